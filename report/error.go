@@ -1,0 +1,71 @@
+// Package report holds the words that every layer answers in: coded errors,
+// notices, counts and outcomes.
+package report
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code classifies an error. Clients branch on it, so a code is never renamed.
+type Code string
+
+// The error codes. docs/codes.md says when each is given.
+const (
+	Unauthenticated   Code = "UNAUTHENTICATED"
+	Forbidden         Code = "FORBIDDEN"
+	ReadOnly          Code = "READ_ONLY"
+	ReasonRequired    Code = "REASON_REQUIRED"
+	InvalidInput      Code = "INVALID_INPUT"
+	InvalidSelector   Code = "INVALID_SELECTOR"
+	NotFound          Code = "NOT_FOUND"
+	Conflict          Code = "CONFLICT"
+	LimitExceeded     Code = "LIMIT_EXCEEDED"
+	Unsupported       Code = "UNSUPPORTED"
+	WouldLoseMessages Code = "WOULD_LOSE_MESSAGES"
+	NotRetryable      Code = "NOT_RETRYABLE"
+	BrokerRefused     Code = "BROKER_REFUSED"
+	BrokerBusy        Code = "BROKER_BUSY"
+	BrokerUnreachable Code = "BROKER_UNREACHABLE"
+	NoAnswer          Code = "NO_ANSWER"
+	Internal          Code = "INTERNAL"
+)
+
+// Error is a failure that is safe to show to the caller. Its message names the
+// cause and the remedy. Any other error is logged, and shown as Internal.
+type Error struct {
+	Code    Code
+	Message string
+	// Field is the argument at fault, if there is one.
+	Field string
+}
+
+// Errorf returns an Error whose message is one or more whole sentences.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// On returns a copy of e that blames the given argument.
+func (e *Error) On(field string) *Error {
+	return &Error{Code: e.Code, Message: e.Message, Field: field}
+}
+
+// Exceeded returns the error for a passed limit. The name is the limit's key
+// under `limits` in the configuration.
+func Exceeded(name string, limit int, what string) *Error {
+	return Errorf(LimitExceeded, "%s, and limits.%s allows %d. Ask for less, or have the limit raised.", what, name, limit)
+}
+
+// Coded returns the Error in err's chain, or nil.
+func Coded(err error) *Error {
+	coded, _ := errors.AsType[*Error](err)
+	return coded
+}
+
+// Is reports whether err carries the code.
+func Is(err error, code Code) bool {
+	coded := Coded(err)
+	return coded != nil && coded.Code == code
+}
