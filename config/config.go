@@ -1,0 +1,122 @@
+// Package config reads fletch's configuration, and decodes other YAML and JSON
+// files as strictly. Its errors never quote a password.
+//
+// To add a key, add a tagged field here and a row to docs/configuration.md.
+package config
+
+import (
+	"log/slog"
+	"time"
+)
+
+// Config is a checked configuration, with every default filled in.
+type Config struct {
+	Listen string `yaml:"listen"`
+	// Database is the SQLite file. Load makes it absolute, like every other path.
+	Database     string        `yaml:"database"`
+	Environments []Environment `yaml:"environments"`
+	Poll         Poll          `yaml:"poll"`
+	Limits       Limits        `yaml:"limits"`
+	Log          Log           `yaml:"log"`
+}
+
+// Environment is a named group of brokers.
+type Environment struct {
+	Name string `yaml:"name"`
+	// Guarded makes every write need a reason.
+	Guarded  bool     `yaml:"guarded"`
+	ReadOnly bool     `yaml:"readOnly"`
+	Brokers  []Broker `yaml:"brokers"`
+}
+
+// Broker says how to reach one broker.
+type Broker struct {
+	// Name is unique across environments.
+	Name string `yaml:"name"`
+	// URL is the Jolokia endpoint. It has a scheme and a path, no trailing
+	// slash and no credentials, so it is safe to show.
+	URL      string `yaml:"url"`
+	Username string `yaml:"username"`
+	// Password holds the contents of PasswordFile, where that is set.
+	Password     Secret `yaml:"password"`
+	PasswordFile string `yaml:"passwordFile"`
+	// Origin is sent as the Origin header, which Jolokia's policy checks.
+	Origin string `yaml:"origin"`
+	// ReadOnly is the broker's own setting. Its environment's applies as well.
+	ReadOnly bool `yaml:"readOnly"`
+	TLS      TLS  `yaml:"tls"`
+	// Timeout bounds one call.
+	Timeout time.Duration `yaml:"timeout,positive"`
+}
+
+// Poll says how often a broker is asked.
+type Poll struct {
+	// Watched is for the depths of queues that someone subscribes to.
+	Watched time.Duration `yaml:"watched,positive"`
+	// Inventory is for the list of all queues.
+	Inventory time.Duration `yaml:"inventory,positive"`
+}
+
+// Limits bounds what callers and brokers can make fletch do.
+type Limits struct {
+	RequestBytes  int `yaml:"requestBytes,size,positive"`
+	DocumentBytes int `yaml:"documentBytes,size,positive"`
+	// Selections counts a document's selections once fragments are expanded.
+	Selections    int `yaml:"selections,positive"`
+	PublishBytes  int `yaml:"publishBytes,size,positive"`
+	SelectorBytes int `yaml:"selectorBytes,size,positive"`
+	SelectorDepth int `yaml:"selectorDepth,positive"`
+	PageSize      int `yaml:"pageSize,positive"`
+	// Queues bounds `first` on queues and addresses.
+	Queues int `yaml:"queues,positive"`
+	// LockCalls bounds the calls in one request that take a broker's management lock.
+	LockCalls int `yaml:"lockCalls,positive"`
+	// LockWaiters bounds the calls that wait in fletch for one broker's
+	// management lock, and LockWait how long each waits.
+	LockWaiters         int           `yaml:"lockWaiters,positive"`
+	LockWait            time.Duration `yaml:"lockWait,positive"`
+	ReplyBytes          int           `yaml:"replyBytes,size,positive"`
+	SocketSubscriptions int           `yaml:"socketSubscriptions,positive"`
+	Sockets             int           `yaml:"sockets,positive"`
+}
+
+// Log says what is logged, and how.
+type Log struct {
+	Level slog.Level `yaml:"level"`
+	// Format is "text" or "json".
+	Format string `yaml:"format"`
+}
+
+// The defaults of a broker.
+const (
+	defaultOrigin  = "http://localhost"
+	defaultPath    = "/console/jolokia"
+	defaultTimeout = 30 * time.Second
+)
+
+// Default returns the configuration that holds where there is no file. Its
+// database is in the working directory.
+func Default() Config {
+	return Config{
+		Listen:   "127.0.0.1:8080",
+		Database: "fletch.db",
+		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second},
+		Limits: Limits{
+			RequestBytes:        16 << 20,
+			DocumentBytes:       64 << 10,
+			Selections:          500,
+			PublishBytes:        10 << 20,
+			SelectorBytes:       16 << 10,
+			SelectorDepth:       64,
+			PageSize:            1000,
+			Queues:              10000,
+			LockCalls:           25,
+			LockWaiters:         64,
+			LockWait:            10 * time.Second,
+			ReplyBytes:          64 << 20,
+			SocketSubscriptions: 200,
+			Sockets:             20000,
+		},
+		Log: Log{Level: slog.LevelInfo, Format: "text"},
+	}
+}
