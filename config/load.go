@@ -1,0 +1,77 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Load reads and checks the configuration file, and the files that it names.
+// The error holds every fault, one to a line. It is fs.ErrNotExist only when
+// the file itself is missing.
+func Load(path string) (Config, error) {
+	cfg, c, err := read(path, "")
+	if err != nil {
+		return Config{}, err
+	}
+	c.config(&cfg)
+	if err := c.err(); err != nil {
+		return Config{}, err
+	}
+	return cfg, nil
+}
+
+// LoadDatabase returns the database that Load would. It checks every key of
+// the file but no other value, so brokers' variables and files may be absent.
+func LoadDatabase(path string) (string, error) {
+	cfg, c, err := read(path, "database")
+	if err != nil {
+		return "", err
+	}
+	c.database(&cfg.Database)
+	if err := c.err(); err != nil {
+		return "", err
+	}
+	return cfg.Database, nil
+}
+
+// read decodes the file over the defaults. Faults are left in the checker.
+func read(path, only string) (Config, *checker, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Config{}, nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return Config{}, nil, fmt.Errorf("find the configuration's folder: %w", err)
+	}
+	cfg := Default()
+	d := decoder{faults: newFaults(path), variables: true, only: only}
+	d.decode(data, &cfg)
+	return cfg, &checker{faults: d.faults, folder: folder}, nil
+}
+
+// ForBroker returns the defaults with one environment and one broker, both
+// named "default". An empty origin is the default one. Errors name the flags
+// and variables of `fletch serve --broker`.
+func ForBroker(url, origin, username, password string) (Config, error) {
+	b := Broker{Name: "default", Username: username, Password: NewSecret(password), Timeout: defaultTimeout}
+	var errs []error
+	var err error
+	if b.URL, err = jolokiaURL(url, "ARTEMIS_USER and ARTEMIS_PASSWORD"); err != nil {
+		errs = append(errs, fmt.Errorf("--broker: %w", err))
+	}
+	if b.Origin, err = originURL(origin); err != nil {
+		errs = append(errs, fmt.Errorf("--origin: %w", err))
+	}
+	if err = checkUsername(username, b.Password); err != nil {
+		errs = append(errs, fmt.Errorf("ARTEMIS_USER: %w", err))
+	}
+	if len(errs) > 0 {
+		return Config{}, errors.Join(errs...)
+	}
+	cfg := Default()
+	cfg.Environments = []Environment{{Name: "default", Brokers: []Broker{b}}}
+	return cfg, nil
+}
