@@ -72,7 +72,7 @@ func (c *checker) name(owner, name string, taken map[string]string) {
 	case !literal:
 		c.blame(path, errors.New("a name cannot hold * or the word #, which are wildcards in grants; choose another"))
 	case pattern.Check(name) != nil:
-		c.blame(path, errors.New("the name has space at an end, or an invisible character; remove it"))
+		c.blame(path, errors.New("the name has space at an end, or an invisible character; type it again"))
 	case taken[name] != "":
 		c.blame(path, fmt.Errorf("%q is already the name of %s, on line %d; names are unique in the whole file, so choose another",
 			name, taken[name], c.Line(taken[name])))

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -94,9 +95,18 @@ func (a anchors) resolve(n ast.Node) node {
 		}
 		return node{kind: null}
 	case ast.ScalarNode:
-		return node{kind: scalar, text: n.GetToken().Value}
+		return scalarOf(n.GetToken())
 	}
 	return node{kind: broken, text: "this form of YAML is not supported; write key: value"}
+}
+
+// scalarOf refuses unquoted text with a tab inside, which the parser leaves out.
+func scalarOf(t *token.Token) node {
+	quoted := t.Indicator == token.QuotedScalarIndicator
+	if !quoted && strings.Contains(strings.TrimSpace(t.Origin), "\t") {
+		return node{kind: broken, text: "the value has a tab inside; remove it, or put the value in quotes"}
+	}
+	return node{kind: scalar, text: t.Value}
 }
 
 // mapping applies a merge key: a mapping's own keys win, then the earlier source.

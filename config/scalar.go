@@ -72,8 +72,10 @@ func parseBool(word string) (bool, error) {
 	return false, errors.New("expected true or false")
 }
 
+// parseInt allows the 1000.0 that some programs write, but not 1.000, which may
+// mean one or a thousand.
 func parseInt(word string) (int64, error) {
-	n, err := strconv.ParseInt(word, 10, 64)
+	n, err := strconv.ParseInt(strings.TrimSuffix(word, ".0"), 10, 64)
 	switch {
 	case errors.Is(err, strconv.ErrRange):
 		return 0, errTooLarge
@@ -119,13 +121,16 @@ func multiply(n, unit int64) (int64, error) {
 	return n * unit, nil
 }
 
-// parseTime takes RFC 3339, which allows lower case and a space for the T.
+// parseTime takes RFC 3339, which allows lower case and a space for the T, and
+// the offset without a colon that strftime writes.
 func parseTime(word string) (time.Time, error) {
-	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(word), " ", "T", 1))
-	if err != nil {
-		return time.Time{}, errors.New("expected a date with its time and zone, such as 2030-01-31T18:00:00Z or 2030-01-31T18:00:00+01:00")
+	word = strings.Replace(strings.ToUpper(word), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, word); err == nil {
+			return t, nil
+		}
 	}
-	return t, nil
+	return time.Time{}, errors.New("expected a date with its time and zone, such as 2030-01-31T18:00:00Z or 2030-01-31T18:00:00+01:00")
 }
 
 func parseLevel(word string) (slog.Level, error) {

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -34,13 +35,14 @@ func prepare(text string) (string, *fault) {
 			}
 		case ended:
 			return "", &fault{i + 1, "a second document starts here; remove the --- or ... above and join the two"}
+		case strings.HasPrefix(content, "//") && (braced || !started):
+			return "", &fault{i + 1, slashComment}
+		case !started && content[0] == '{':
+			started, braced = true, true
+		case oddIndent != "" && !braced:
+			return "", &fault{i + 1, indentedWith(oddIndent)}
 		default:
-			if !started {
-				started, braced = true, content[0] == '{'
-			}
-			if oddIndent != "" && !braced {
-				return "", &fault{i + 1, indentedWith(oddIndent)}
-			}
+			started = true
 		}
 		lines[i] = line
 	}
@@ -55,14 +57,21 @@ func indentedWith(indent string) string {
 	return "this line is indented with " + what + ", which YAML does not allow; indent with spaces"
 }
 
-const unquotedStar = `a value that starts with * is read as a YAML alias, and no anchor above has that name; put it in quotes, as in "*"`
+const (
+	slashComment = "// does not start a comment in YAML or JSON; write # instead"
+	unquotedStar = `a value that starts with * is read as a YAML alias, and no anchor above has that name; put it in quotes, as in "*"`
+)
+
+var endsInStar = regexp.MustCompile(`^[\s-]*\w+:\s+\*\s*(#.*)?$`)
 
 // syntaxHints are tried in order on a line that the parser refused.
 var syntaxHints = []struct {
 	line *regexp.Regexp
 	hint string
 }{
-	{regexp.MustCompile(`^\s*//`), "// does not start a comment in YAML or JSON; write # instead"},
+	{regexp.MustCompile(`^\s*//`), slashComment},
+	{regexp.MustCompile("^```"), "this line is a Markdown code fence; remove it, and the other one"},
+	{regexp.MustCompile(`[:-]\x{a0}`), "a no-break space, as copied from a web page, follows the colon or dash; type a plain space"},
 	{regexp.MustCompile(`^[\s-]*\w+:\S`), "the colon after the key needs a space after it"},
 	{regexp.MustCompile(`^[\s-]*\w+\s*=`), "a key is followed by a colon, not by =; write key: value"},
 	{regexp.MustCompile(`^\s*-\s*\t`), "a tab follows the dash, which YAML does not allow; indent with spaces"},
@@ -75,11 +84,15 @@ var syntaxHints = []struct {
 // syntaxFault explains a line that the parser refused. The parser's own words
 // are never used: they quote the file, which may hold passwords.
 func syntaxFault(text string, line int) *fault {
-	if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) {
-		for _, h := range syntaxHints {
-			if h.line.MatchString(lines[line-1]) {
-				return &fault{line, h.hint}
-			}
+	lines := strings.Split(text, "\n")
+	line = min(max(line, 1), len(lines))
+	// The parser takes what follows a lone * for its name, and fails further down.
+	if i := slices.IndexFunc(lines[:line], endsInStar.MatchString); i >= 0 {
+		return &fault{i + 1, unquotedStar}
+	}
+	for _, h := range syntaxHints {
+		if h.line.MatchString(lines[line-1]) {
+			return &fault{line, h.hint}
 		}
 	}
 	return &fault{line, "this is not valid YAML or JSON; check the indentation, quotes, commas and brackets " +

@@ -15,6 +15,8 @@ func TestCheckRefusesMisleadingPatternsWithTheRemedy(t *testing.T) {
 		"orders\u00a0": `write "orders"`,
 		"a\nb":         "U+000A; remove it",
 		"\u200borders": "U+200B; remove it",
+		"a\u00a0b":     "U+00A0",
+		"a\u200db":     "U+200D",
 		"a\xff":        "UTF-8",
 	} {
 		if err := pattern.Check(text); err == nil || !strings.Contains(err.Error(), want) {
@@ -24,7 +26,7 @@ func TestCheckRefusesMisleadingPatternsWithTheRemedy(t *testing.T) {
 }
 
 func TestCheckAcceptsOddNames(t *testing.T) {
-	for _, text := range []string{"*", "orders.#", "a b", "it's", "a:b,c=d", `q"x`, `a\b`, "a#b", "заказы"} {
+	for _, text := range []string{"*", "orders.#", "a b", "it's", "a:b,c=d", `q"x`, `a\b`, "a#b", "заказы", "👩\u200d💻"} {
 		if err := pattern.Check(text); err != nil {
 			t.Errorf("%q: %v", text, err)
 		}
