@@ -114,6 +114,7 @@ func (p *Proxy) Up() error {
 
 // Down closes every connection and stops listening, so that callers are
 // refused. It returns when every request has ended, hung ones included.
+// A client that has yet to notice may first fail on a connection that it kept.
 func (p *Proxy) Down() {
 	p.listening.Lock()
 	defer p.listening.Unlock()

@@ -57,7 +57,8 @@ func loginPage() reply {
 func busy(request []byte) reply {
 	const failure = `{"status":500,` +
 		`"error_type":"org.apache.activemq.artemis.api.core.ActiveMQTimeoutException",` +
-		`"error":"AMQ229245: Management controller is busy with another task. Please try again"}`
+		`"error":"org.apache.activemq.artemis.api.core.ActiveMQTimeoutException : ` +
+		`AMQ229245: Management controller is busy with another task. Please try again"}`
 	body := []byte(failure)
 	var batch []json.RawMessage
 	if json.Unmarshal(request, &batch) == nil {
