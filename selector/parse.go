@@ -125,7 +125,7 @@ func (p *parser) like(op string, subject *node) (*node, error) {
 		}
 		operands, escape = append(operands, character), character.text
 	}
-	if pattern.text, err = p.likePattern(pattern, escape); err != nil {
+	if pattern.text, err = p.likePattern(subject, pattern, escape); err != nil {
 		return nil, err
 	}
 	return p.checked(operator(likeNode, op, operands...))

@@ -67,7 +67,8 @@ func TestFilterIsRenderedFromTheTree(t *testing.T) {
 		"a LIKE '%%a%_%_b%%'":            "a LIKE '%a%__b%'",
 		`a not like '%\%%\\%' escape'\'`: `a NOT LIKE '%\%%\\%' ESCAPE '\'`,
 		"a LIKE '%%%%%' ESCAPE '%'":      "a LIKE '%%%%%' ESCAPE '%'",
-		"a LIKE '%a%b%c%d%e%'":           "a LIKE '%a%b%c%d%e%'",
+		"a LIKE '%a%b%c%d%%'":            "a LIKE '%a%b%c%d%'",
+		"''+a LIKE '%5%'":                "'' + a LIKE '%5%'",
 
 		// Prefixes.
 		"hyphenated_props:a-b = c - d-":                               `"a-b" = c - "d-"`,
@@ -144,10 +145,12 @@ func TestErrorGivesPositionCauseAndRemedy(t *testing.T) {
 		"a-b IN ('x')":          "character 1: IN tests only a name. Put one before it, in double quotes if it has a hyphen.",
 		"a LIKE 'x' ESCAPE '😀'": `character 19: ESCAPE takes exactly one character. Write, for example, ESCAPE '\'.`,
 
-		"a LIKE '\t\t' ESCAPE '\t'":            `character 8: the broker cannot match this ESCAPE character itself. Choose a visible one, such as \.`,
-		"a LIKE '%a%b%c%d%e%f'":                "character 8: this pattern has more than 5 % wildcards with text after them, which could keep the broker busy for hours. Use fewer, or join several LIKE tests with AND.",
-		"-(a BETWEEN 1 AND 2) BETWEEN 1 AND 2": "character 1: BETWEEN tests the result of another BETWEEN, which could keep the broker busy for hours. Join the two with AND or OR.",
-		"a=1" + strings.Repeat("+1", 501):      "character 1005: more than 500 operators build on one another, which could overflow the broker's stack. Shorten the expression.",
+		"a LIKE '\t\t' ESCAPE '\t'":                 `character 8: the broker cannot match this ESCAPE character itself. Choose a visible one, such as \.`,
+		"a LIKE '%a%b%c%d%e%'":                      "character 8: this pattern has more than 5 % wildcards, which could keep the broker busy for hours. Use fewer, or join several LIKE tests with AND.",
+		"'aaa' LIKE '%a%b'":                         "character 12: this pattern searches a calculated value more than once, which could keep the broker busy for hours. Put a name before LIKE, or use fewer % wildcards.",
+		"a LIKE '" + strings.Repeat("_", 501) + "'": "character 8: this pattern has more than 500 _ wildcards, which could overflow the broker's stack. Use % for a long run.",
+		"-(a BETWEEN 1 AND 2) BETWEEN 1 AND 2":      "character 1: BETWEEN tests the result of another BETWEEN, which could keep the broker busy for hours. Join the two with AND or OR.",
+		"a=1" + strings.Repeat("+1", 501):           "character 1005: more than 500 operators build on one another, which could overflow the broker's stack. Shorten the expression.",
 	} {
 		_, err := selector.Parse(text, limits)
 		if want = "The selector is not valid at " + want; !report.Is(err, report.InvalidSelector) || err.Error() != want {
