@@ -37,19 +37,23 @@ func isKeyword(word string) bool {
 	return false
 }
 
-// Tokens need no space between them, so each takes the longest match: 1OR is
-// 1 and OR, but 1LIKE is 1L and IKE.
-var (
-	plainName      = longestPrefix(`[A-Za-z_$][A-Za-z0-9_$]*`)
-	hyphenatedName = longestPrefix(`[A-Za-z_$][A-Za-z0-9_$-]*`)
-	symbol         = longestPrefix(`<>|<=|>=|[-+*/%=<>(),]`)
-	number         = longestPrefix(`[1-9]\d*[lL]?|0[xX][[:xdigit:]]+|0[0-7]*|(\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+`)
-)
+// symbols has each operator before any that is a prefix of it.
+var symbols = []string{"<>", "<=", ">=", "<", ">", "=", "+", "-", "*", "/", "%", "(", ")", ","}
 
-func longestPrefix(pattern string) *regexp.Regexp {
-	re := regexp.MustCompile(`^(?:` + pattern + `)`)
-	re.Longest()
-	return re
+// number matches a floating, hexadecimal, octal or decimal literal. Tokens need
+// no space between them: 1OR is 1 and OR, but 1LIKE is 1L and IKE.
+var number = regexp.MustCompile(`^(?:(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+|0[xX][[:xdigit:]]+|0[0-7]*|[1-9]\d*[lL]?)`)
+
+// leadingWord returns the unquoted name or keyword that text starts with, if any.
+func leadingWord(text string, hyphenated bool) string {
+	for i, r := range text {
+		starts := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || r == '_' || r == '$'
+		continues := i > 0 && ('0' <= r && r <= '9' || hyphenated && r == '-')
+		if !starts && !continues {
+			return text[:i]
+		}
+	}
+	return text
 }
 
 type lexer struct {
@@ -118,20 +122,18 @@ func (l *lexer) next() (token, error) {
 	case strings.HasPrefix(rest, "=="):
 		return token{}, l.errorf(l.offset, "== is not an operator. Write = instead.")
 	}
-	name := plainName
-	if l.hyphenated {
-		name = hyphenatedName
-	}
-	if word := name.FindString(rest); isKeyword(word) {
+	if word := leadingWord(rest, l.hyphenated); isKeyword(word) {
 		return l.take(symbolToken, strings.ToUpper(word), len(word)), nil
 	} else if word != "" {
 		return l.take(nameToken, word, len(word)), nil
 	}
+	for _, symbol := range symbols {
+		if strings.HasPrefix(rest, symbol) {
+			return l.take(symbolToken, symbol, len(symbol)), nil
+		}
+	}
 	if digits := number.FindString(rest); digits != "" {
 		return l.number(digits)
-	}
-	if text := symbol.FindString(rest); text != "" {
-		return l.take(symbolToken, text, len(text)), nil
 	}
 	return token{}, l.errorf(l.offset, "%s", strayCharacter(rest))
 }

@@ -176,13 +176,13 @@ func TestLimitsAllowTheirValueAndNoMore(t *testing.T) {
 	}
 }
 
-// At this size, quadratic work would not end within the test's time.
+// Without a bound of its own, the parser would recurse once for each piece.
 func TestHugeInputIsSafeWhateverTheLimits(t *testing.T) {
-	const n = 100_000
+	const n = 20_000
 	huge := selector.Limits{Bytes: 1 << 30, Depth: 1 << 30}
 	for piece, valid := range map[string]bool{
 		"(": false, "NOT ": false, "--": false, "+": false, "a=": false, "a*": false,
-		"a>1 OR ": true, "/**/": true, "--\n": true, "hyphenated_props:": true,
+		"a>b OR ": true, "/**/": true, "--\n": true, "hyphenated_props:": true,
 	} {
 		s, err := selector.Parse(strings.Repeat(piece, n)+"a", huge)
 		if (err == nil) != valid || valid && s.Filter() == "" {

@@ -87,7 +87,7 @@ func (n *node) binding() int {
 // That includes a property that is called like a JMS header.
 func renderName(name string) string {
 	_, translated := coreNames[name]
-	if name == "" || plainName.FindString(name) != name || isKeyword(name) || translated {
+	if name == "" || leadingWord(name, false) != name || isKeyword(name) || translated {
 		return quote(name, `"`)
 	}
 	return name
