@@ -43,7 +43,7 @@ func TestForBrokerIsTheDefaultsWithOneBroker(t *testing.T) {
 	want := config.Default()
 	want.Environments = []config.Environment{{Name: "default", Brokers: []config.Broker{{
 		Name: "default", URL: "http://mq/console/jolokia", Origin: "http://localhost",
-		Username: "u", Password: config.NewSecret("${p}"), Timeout: 30 * time.Second,
+		Username: "u", Password: config.NewSecret("${p}"), Timeout: 70 * time.Second,
 	}}}}
 	if got, err := config.ForBroker("mq", "", "u", "${p}"); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)

@@ -69,6 +69,10 @@ type Limits struct {
 	PageSize      int `yaml:"pageSize,positive"`
 	// Queues bounds `first` on queues and addresses.
 	Queues int `yaml:"queues,positive"`
+	// Objects bounds the brokers, addresses and queues in one answer, however its lists are nested.
+	Objects int `yaml:"objects,positive"`
+	// LookupMessages bounds the messages read to find one by its id.
+	LookupMessages int `yaml:"lookupMessages,positive"`
 	// LockCalls bounds the calls in one request that take a broker's management lock.
 	LockCalls int `yaml:"lockCalls,positive"`
 	// LockWaiters bounds the calls that wait in fletch for one broker's
@@ -89,9 +93,10 @@ type Log struct {
 
 // The defaults of a broker.
 const (
-	defaultOrigin  = "http://localhost"
-	defaultPath    = "/console/jolokia"
-	defaultTimeout = 30 * time.Second
+	defaultOrigin = "http://localhost"
+	defaultPath   = "/console/jolokia"
+	// The broker gives up on its management lock after a minute, and says so.
+	defaultTimeout = 70 * time.Second
 )
 
 // Default returns the configuration that holds where there is no file. Its
@@ -110,6 +115,8 @@ func Default() Config {
 			SelectorDepth:       64,
 			PageSize:            1000,
 			Queues:              10000,
+			Objects:             100000,
+			LookupMessages:      20000,
 			LockCalls:           25,
 			LockWaiters:         64,
 			LockWait:            10 * time.Second,

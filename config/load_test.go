@@ -66,7 +66,7 @@ log: {level: WARN, format: JSON}
 			Name: "a", URL: "https://mq1/jolokia", Username: "u", Password: config.NewSecret("007123"),
 			Origin: "http://localhost", Timeout: 5 * time.Second, ReadOnly: true,
 		},
-		{Name: "b", URL: "http://mq2:8161/console/jolokia", Origin: "https://ops.example", Timeout: 30 * time.Second},
+		{Name: "b", URL: "http://mq2:8161/console/jolokia", Origin: "https://ops.example", Timeout: 70 * time.Second},
 	}}}
 	want.Poll.Watched = 250 * time.Millisecond
 	want.Limits.ReplyBytes, want.Limits.LockWait = 1<<30, 2*time.Second

@@ -69,3 +69,8 @@ func Is(err error, code Code) bool {
 	coded := Coded(err)
 	return coded != nil && coded.Code == code
 }
+
+// Unexpected stands in for an error with no code, which only the log may hold.
+func Unexpected(requestID string) *Error {
+	return Errorf(Internal, "Something went wrong inside fletch. Its log has the cause, under the request id %s.", requestID)
+}
