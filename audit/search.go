@@ -1,0 +1,109 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"fletch/pattern"
+	"fletch/report"
+	"fletch/store"
+)
+
+// rowsPerRead is the least that a search reads from the database at a time.
+const rowsPerRead = 200
+
+// Filter picks entries. Its names are patterns, and what is zero picks all.
+type Filter struct {
+	// From is included, and so is To.
+	From, To    time.Time
+	Actor       string
+	Action      string
+	Environment string
+	Broker      string
+	Queue       string
+	Outcome     report.Outcome
+}
+
+// Search returns up to limit entries, newest first, that the filter picks and
+// that keep accepts. With before above 0 they are all older than that entry.
+func (t *Trail) Search(ctx context.Context, f Filter, keep func(Entry) bool, before int64, limit int) ([]Entry, error) {
+	if before <= 0 {
+		before = math.MaxInt64
+	}
+	q := f.query()
+	size := max(limit, rowsPerRead)
+	var found []Entry
+	for {
+		var rows []row
+		args := append(append([]any{before}, q.args...), size)
+		if err := t.db.Select(ctx, &rows, selectRows+" WHERE id < ?"+q.where+" ORDER BY id DESC LIMIT ?", args...); err != nil {
+			return nil, fmt.Errorf("search the trail: %w", err)
+		}
+		for _, r := range rows {
+			if e := r.entry(); q.matches(e) && keep(e) {
+				if found = append(found, e); len(found) == limit {
+					return found, nil
+				}
+			}
+			before = r.ID
+		}
+		if len(rows) < size {
+			return found, nil
+		}
+	}
+}
+
+// query is a filter in two parts: what SQL can test, and the wildcard patterns
+// that it cannot test as package pattern does.
+type query struct {
+	where    string
+	args     []any
+	patterns []func(Entry) bool
+}
+
+func (f Filter) query() query {
+	var q query
+	if !f.From.IsZero() {
+		q.and("time >= ?", store.At(f.From))
+	}
+	if !f.To.IsZero() {
+		q.and("time <= ?", store.At(f.To))
+	}
+	if f.Outcome != "" {
+		q.and("outcome = ?", f.Outcome)
+	}
+	q.andName("actor", f.Actor, func(e Entry) string { return e.Actor })
+	q.andName("action", f.Action, func(e Entry) string { return e.Action })
+	q.andName("environment", f.Environment, func(e Entry) string { return e.Environment })
+	q.andName("broker", f.Broker, func(e Entry) string { return e.Broker })
+	q.andName("queue", f.Queue, func(e Entry) string { return e.Queue })
+	return q
+}
+
+func (q *query) and(condition string, arg any) {
+	q.where += " AND " + condition
+	q.args = append(q.args, arg)
+}
+
+func (q *query) andName(column, text string, of func(Entry) string) {
+	if text == "" {
+		return
+	}
+	p := pattern.Compile(text)
+	if name, ok := p.Literal(); ok {
+		q.and(column+" = ?", name)
+		return
+	}
+	q.patterns = append(q.patterns, func(e Entry) bool { return p.Match(of(e)) })
+}
+
+func (q *query) matches(e Entry) bool {
+	for _, match := range q.patterns {
+		if !match(e) {
+			return false
+		}
+	}
+	return true
+}

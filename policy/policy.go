@@ -1,0 +1,152 @@
+// Package policy knows who is calling and what they may do: tokens, grants,
+// and the roles that Casbin expands.
+package policy
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"fletch/report"
+	"fletch/store"
+)
+
+// followInterval is how often a server looks for changes made by others.
+const followInterval = 500 * time.Millisecond
+
+// Policy answers from a copy in memory, so reading goes on while the database
+// is away. Its own changes hold at once; Follow brings in those of others.
+type Policy struct {
+	db        *store.DB
+	current   atomic.Pointer[snapshot]
+	reloading sync.Mutex
+	uses      tokenUses
+}
+
+// snapshot is the policy at one revision.
+type snapshot struct {
+	revision     int64
+	enforcer     *enforcer
+	tokensByName map[string]Token
+	tokensByHash map[string]Token
+	// rights remembers each caller's *Rights, by their subjects.
+	rights sync.Map
+}
+
+// Load reads the policy that db holds.
+func Load(ctx context.Context, db *store.DB) (*Policy, error) {
+	p := &Policy{db: db}
+	if err := p.reload(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Follow keeps the policy current, and stores when tokens were used, until ctx ends.
+func (p *Policy) Follow(ctx context.Context, log *slog.Logger) {
+	ticker := time.NewTicker(followInterval)
+	defer ticker.Stop()
+	failing := false
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		err := p.reload(ctx)
+		if err == nil {
+			err = p.storeTokenUses(ctx)
+		}
+		if err != nil && !failing && ctx.Err() == nil {
+			log.Error("the database fails; the grants and tokens last read stay in force", "error", err)
+		}
+		failing = err != nil
+	}
+}
+
+func (p *Policy) reload(ctx context.Context) error {
+	p.reloading.Lock()
+	defer p.reloading.Unlock()
+
+	// The revision is read first, so a change that lands meanwhile causes another reload.
+	next := &snapshot{tokensByName: map[string]Token{}, tokensByHash: map[string]Token{}}
+	if err := p.db.Get(ctx, &next.revision, "SELECT revision FROM policy_revision"); err != nil {
+		return fmt.Errorf("read the policy: %w", err)
+	}
+	if current := p.current.Load(); current != nil && current.revision == next.revision {
+		return nil
+	}
+	grants, err := p.storedGrants(ctx)
+	if err != nil {
+		return err
+	}
+	if next.enforcer, err = newEnforcer(grants); err != nil {
+		return err
+	}
+	tokens, err := p.Tokens(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range tokens {
+		next.tokensByName[t.Name] = t
+		next.tokensByHash[t.hash] = t
+	}
+	p.current.Store(next)
+	return nil
+}
+
+// change runs one change to the policy, all or nothing.
+func (p *Policy) change(ctx context.Context, change func(*sqlx.Tx) error) error {
+	err := p.db.Write(ctx, func(tx *sqlx.Tx) error {
+		if _, err := tx.Exec("UPDATE policy_revision SET revision = revision + 1"); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+	if err != nil {
+		return err
+	}
+	// The change is stored whether or not this works, and Follow tries again.
+	_ = p.reload(ctx)
+	return nil
+}
+
+// Rights returns what the caller may do now. It fails with Unauthenticated
+// once their token has ended, so a long-lived connection cannot outlast it.
+func (p *Policy) Rights(c Caller) (*Rights, error) {
+	now := time.Now()
+	if c.local {
+		all := Grant{Environment: "*", Broker: "*", Queue: "*", Permissions: []Permission{AccessManage, AuditRead}}
+		return newRights([]Grant{all}, now), nil
+	}
+	s := p.current.Load()
+	if name, isToken := strings.CutPrefix(c.Subject, tokenPrefix); isToken {
+		if token, ok := s.tokensByName[name]; !ok || passed(token.ExpiresAt, now) {
+			return nil, report.Errorf(report.Unauthenticated, "The token %q has expired or been revoked. Sign in with another.", name)
+		}
+	}
+
+	subjects := c.subjects()
+	key := strings.Join(subjects, "\x00")
+	if known, ok := s.rights.Load(key); ok {
+		if rights, ok := known.(*Rights); ok && !passed(rights.until, now) {
+			return rights, nil
+		}
+	}
+	grants, err := s.enforcer.grantsOf(subjects)
+	if err != nil {
+		return nil, err
+	}
+	rights := newRights(grants, now)
+	s.rights.Store(key, rights)
+	return rights, nil
+}
+
+// Untouched reports whether no token or grant has ever been made.
+func (p *Policy) Untouched() bool { return p.current.Load().revision == 0 }

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// largestGroup bounds the writes that share one commit.
+const largestGroup = 256
+
+var errClosed = errors.New("the database is closed")
+
+// committer is the one goroutine that writes. Whatever queued up during a
+// commit goes into the next, so that many writers share one sync of the disk.
+type committer struct {
+	pool     *sqlx.DB
+	queue    chan pendingWrite
+	stopping chan struct{}
+	stopped  chan struct{}
+}
+
+type pendingWrite struct {
+	change func(*sqlx.Tx) error
+	result chan error
+}
+
+func startCommitter(pool *sqlx.DB) *committer {
+	c := &committer{
+		pool:     pool,
+		queue:    make(chan pendingWrite),
+		stopping: make(chan struct{}),
+		stopped:  make(chan struct{}),
+	}
+	go c.run()
+	return c
+}
+
+func (c *committer) stop() {
+	close(c.stopping)
+	<-c.stopped
+}
+
+func (c *committer) submit(ctx context.Context, change func(*sqlx.Tx) error) error {
+	write := pendingWrite{change: change, result: make(chan error, 1)}
+	select {
+	case c.queue <- write:
+		return <-write.result
+	case <-c.stopping:
+		return errClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *committer) run() {
+	defer close(c.stopped)
+	for {
+		select {
+		case first := <-c.queue:
+			group := c.gather(first)
+			failures := make([]error, len(group))
+			err := c.commit(group, failures)
+			for i, write := range group {
+				if failures[i] == nil {
+					failures[i] = err
+				}
+				write.result <- failures[i]
+			}
+		case <-c.stopping:
+			return
+		}
+	}
+}
+
+func (c *committer) gather(first pendingWrite) []pendingWrite {
+	group := []pendingWrite{first}
+	for len(group) < largestGroup {
+		select {
+		case write := <-c.queue:
+			group = append(group, write)
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+// commit gives each write a savepoint, so that one which fails takes no other
+// with it. It puts those errors in failures, and returns one that befell all.
+func (c *committer) commit(group []pendingWrite, failures []error) error {
+	tx, err := c.pool.Beginx()
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // does nothing after Commit
+	for i, write := range group {
+		if _, err := tx.Exec("SAVEPOINT one_write"); err != nil {
+			return err
+		}
+		end := "RELEASE one_write"
+		if failures[i] = write.change(tx); failures[i] != nil {
+			end = "ROLLBACK TO one_write; RELEASE one_write"
+		}
+		if _, err := tx.Exec(end); err != nil {
+			return err
+		}
+	}
+	return tx.Commit()
+}
