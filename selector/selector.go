@@ -42,17 +42,22 @@ func Parse(text string, limits Limits) (Selector, error) {
 		return Selector{}, nil
 	}
 	src := newSource(text)
-	tokens, err := lex(src)
-	if err != nil {
-		return Selector{}, err
-	}
-	root, err := parse(src, tokens, limits.Depth)
+	tokens, root, err := readTree(src, limits.Depth)
 	if err != nil {
 		return Selector{}, err
 	}
 	notices := translate(root)
 	notices = append(notices, traps(src, tokens, root)...)
 	return Selector{root: root, convert: src.convert, notices: notices}, nil
+}
+
+func readTree(src source, depth int) ([]token, *node, error) {
+	tokens, err := lex(src)
+	if err != nil {
+		return nil, nil, err
+	}
+	root, err := parse(src, tokens, depth)
+	return tokens, root, err
 }
 
 // IsEmpty reports whether s is the zero Selector.

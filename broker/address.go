@@ -1,0 +1,121 @@
+package broker
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// Address is one reading of an address and its settings.
+type Address struct {
+	Name         string
+	RoutingTypes []RoutingType
+	Paging       bool
+	Paused       bool
+	// Bindings names all that can take a message from here: queues, also those
+	// of wildcard addresses and of other cluster nodes, and diverts.
+	Bindings []string
+	// Queues names the queues among them.
+	Queues []string
+	// Bytes is the memory that its messages take.
+	Bytes int64
+	Settings
+}
+
+// Settings is the address-settings that apply to a name. The name need not exist.
+type Settings struct {
+	DeadLetterAddress, ExpiryAddress string
+	// With these the broker makes a queue for a message that is about to arrive there.
+	AutoCreateDeadLetterResources, AutoCreateExpiryResources bool
+	// The auto-created queue is named prefix, address, suffix.
+	DeadLetterQueuePrefix, DeadLetterQueueSuffix string
+	ExpiryQueuePrefix, ExpiryQueueSuffix         string
+	// AddressFullMessagePolicy says what happens past the next two, each -1 for no limit.
+	AddressFullMessagePolicy      string
+	MaxSizeBytes, MaxSizeMessages int64
+	// cutAt is where the broker cuts bodies and properties.
+	cutAt cutLimit
+}
+
+// settingsReply has the defaults filled in, since from 2.32 the broker leaves
+// out what is not set.
+type settingsReply struct {
+	Settings
+	DLA                                 *string // up to 2.31
+	ManagementMessageAttributeSizeLimit int
+}
+
+func (id *identity) settings(address string) (*call, func() Settings) {
+	r := settingsReply{
+		Settings:                            Settings{DeadLetterQueuePrefix: "DLQ.", ExpiryQueuePrefix: "EXP.", MaxSizeBytes: -1, MaxSizeMessages: -1},
+		ManagementMessageAttributeSizeLimit: defaultCut,
+	}
+	one := id.server.operation("getAddressSettingsAsJSON(String)", &jsonText{&r}, address)
+	return one, func() Settings {
+		if r.DLA != nil {
+			r.DeadLetterAddress = *r.DLA
+		}
+		r.cutAt = cutLimit{units: r.ManagementMessageAttributeSizeLimit, known: one.err == nil && !id.version.Before(SinceWholeSettings)}
+		return r.Settings
+	}
+}
+
+// Settings reads the settings that apply to an address.
+func (r *Reader) Settings(ctx context.Context, address string) (Settings, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return Settings{}, err
+	}
+	ask, settings := id.settings(address)
+	err = r.c.read(ctx, ask)
+	return settings(), err
+}
+
+// AddressNames lists every address, sorted.
+func (r *Reader) AddressNames(ctx context.Context) ([]string, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var read struct{ AddressNames []string }
+	err = r.c.read(ctx, id.server.attributes(&read, "AddressNames", "Version"))
+	slices.Sort(read.AddressNames)
+	return read.AddressNames, err
+}
+
+// Address reads one address, or answers NotFound. It leaves out MessageCount
+// and QueueCount, which take the management lock.
+func (r *Reader) Address(ctx context.Context, name string) (Address, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return Address{}, err
+	}
+	var read struct {
+		RoutingTypes                []RoutingType
+		Paging, Paused              bool
+		BindingNames, AllQueueNames []string
+		AddressSize                 int64
+	}
+	ask, settings := id.settings(name)
+	if err := r.c.read(ctx, id.address(name).attributes(&read, "RoutingTypes", "Paging", "Paused", "BindingNames", "AllQueueNames", "AddressSize"), ask); err != nil {
+		return Address{}, err
+	}
+	slices.Sort(read.RoutingTypes)
+	return Address{
+		Name: name, RoutingTypes: read.RoutingTypes, Paging: read.Paging, Paused: read.Paused,
+		Bindings: read.BindingNames, Queues: read.AllQueueNames, Bytes: read.AddressSize, Settings: settings(),
+	}, nil
+}
+
+// DropsArrivals reports whether the address is full, and drops what it is sent
+// in silence. The depth is that of one of its queues.
+func (a Address) DropsArrivals(depth int64) bool {
+	return a.AddressFullMessagePolicy == "DROP" &&
+		(a.MaxSizeBytes > 0 && a.Bytes >= a.MaxSizeBytes || a.MaxSizeMessages > 0 && depth >= a.MaxSizeMessages)
+}
+
+// BareAddress returns the address of a name that may be written address::queue.
+func BareAddress(name string) string {
+	address, _, _ := strings.Cut(name, "::")
+	return address
+}

@@ -1,0 +1,96 @@
+// Package broker talks to one Artemis broker through Jolokia, and holds what is
+// known of the broker's quirks. Every error that it returns for a broker's
+// fault is a *report.Error that names the remedy.
+package broker
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"fletch/config"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	// concurrentReads bounds the lock-free reads that callers have open on one
+	// broker. Polls pass by it, so a stuck queue cannot hold up the depths.
+	concurrentReads = 8
+)
+
+// Reader asks a broker questions. Nothing that it can do changes the broker.
+type Reader struct{ c *client }
+
+// Writer changes a broker. Each method sends its change at most once. An error
+// with the code NoAnswer means that the change may have happened, and one that
+// wraps ErrFailed that part of it may; after any other, nothing has changed.
+type Writer struct{ c *client }
+
+// Connection is the way to one broker. Making it sends nothing.
+type Connection struct {
+	Reader *Reader
+	Writer *Writer
+	c      *client
+}
+
+type client struct {
+	config.Broker
+	limits config.Limits
+
+	// A write gets a new connection. On a kept one that the broker had just
+	// closed, a write that never arrived would look like one with no answer.
+	reads, writes *http.Client
+	readSlots     chan struct{}
+	lock          *lockQueue
+	login         loginGuard
+
+	identity    atomic.Pointer[identity]
+	identifying chan struct{}
+
+	// life ends on Close, and with it the calls in detached.
+	life     context.Context
+	end      context.CancelFunc
+	detached sync.WaitGroup
+}
+
+// Connect prepares the way to a broker.
+func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
+	tlsConfig, err := b.TLS.Client()
+	if err != nil {
+		return nil, fmt.Errorf("broker %q: %w", b.Name, err)
+	}
+	kept := &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:     tlsConfig,
+		TLSHandshakeTimeout: connectTimeout,
+		MaxIdleConnsPerHost: concurrentReads + 4,
+		IdleConnTimeout:     20 * time.Second,
+	}
+	fresh := kept.Clone()
+	fresh.DisableKeepAlives = true
+	// A redirect leads to a login page, and following one could repeat a write.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
+	c := &client{
+		Broker:      b,
+		limits:      limits,
+		reads:       &http.Client{Transport: kept, CheckRedirect: stay},
+		writes:      &http.Client{Transport: fresh, CheckRedirect: stay},
+		readSlots:   make(chan struct{}, concurrentReads),
+		lock:        newLockQueue(b.Name, limits),
+		identifying: make(chan struct{}, 1),
+	}
+	c.life, c.end = context.WithCancel(context.Background())
+	return &Connection{Reader: &Reader{c}, Writer: &Writer{c}, c: c}, nil
+}
+
+// Close abandons the reads that are still out, and drops the connections.
+func (conn *Connection) Close() {
+	conn.c.end()
+	conn.c.detached.Wait()
+	conn.c.reads.CloseIdleConnections()
+}

@@ -1,0 +1,69 @@
+package broker
+
+import (
+	"context"
+	"time"
+
+	"fletch/report"
+	"fletch/selector"
+)
+
+// probingTime is how long a count goes on probing an old broker before it
+// settles for a lower bound.
+const probingTime = 2 * time.Second
+
+// Count counts the waiting messages that match. It is one call to the lock
+// budget, however many probes an old broker takes.
+func (r *Reader) Count(ctx context.Context, q Queue, match selector.Selector) (report.Count, error) {
+	if match.IsEmpty() {
+		return report.Count{Value: q.Waiting(), Exact: true}, nil
+	}
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return report.Count{}, err
+	}
+	var counted int64
+	if err := r.c.lockedRead(ctx, id.queue(q.QueueRef).operation("countMessages(String)", &counted, match.Filter())); err != nil {
+		return report.Count{}, err
+	}
+	if !id.version.Before(SinceWholeCounts) {
+		return report.Count{Value: counted, Exact: true}, nil
+	}
+
+	count, err := r.probeCount(withoutBudget(ctx), q.QueueRef, match, counted)
+	if err == nil && !count.Exact {
+		count.Notices = []report.Notice{lowerBound(id)}
+	}
+	return count, err
+}
+
+// probeCount finds how many match, given a number that do, by asking whether
+// there are at least so many. It doubles before it halves, so that the scans
+// start short and what it has when time runs out is worth having.
+func (r *Reader) probeCount(ctx context.Context, q QueueRef, match selector.Selector, least int64) (report.Count, error) {
+	deadline := time.Now().Add(probingTime)
+	tooMany := int64(-1)
+	for guess := least + 1; ; {
+		reached, err := r.AtLeast(ctx, q, match, guess)
+		if err != nil {
+			return report.Count{}, err
+		}
+		if reached {
+			least = guess
+		} else {
+			tooMany = guess
+		}
+		if exact := tooMany == least+1; exact || time.Now().After(deadline) {
+			return report.Count{Value: least, Exact: exact}, nil
+		}
+		if guess = (least + tooMany) / 2; tooMany < 0 {
+			guess = max(2*least, 16)
+		}
+	}
+}
+
+func lowerBound(id *identity) report.Notice {
+	return report.Warnf("COUNT_LOWER_BOUND",
+		"There are at least this many, and may be far more. Artemis %s counts only the head of a queue, and this one is too deep to count by other means. Upgrade to %s, or raise management-browse-page-size in the broker's address-settings.",
+		id.version, SinceWholeCounts)
+}

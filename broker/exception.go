@@ -1,0 +1,80 @@
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"fletch/report"
+)
+
+// longestQuote bounds what an error repeats of the broker's own words.
+const longestQuote = 300
+
+var (
+	errNoMBean = errors.New("no such MBean")
+	amqCode    = regexp.MustCompile(`AMQ\d{6}`)
+)
+
+// harmless holds the errors that the broker raises before it has changed
+// anything. They are known by code, since the exception's class varies.
+var harmless = map[string]struct {
+	code report.Code
+	text string
+}{
+	"AMQ229245": {report.BrokerBusy, "is busy with another management task, such as a bulk action, and did nothing. Try again when that has ended."},
+	"AMQ229020": {report.InvalidSelector, "cannot parse the selector. Simplify it."},
+	"AMQ229049": {report.NotFound, "no longer has the target queue. Choose another."},
+	"AMQ229017": {report.NotFound, "no longer has that queue."},
+	"AMQ229019": {report.Conflict, "already has a queue or divert of that name. Choose another."},
+	"AMQ229025": {report.Conflict, "will not delete a queue that has consumers. Stop them first."},
+	"AMQ229102": {report.BrokerRefused, "has no room at that address. Let its queues drain, or raise its size limit."},
+	"AMQ229031": {report.BrokerRefused, "does not accept fletch's user as a producer. Configure a user that the broker itself knows."},
+	"AMQ229032": {report.BrokerRefused, "does not give fletch's user the permission for this. Add it in the broker's security-settings."},
+}
+
+// callError explains the failure of one call.
+func (c *client) callError(one *call, r reply, write bool) error {
+	switch {
+	case strings.HasSuffix(r.ErrorType, "InstanceNotFoundException") && one.missing != nil:
+		return one.missing
+	case r.Status == http.StatusForbidden && strings.Contains(r.Error, "Origin"):
+		return c.problemf(Misconfigured, report.BrokerRefused,
+			"refuses the Origin %s. Set its origin (or --origin) to one that allow-origin in the broker's jolokia-access.xml lists.", c.Origin)
+	case r.Status == http.StatusForbidden, strings.HasSuffix(r.ErrorType, "SecurityException"):
+		return c.problemf(Misconfigured, report.BrokerRefused,
+			"does not let the user %q do %s. Allow it in the broker's management.xml and jolokia-access.xml.", c.Username, one.describe())
+	}
+	if known, ok := harmless[amqCode.FindString(r.Error)]; ok {
+		return report.Errorf(known.code, "Broker %q %s", c.Name, known.text)
+	}
+	err := report.Errorf(report.BrokerRefused, "Broker %q failed at %s, saying: %s. Its log has more.", c.Name, one.describe(), c.quote(r))
+	if write {
+		return fmt.Errorf("%w: %w", ErrFailed, err)
+	}
+	return err
+}
+
+// quote repeats the broker's words, up to where it starts to print a message.
+func (c *client) quote(r reply) string {
+	text := r.Error
+	if text == "" {
+		text = r.ErrorType
+	}
+	if password := c.Password.Reveal(); password != "" {
+		text = strings.ReplaceAll(text, password, "[hidden]")
+	}
+	if at := printedMessage.FindStringIndex(text); at != nil {
+		text = text[:at[0]] + "…"
+	}
+	if len(text) > longestQuote {
+		text = strings.ToValidUTF8(text[:longestQuote], "") + "…"
+	}
+	return strings.TrimRight(text, ". ")
+}
+
+// printedMessage finds the start of a message or reference as Java prints it,
+// with its properties.
+var printedMessage = regexp.MustCompile(`\w*(Message|Reference|Properties)\w*\s*[\[({]`)

@@ -1,0 +1,110 @@
+package broker
+
+import (
+	"context"
+
+	"fletch/report"
+	"fletch/selector"
+)
+
+// tallySize is how many messages are read to group them for an old broker.
+const tallySize = 5000
+
+// absentKey is where the broker counts the messages that lack the property.
+const absentKey = "null"
+
+// Groups is a count of waiting messages by the value of one property.
+type Groups struct {
+	// ByValue is keyed by the value as the broker prints it, whatever its type.
+	ByValue map[string]int64
+	// Without counts the messages that lack the property.
+	Without int64
+	// Exact is false when each count is a lower bound, and values may be missing.
+	Exact   bool
+	Notices []report.Notice
+}
+
+func (g Groups) total() int64 {
+	total := g.Without
+	for _, n := range g.ByValue {
+		total += n
+	}
+	return total
+}
+
+// CountBy groups the waiting messages that match by a property. It is one call
+// to the lock budget.
+func (r *Reader) CountBy(ctx context.Context, q Queue, match selector.Selector, property string) (Groups, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return Groups{}, err
+	}
+	byValue := map[string]int64{}
+	if err := r.c.lockedRead(ctx, id.queue(q.QueueRef).operation("countMessages(String,String)", &jsonText{&byValue}, match.Filter(), property)); err != nil {
+		return Groups{}, err
+	}
+	ctx = withoutBudget(ctx)
+	groups := Groups{ByValue: byValue, Without: byValue[absentKey], Exact: true}
+	delete(byValue, absentKey)
+
+	// Such a broker counts every AMQP message as lacking the broker's own properties.
+	mistrusted := groups.Without > 0 && id.version.Before(SinceAMQPGrouping)
+	if mistrusted {
+		groups.Without, groups.Exact = 0, false
+	} else if groups.Without > 0 {
+		if err := r.splitAbsent(ctx, q, match, property, &groups); err != nil {
+			return Groups{}, err
+		}
+	}
+	if groups.Exact && id.version.Before(SinceWholeCounts) {
+		more, err := r.AtLeast(ctx, q.QueueRef, match, groups.total()+1)
+		if err != nil {
+			return Groups{}, err
+		}
+		groups.Exact = !more
+	}
+	if groups.Exact {
+		return groups, nil
+	}
+
+	tallied, err := r.tally(ctx, q.QueueRef, match, property)
+	if err != nil {
+		return Groups{}, err
+	}
+	if tallied.Exact || tallied.total() > groups.total() {
+		groups = tallied
+	}
+	if !groups.Exact {
+		groups.Notices = []report.Notice{lowerBound(id)}
+	}
+	return groups, nil
+}
+
+// splitAbsent tells messages without the property from those whose value is the
+// text "null". The broker puts both under one key, where one count overwrites the other.
+func (r *Reader) splitAbsent(ctx context.Context, q Queue, match selector.Selector, property string, groups *Groups) error {
+	spelled, err := r.Count(ctx, q, selector.And(match, selector.Equals(property, absentKey)))
+	if err != nil || spelled.Value == 0 {
+		return err
+	}
+	absent, err := r.Count(ctx, q, selector.And(match, selector.IsNull(property)))
+	groups.ByValue[absentKey], groups.Without, groups.Exact = spelled.Value, absent.Value, spelled.Exact && absent.Exact
+	return err
+}
+
+// tally groups by reading the messages themselves.
+func (r *Reader) tally(ctx context.Context, q QueueRef, match selector.Selector, property string) (Groups, error) {
+	messages, err := r.Browse(ctx, q, match, 1, tallySize+1)
+	groups := Groups{ByValue: map[string]int64{}, Exact: len(messages) <= tallySize}
+	for _, m := range messages {
+		switch p, has := m.Property(property); {
+		case !has:
+			groups.Without++
+		case p.Complete:
+			groups.ByValue[p.text()]++
+		default:
+			groups.Exact = false
+		}
+	}
+	return groups, err
+}

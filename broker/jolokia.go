@@ -1,0 +1,146 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+
+	"fletch/report"
+)
+
+// replyOptions trims replies where the agent knows these options.
+const replyOptions = "?includeStackTrace=false&includeRequest=false"
+
+// reply is Jolokia's answer to one call. An older agent also echoes the
+// request, passwords included, so a raw reply is never logged or shown.
+type reply struct {
+	Status    int             `json:"status"`
+	Value     json.RawMessage `json:"value"`
+	ErrorType string          `json:"error_type"`
+	Error     string          `json:"error"`
+}
+
+// post makes one HTTP request, and returns one reply for each call.
+func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, error) {
+	if err := c.login.check(); err != nil {
+		return nil, err
+	}
+	timed, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	request, err := c.newRequest(httptrace.WithClientTrace(timed, trace), write, calls)
+	if err != nil {
+		return nil, err
+	}
+
+	response, body, err := c.exchange(request, write)
+	switch {
+	case err != nil && ctx.Err() != nil && !write:
+		return nil, ctx.Err()
+	case report.Is(err, report.LimitExceeded):
+		return nil, unanswered(write, err)
+	case err != nil:
+		// It may come back as another version.
+		c.identity.Store(nil)
+		return nil, unanswered(write && connected.Load(), c.networkProblem(err, connected.Load()))
+	}
+	if turnedAway := c.turnedAway(response); turnedAway != nil {
+		return nil, turnedAway
+	}
+	c.login.accepted()
+	return c.decodeReplies(response, body, len(calls), write)
+}
+
+func (c *client) newRequest(ctx context.Context, write bool, calls []*call) (*http.Request, error) {
+	body, err := json.Marshal(calls)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL+replyOptions, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json; charset=utf-8")
+	request.Header.Set("Origin", c.Origin)
+	if c.Username != "" {
+		request.SetBasicAuth(c.Username, c.Password.Reveal())
+	}
+	if !write {
+		// Never sent, but it lets net/http repeat a read on a connection that had gone stale.
+		request.Header["Idempotency-Key"] = nil
+	}
+	return request, nil
+}
+
+func (c *client) exchange(request *http.Request, write bool) (*http.Response, []byte, error) {
+	sender := c.reads
+	if write {
+		sender = c.writes
+	}
+	response, err := sender.Do(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer response.Body.Close() //nolint:errcheck // only read from
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(c.limits.ReplyBytes)+1))
+	if len(body) > c.limits.ReplyBytes {
+		return nil, nil, report.Exceeded("replyBytes", c.limits.ReplyBytes, fmt.Sprintf("The reply of broker %q has too many bytes", c.Name))
+	}
+	return response, body, err
+}
+
+func (c *client) decodeReplies(response *http.Response, body []byte, calls int, write bool) ([]reply, error) {
+	body = mendEscapes(body)
+	var replies []reply
+	if json.Unmarshal(body, &replies) == nil && len(replies) == calls && replies[0].Status != 0 {
+		return replies, nil
+	}
+	// A failure of the whole request is one object, even for a batch.
+	var whole reply
+	if json.Unmarshal(body, &whole) == nil && whole.Status != 0 && whole.Status != http.StatusOK {
+		return nil, c.callError(&call{Type: "request"}, whole, write)
+	}
+	return nil, unanswered(write, c.strangeReply(response, body))
+}
+
+// mendEscapes corrects, in place, how Jolokia 2.6 escapes control characters:
+// for the digits a to f it writes the characters that follow 9. One such
+// character in one body would make a whole page unreadable.
+func mendEscapes(text []byte) []byte {
+	for rest := text; ; {
+		at := bytes.IndexByte(rest, '\\')
+		if at < 0 || at+2 > len(rest) {
+			return text
+		}
+		escaped := rest[at+1]
+		rest = rest[at+2:]
+		for i := 0; escaped == 'u' && i < min(4, len(rest)); i++ {
+			if rest[i] > '9' && rest[i] <= '9'+6 {
+				rest[i] += 'a' - '9' - 1
+			}
+		}
+	}
+}
+
+// unanswered turns the failure of a write that may have arrived into NoAnswer.
+func unanswered(mayHaveArrived bool, cause error) error {
+	if !mayHaveArrived {
+		return cause
+	}
+	return report.Errorf(report.NoAnswer, "The request was sent and no answer came, so it may or may not have been carried out. Look at the broker before you try again. %s", cause)
+}
+
+// notSent keeps the failure of a check just before a write from reading as the
+// write's own lost answer.
+func notSent(err error) error {
+	if report.Is(err, report.NoAnswer) {
+		return report.Errorf(report.BrokerUnreachable, "%s Nothing was changed.", err)
+	}
+	return err
+}

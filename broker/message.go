@@ -1,0 +1,202 @@
+package broker
+
+import (
+	"encoding/json"
+	"strconv"
+	"time"
+)
+
+// The properties by which the broker itself keeps track of a message.
+const (
+	OriginalAddressProperty = "_AMQ_ORIG_ADDRESS"
+	OriginalQueueProperty   = "_AMQ_ORIG_QUEUE"
+	OriginalIDProperty      = "_AMQ_ORIG_MESSAGE_ID"
+	ExpiredAtProperty       = "_AMQ_ACTUAL_EXPIRY"
+	GroupProperty           = "_AMQ_GROUP_ID"
+	CorrelationProperty     = "JMSCorrelationID"
+	DuplicateProperty       = "_AMQ_DUPL_ID"
+	LastValueProperty       = "_AMQ_LVQ_NAME"
+	scheduleProperty        = "_AMQ_SCHED_DELIVERY"
+	compressedProperty      = "_AMQ_LARGE_COMPRESSED"
+	routingTypeProperty     = "_AMQ_ROUTING_TYPE"
+)
+
+// MessageType is the kind of body that a message has.
+type MessageType string
+
+// The types of message.
+const (
+	TextMessage    MessageType = "TEXT"
+	BytesMessage   MessageType = "BYTES"
+	MapMessage     MessageType = "MAP"
+	ObjectMessage  MessageType = "OBJECT"
+	StreamMessage  MessageType = "STREAM"
+	GenericMessage MessageType = "GENERIC"
+)
+
+// The broker's numbers for the types that can be published.
+const (
+	textTypeNumber  = 3
+	bytesTypeNumber = 4
+)
+
+var messageTypes = map[int]MessageType{
+	0: GenericMessage, 2: ObjectMessage, textTypeNumber: TextMessage, bytesTypeNumber: BytesMessage, 5: MapMessage, 6: StreamMessage,
+}
+
+// Stage is where in its queue a message is.
+type Stage int
+
+// The stages of a message.
+const (
+	// Waiting messages are the ones that a browse shows.
+	Waiting Stage = iota
+	// Scheduled messages wait for a time, a redelivery delay included.
+	Scheduled
+	// InFlight messages are with a consumer, or held by a transaction.
+	InFlight
+)
+
+// Message is a message as management shows it, unmasked. What the broker does
+// not say is zero. Of one that is not Waiting it gives no body, type, protocol,
+// size or redelivery.
+type Message struct {
+	ID                                 int64
+	Stage                              Stage
+	UserID                             string
+	Body                               *Body
+	Type                               MessageType
+	Protocol                           string
+	Priority                           int
+	Durable, Redelivered               bool
+	Size                               int64
+	Timestamp, ExpiresAt, ScheduledFor time.Time
+	Address                            string
+	// Properties is sorted by name.
+	Properties []Property
+	// Origin is nil if the message was never moved.
+	Origin *Origin
+}
+
+// Origin is where a message was before it was last moved, dead-lettered,
+// expired or diverted. The broker remembers one hop.
+type Origin struct {
+	// Address can be written address::queue.
+	Address string
+	// Queue is a divert's name if a divert took the message.
+	Queue     string
+	MessageID int64
+	ExpiredAt time.Time
+	// Cut is set when management shows only the start of either name.
+	Cut bool
+}
+
+// KnownQueue returns Queue, if the broker recorded one.
+func (o Origin) KnownQueue() (string, bool) { return o.Queue, o.Queue != "" }
+
+// Property returns the property of that name, if the message has it.
+func (m Message) Property(name string) (Property, bool) {
+	for _, p := range m.Properties {
+		if p.Name == name {
+			return p, true
+		}
+	}
+	return Property{}, false
+}
+
+// headers is what a browse and the flat lists have in common.
+type headers struct {
+	MessageID             looseNumber
+	UserID, Address       string
+	Durable               bool
+	Priority              int
+	Timestamp, Expiration int64
+}
+
+func (h headers) message(stage Stage, properties []Property) Message {
+	m := Message{
+		ID: int64(h.MessageID), Stage: stage, UserID: h.UserID, Address: h.Address, Durable: h.Durable, Priority: h.Priority,
+		Timestamp: epochMillis(h.Timestamp), ExpiresAt: epochMillis(h.Expiration), Properties: properties,
+	}
+	for _, name := range []string{"x-opt-delivery-time", scheduleProperty} {
+		if due := m.number(name); due > 0 {
+			m.ScheduledFor = epochMillis(due)
+		}
+	}
+	if address, ok := m.Property(OriginalAddressProperty); ok && (address.text() != "" || !address.Complete) {
+		queue, hasQueue := m.Property(OriginalQueueProperty)
+		m.Origin = &Origin{
+			Address: address.text(), Queue: queue.text(), Cut: !address.Complete || hasQueue && !queue.Complete,
+			MessageID: m.number(OriginalIDProperty), ExpiredAt: epochMillis(m.number(ExpiredAtProperty)),
+		}
+	}
+	return m
+}
+
+// number returns an integer property, or 0. Like the broker, it takes no String for one.
+func (m Message) number(name string) int64 {
+	p, _ := m.Property(name)
+	if p.Type == StringProperty {
+		return 0
+	}
+	n, _ := strconv.ParseInt(p.text(), 10, 64)
+	return n
+}
+
+func epochMillis(ms int64) time.Time {
+	if ms <= 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms)
+}
+
+// browsedRow is one message in the reply to a browse.
+type browsedRow struct {
+	headers
+	typedProperties
+	Type                      int
+	Protocol                  string
+	Redelivered, LargeMessage bool
+	PersistentSize            int64
+	Text                      *string
+	BodyPreview               []int8
+}
+
+func (r *browsedRow) message(limit cutLimit) Message {
+	limit = limit.learnFrom(r.PropertiesText)
+	m := r.headers.message(Waiting, r.properties(r.Protocol == amqpProtocol, limit))
+	m.Type, m.Protocol, m.Redelivered, m.Size = messageTypes[r.Type], r.Protocol, r.Redelivered, max(0, r.PersistentSize)
+	if m.Protocol == amqpProtocol && r.LargeMessage {
+		m.Type = "" // the broker says 0 without having looked
+	}
+	m.Body = r.body(m, limit)
+	return m
+}
+
+// flatRow is one message in a list of scheduled or in-flight ones, where
+// headers and properties share one map.
+type flatRow struct {
+	headers
+	values map[string]json.RawMessage
+}
+
+func (r *flatRow) UnmarshalJSON(data []byte) error {
+	if err := json.Unmarshal(data, &r.values); err != nil {
+		return err
+	}
+	// One by one, since encoding/json would take the property "Priority" for the header.
+	for key, into := range map[string]any{
+		"messageID": &r.MessageID, "userID": &r.UserID, "address": &r.Address, "durable": &r.Durable,
+		"priority": &r.Priority, "timestamp": &r.Timestamp, "expiration": &r.Expiration,
+	} {
+		// A header that is not set leaves a property of that name in its place.
+		if value, ok := r.values[key]; ok && json.Unmarshal(value, into) == nil {
+			delete(r.values, key)
+		}
+	}
+	return nil
+}
+
+func (r *flatRow) message(stage Stage, limit cutLimit) Message {
+	return r.headers.message(stage, flatProperties(r.values, limit))
+}

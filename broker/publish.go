@@ -1,0 +1,62 @@
+package broker
+
+import (
+	"context"
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Outgoing is a message to publish through management, which can give it only
+// String properties, and priority 0.
+type Outgoing struct {
+	// Bytes, if not nil, makes a bytes message. Otherwise it is Text.
+	Text       string
+	Bytes      []byte
+	Durable    bool
+	Properties map[string]string
+	// RoutingType limits the message to queues of that type. Set it only where
+	// the address has such a queue, or the broker may create one.
+	RoutingType RoutingType
+}
+
+// Publish hands a message to an address, and returns the id that the broker
+// gave it. The broker answers the same whether or not any queue takes the
+// message, and before it is on one.
+func (w *Writer) Publish(ctx context.Context, address string, m Outgoing) (int64, error) {
+	id, err := w.identify(ctx)
+	if err != nil {
+		return 0, err
+	}
+	headers := map[string]string{}
+	maps.Copy(headers, m.Properties)
+	if m.RoutingType != "" {
+		headers[routingTypeProperty] = routingTypeNumbers[m.RoutingType]
+	}
+	kind, body := textTypeNumber, m.Text
+	if m.Bytes != nil {
+		kind, body = bytesTypeNumber, base64.StdEncoding.EncodeToString(m.Bytes)
+	}
+	// The call signs in again, as a producer. With nulls it takes the identity
+	// of the HTTP request, which only the console passes on.
+	var user, password any
+	if w.c.Username != "" {
+		user, password = w.c.Username, w.c.Password.Reveal()
+	}
+	const withUserID = true
+	var messageID looseNumber
+	err = w.c.lockedWrite(ctx, id.address(address).operation("sendMessage(Map,int,String,boolean,String,String,boolean)",
+		&messageID, headers, kind, body, m.Durable, user, password, withUserID))
+	return int64(messageID), err
+}
+
+// Reserved reports whether a property is the broker's own. Management would let
+// a sender forge any of them, the origin included.
+func Reserved(name string) bool {
+	if name == DuplicateProperty || name == LastValueProperty {
+		return false
+	}
+	// Other protocols' clients, and the broker on their behalf, read the last four back into the first.
+	return slices.ContainsFunc([]string{"_AMQ", "__AMQ", "__HDR_", "_HQ", "JMS_AMQP", "x-opt-ORIG"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}

@@ -1,0 +1,244 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"fletch/report"
+)
+
+// RoutingType says how an address shares messages among its queues.
+type RoutingType string
+
+// The routing types.
+const (
+	// Anycast queues of one address take turns.
+	Anycast RoutingType = "ANYCAST"
+	// Multicast queues of one address each get every message.
+	Multicast RoutingType = "MULTICAST"
+)
+
+var routingTypeNumbers = map[RoutingType]string{Multicast: "0", Anycast: "1"}
+
+// QueueRef is what it takes to name a queue to the broker.
+type QueueRef struct {
+	Name, Address string
+	RoutingType   RoutingType
+}
+
+// Queue is one reading of a queue. None of it waits for a lock of the broker's.
+type Queue struct {
+	QueueRef
+	// Incarnation differs when a queue was deleted and made again.
+	Incarnation int64
+	Durable     bool
+	// Internal marks the broker's own queues and clients' temporary ones.
+	Internal bool
+	Filter   string
+	Counters
+}
+
+// Counters is a queue's depth and its totals since the broker started.
+type Counters struct {
+	// Depth includes Scheduled and InFlight.
+	Depth, Scheduled, InFlight, Bytes    int64
+	Consumers                            int
+	Added, Acknowledged, Expired, Killed int64
+}
+
+// Waiting is about how many messages a browse can show.
+func (c Counters) Waiting() int64 { return max(0, c.Depth-c.Scheduled-c.InFlight) }
+
+type queueAttributes struct {
+	ID                                                                   int64
+	Durable, Temporary, InternalQueue                                    bool
+	Filter                                                               string
+	MessageCount, ScheduledCount, DeliveringCount, PersistentSize        int64
+	ConsumerCount                                                        int
+	MessagesAdded, MessagesAcknowledged, MessagesExpired, MessagesKilled int64
+}
+
+// queueAttributeNames never asks for everything: some attributes wait for the
+// queue's monitor, and one shows a message's properties.
+func (id *identity) queueAttributeNames() []string {
+	names := []string{
+		"ID", "Durable", "Temporary", "Filter", "MessageCount", "ScheduledCount", "DeliveringCount", "PersistentSize",
+		"ConsumerCount", "MessagesAdded", "MessagesAcknowledged", "MessagesExpired", "MessagesKilled",
+	}
+	if !id.version.Before(SinceInternalAttribute) {
+		names = append(names, "InternalQueue")
+	}
+	return names
+}
+
+func (a queueAttributes) queue(ref QueueRef) Queue {
+	return Queue{
+		QueueRef:    ref,
+		Incarnation: a.ID,
+		Durable:     a.Durable,
+		Internal:    a.Temporary || a.InternalQueue || InternalName(ref.Name),
+		Filter:      a.Filter,
+		Counters: Counters{
+			Depth: a.MessageCount, Scheduled: a.ScheduledCount, InFlight: a.DeliveringCount, Bytes: a.PersistentSize,
+			Consumers: a.ConsumerCount,
+			Added:     a.MessagesAdded, Acknowledged: a.MessagesAcknowledged, Expired: a.MessagesExpired, Killed: a.MessagesKilled,
+		},
+	}
+}
+
+// InternalName reports whether the broker itself names a queue or address so.
+func InternalName(name string) bool {
+	return strings.HasPrefix(name, "$.artemis.internal.") || strings.HasPrefix(name, "$sys.") || strings.HasPrefix(name, "$ACTIVEMQ_ARTEMIS_MIRROR")
+}
+
+func refOf(objectName string) QueueRef {
+	keys := objectKeys(objectName)
+	return QueueRef{Name: keys["queue"], Address: keys["address"], RoutingType: RoutingType(strings.ToUpper(keys["routing-type"]))}
+}
+
+// Inventory reads every queue. It is far cheaper than listQueues, and does not
+// wait while a queue is busy with a bulk action.
+func (r *Reader) Inventory(ctx context.Context) ([]Queue, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return nil, err
+	}
+	read, err := readAll[queueAttributes](ctx, r.c.poll, id.queues(anyValue, anyValue), id.queueAttributeNames())
+	queues := make([]Queue, 0, len(read))
+	for name, attributes := range read {
+		queues = append(queues, attributes.queue(refOf(name)))
+	}
+	return queues, err
+}
+
+// Queue reads the queue of that name, or answers NotFound. Its last known ref,
+// if there is one, saves the broker a search.
+func (r *Reader) Queue(ctx context.Context, name string, known *QueueRef) (Queue, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return Queue{}, err
+	}
+	if known != nil {
+		var attributes queueAttributes
+		err := r.c.read(ctx, id.queue(*known).attributes(&attributes, id.queueAttributeNames()...))
+		if !report.Is(err, report.NotFound) {
+			return attributes.queue(*known), err
+		}
+	}
+	read, err := readAll[queueAttributes](ctx, r.c.read, id.queues(anyValue, quoted(name)), id.queueAttributeNames())
+	if err != nil {
+		return Queue{}, err
+	}
+	for objectName, attributes := range read {
+		return attributes.queue(refOf(objectName)), nil
+	}
+	return Queue{}, NoQueue(id.broker, name)
+}
+
+// Paused reports whether the queue, or its address, holds back deliveries. It
+// waits while the queue is busy with a bulk action.
+func (r *Reader) Paused(ctx context.Context, q QueueRef) (bool, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return false, err
+	}
+	// With a single name some agents answer with the bare value.
+	var state struct{ Paused bool }
+	err = r.c.read(ctx, id.queue(q).attributes(&state, "Paused", "Name"))
+	return state.Paused, err
+}
+
+// CreateQueue makes a durable queue, and its address if need be.
+func (w *Writer) CreateQueue(ctx context.Context, q QueueRef, filter string) error {
+	id, err := w.identify(ctx)
+	if err != nil {
+		return err
+	}
+	settings := map[string]any{"name": q.Name, "address": q.Address, "routing-type": q.RoutingType, "durable": true, "auto-create-address": true}
+	if filter != "" {
+		settings["filter-string"] = filter
+	}
+	text, err := json.Marshal(settings)
+	if err != nil {
+		return err
+	}
+	return w.c.write(ctx, id.server.operation("createQueue(String)", nil, string(text)))
+}
+
+// DeleteQueue deletes an empty queue. The broker would delete a full one just
+// the same, so the depth is read once more when the turn at the lock has come.
+func (w *Writer) DeleteQueue(ctx context.Context, q QueueRef) error {
+	id, err := w.identify(ctx)
+	if err != nil {
+		return err
+	}
+	if err := w.c.lock.enter(ctx); err != nil {
+		return err
+	}
+	defer w.c.lock.leave()
+	var last queueAttributes
+	if err := w.c.poll(ctx, id.queue(q).attributes(&last, id.queueAttributeNames()...)); err != nil {
+		return notSent(err)
+	}
+	if last.MessageCount > 0 {
+		return NotEmpty(q.Name, last.MessageCount)
+	}
+	return w.c.write(ctx, id.server.operation("destroyQueue(String,boolean,boolean)", nil, q.Name, false, false))
+}
+
+// NotEmpty is the refusal to delete a queue that holds messages.
+func NotEmpty(queue string, depth int64) error {
+	return report.Errorf(report.WouldLoseMessages, "The queue %q holds %s, which would be deleted with it. Move or delete them first.", queue, report.Plural(depth, "message"))
+}
+
+// PauseQueue stops deliveries from a queue, also after the broker restarts.
+func (w *Writer) PauseQueue(ctx context.Context, q QueueRef) error {
+	return w.setPaused(ctx, q, true, "pause(boolean)", true)
+}
+
+// ResumeQueue lets deliveries from a queue go on.
+func (w *Writer) ResumeQueue(ctx context.Context, q QueueRef) error {
+	return w.setPaused(ctx, q, false, "resume()")
+}
+
+// setPaused reads the state back: the broker swallows a failure of either call.
+func (w *Writer) setPaused(ctx context.Context, q QueueRef, want bool, signature string, args ...any) error {
+	id, err := w.identify(ctx)
+	if err != nil {
+		return err
+	}
+	var after struct{ Paused bool }
+	queue := id.queue(q)
+	readBack := queue.attributes(&after, "Paused", "Name").mayFail()
+	if err := w.c.write(ctx, queue.operation(signature, nil, args...), readBack); err != nil {
+		return err
+	}
+	if readBack.err == nil && after.Paused != want {
+		return fmt.Errorf("%w: %w", ErrFailed, report.Errorf(report.BrokerRefused,
+			"Broker %q accepted the call, but whether %q is paused has not changed. Its log has more.", id.broker, q.Name))
+	}
+	return nil
+}
+
+// readAll reads every MBean that a pattern matches, by object name.
+func readAll[T any](ctx context.Context, send func(context.Context, ...*call) error, pattern mbean, names []string) (map[string]T, error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		var read map[string]T
+		err := send(ctx, pattern.attributes(&read, names...))
+		if !errors.Is(err, errNoMBean) {
+			return read, err
+		}
+		// The same error means no match, and a match that went while it was read.
+		var matches []string
+		if err := send(ctx, &call{Type: "search", MBean: pattern.name, into: &matches}); err != nil || len(matches) == 0 {
+			return nil, err
+		}
+		if attempt == attempts {
+			return nil, report.Errorf(report.BrokerBusy, "The broker's queues come and go too fast to be listed. Try again.")
+		}
+	}
+}

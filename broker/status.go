@@ -1,0 +1,75 @@
+package broker
+
+import (
+	"context"
+
+	"fletch/report"
+)
+
+// Status is what an active broker says of itself.
+type Status struct {
+	Version Version
+	// VersionText is the version as the broker writes it, with any vendor's suffix.
+	VersionText string
+	// These two run from 0 to 1, and are nil where the broker does not measure them.
+	AddressMemoryUsage, DiskUsage *float64
+}
+
+// Probe reads the broker's status, and the given queues, in one request that
+// takes no lock. It leaves out the queues that are gone. It fails unless the
+// broker is active, and StateOf then gives the broker's state.
+func (r *Reader) Probe(ctx context.Context, refs []QueueRef) (Status, []Queue, error) {
+	c := r.c
+	id, err := c.identify(ctx)
+	if err != nil {
+		return Status{}, nil, err
+	}
+	var server serverAttributes
+	var usage usageAttributes
+	calls := []*call{server.from(id.server), id.server.attributes(&usage, "AddressMemoryUsage", "GlobalMaxSize", "DiskStoreUsage").mayFail()}
+	read := make([]queueAttributes, len(refs))
+	for i, ref := range refs {
+		calls = append(calls, id.queue(ref).attributes(&read[i], id.queueAttributeNames()...).mayFail())
+	}
+
+	err = c.poll(ctx, calls...)
+	if err != nil || !server.Active || server.Version != id.versionText {
+		c.identity.Store(nil)
+	}
+	status := Status{Version: id.version, VersionText: id.versionText}
+	switch {
+	case err != nil:
+		return Status{}, nil, c.orStarting(err)
+	case server.Version != id.versionText:
+		return Status{}, nil, c.starting()
+	case !server.Active && server.Backup:
+		return status, nil, c.problemf(Backup, report.BrokerUnreachable, "is a backup that waits for its primary to fail, and has no queues until then. Use the primary's URL.")
+	case !server.Active:
+		return status, nil, c.starting()
+	}
+
+	status.AddressMemoryUsage, status.DiskUsage = usage.fractions()
+	var queues []Queue
+	for i, one := range calls[2:] {
+		if one.err == nil {
+			queues = append(queues, read[i].queue(refs[i]))
+		}
+	}
+	return status, queues, nil
+}
+
+type usageAttributes struct {
+	AddressMemoryUsage, GlobalMaxSize int64
+	DiskStoreUsage                    float64
+}
+
+func (u usageAttributes) fractions() (memory, disk *float64) {
+	if u.GlobalMaxSize > 0 && u.AddressMemoryUsage >= 0 {
+		memory = new(min(1, float64(u.AddressMemoryUsage)/float64(u.GlobalMaxSize)))
+	}
+	// A broker that does not watch its disk says 0 or -1.
+	if u.DiskStoreUsage > 0 {
+		disk = new(min(1, u.DiskStoreUsage))
+	}
+	return memory, disk
+}

@@ -1,0 +1,44 @@
+package broker
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Version is a release of Artemis: major, minor and patch.
+type Version [3]int
+
+// oldest is the first release that fletch supports.
+var oldest = Version{2, 31, 2}
+
+// The first release with each behaviour that fletch chooses its calls by.
+var (
+	// SinceWholeSettings is when address settings began to include management's own limits.
+	SinceWholeSettings = Version{2, 32, 0}
+	// SinceInternalAttribute is when a queue began to say whether it is internal.
+	SinceInternalAttribute = Version{2, 34, 0}
+	// SinceAMQPGrouping is when a grouped count began to see an AMQP message's origin.
+	SinceAMQPGrouping = Version{2, 37, 0}
+	// SinceCopy is when copyMessage came.
+	SinceCopy = Version{2, 39, 0}
+	// SinceExpiryByMessage is when the expiry address began to follow the
+	// settings of the message's own address, not those of its queue's.
+	SinceExpiryByMessage = Version{2, 40, 0}
+	// SinceWholeCounts is when a count with a filter or a grouping stopped
+	// looking only at the head of the queue.
+	SinceWholeCounts = Version{2, 50, 0}
+	// SinceDeepActions is when actions by id began to reach paged and scheduled
+	// messages, and to pass over paged ones without loading or stranding them.
+	SinceDeepActions = Version{2, 53, 0}
+)
+
+// parseVersion reads the start of a text such as 2.33.0.redhat-00010.
+func parseVersion(text string) (v Version, ok bool) {
+	_, err := fmt.Sscanf(text, "%d.%d.%d", &v[0], &v[1], &v[2])
+	return v, err == nil
+}
+
+// Before reports whether v is an older release than other.
+func (v Version) Before(other Version) bool { return slices.Compare(v[:], other[:]) < 0 }
+
+func (v Version) String() string { return fmt.Sprintf("%d.%d.%d", v[0], v[1], v[2]) }

@@ -1,0 +1,123 @@
+// Package watch polls each broker once, however many are reading, and keeps the
+// newest sample of every queue. Nothing here takes the management lock.
+package watch
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"fletch/broker"
+	"fletch/config"
+	"fletch/report"
+)
+
+// Health is how a broker stands.
+type Health struct {
+	State broker.State
+	// Problem is nil for an Active broker.
+	Problem *report.Error
+	// Status keeps the last version seen, and loses the rest, while there is a problem.
+	broker.Status
+	// Unlisted says why the samples may be old or incomplete, and is nil if they are not.
+	Unlisted *report.Error
+}
+
+// Poller keeps one broker's health and samples.
+type Poller struct {
+	name    string
+	reader  *broker.Reader
+	every   config.Poll
+	changes *Signal
+	log     *slog.Logger
+	table   table
+	watched watchList
+
+	mu     sync.Mutex
+	health Health
+	// stopSweep ends the sweep under way, if there is one.
+	stopSweep context.CancelFunc
+
+	sweepNow chan struct{}
+	// settled is closed once the broker has been listed, or has failed to be.
+	settled chan struct{}
+	settle  func()
+}
+
+// NewPoller returns a poller that raises changes after each poll. Run starts it.
+func NewPoller(environment, name string, reader *broker.Reader, every config.Poll, changes *Signal, log *slog.Logger) *Poller {
+	silent := report.Errorf(report.NoAnswer, "Broker %q has not answered yet. Try again shortly.", name)
+	p := &Poller{
+		name: name, reader: reader, every: every, changes: changes, log: log.With("broker", name),
+		table: table{
+			environment: environment, broker: name, shortestSpan: every.Watched / 2,
+			samples: map[string]*Sample{}, gone: map[string]time.Time{},
+		},
+		health:    Health{State: broker.Unreachable, Problem: silent, Unlisted: silent},
+		stopSweep: func() {},
+		sweepNow:  make(chan struct{}, 1),
+		settled:   make(chan struct{}),
+	}
+	p.settle = sync.OnceFunc(func() { close(p.settled) })
+	return p
+}
+
+// Run polls until ctx ends.
+func (p *Poller) Run(ctx context.Context) {
+	var loops sync.WaitGroup
+	loops.Go(func() { p.probeLoop(ctx) })
+	loops.Go(func() { p.sweepLoop(ctx) })
+	loops.Wait()
+}
+
+// Settled is closed once the first poll has ended, well or badly.
+func (p *Poller) Settled() <-chan struct{} { return p.settled }
+
+// Health returns how the broker stands now.
+func (p *Poller) Health() Health {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.health
+}
+
+// Samples returns the newest sample of every queue, in no order. The slice is the caller's.
+func (p *Poller) Samples() []*Sample { return p.table.all() }
+
+// Sample returns the newest sample of one queue, or nil.
+func (p *Poller) Sample(name string) *Sample { return p.table.get(name) }
+
+// Read asks the broker for one queue now, or answers NotFound. A broker that
+// is not active is not asked, and the error is its problem.
+func (p *Poller) Read(ctx context.Context, name string) (*Sample, error) {
+	if problem := p.Health().Problem; problem != nil {
+		return nil, problem
+	}
+	var known *broker.QueueRef
+	if last := p.table.get(name); last != nil {
+		known = &last.QueueRef
+	}
+	asked := time.Now()
+	q, err := p.reader.Queue(ctx, name, known)
+	if report.Is(err, report.NotFound) {
+		p.table.remove(name, asked)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.table.put(q, asked), nil
+}
+
+// Refresh reads queues that a write has changed, and tells their subscribers.
+// If that fails, the next poll brings the change.
+func (p *Poller) Refresh(ctx context.Context, names []string) {
+	for _, name := range names {
+		if _, err := p.Read(ctx, name); err != nil && !report.Is(err, report.NotFound) {
+			break
+		}
+	}
+	p.changes.raise()
+}
+
+// Watch has the named queues polled on the short interval until stop is called.
+func (p *Poller) Watch(names []string) (stop func()) { return p.watched.add(names) }

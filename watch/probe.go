@@ -1,0 +1,99 @@
+package watch
+
+import (
+	"context"
+	"time"
+
+	"fletch/broker"
+	"fletch/report"
+)
+
+const (
+	// silentAfter is how long a probe may be out before the broker counts as silent.
+	silentAfter = 3 * time.Second
+	// probeTimeout is how long it may be out before a new one takes its place.
+	probeTimeout = 15 * time.Second
+)
+
+// probeLoop asks for the broker's status and the watched queues, in one request a tick.
+func (p *Poller) probeLoop(ctx context.Context) {
+	ticker := time.NewTicker(p.every.Watched)
+	defer ticker.Stop()
+	for {
+		p.probe(ctx)
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (p *Poller) probe(ctx context.Context) {
+	var refs []broker.QueueRef
+	for _, name := range p.watched.names() {
+		if s := p.table.get(name); s != nil {
+			refs = append(refs, s.QueueRef)
+		}
+	}
+
+	silence := report.Errorf(report.NoAnswer, "Broker %q has not answered for more than %s. It may be overloaded, paused or cut off: look at its log.", p.name, silentAfter)
+	marked := make(chan struct{})
+	late := time.AfterFunc(silentAfter, func() {
+		defer close(marked)
+		if p.Health().State != broker.Misconfigured {
+			p.fail(broker.Unreachable, silence, broker.Status{})
+		}
+	})
+	timed, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	asked := time.Now()
+	status, queues, err := p.reader.Probe(timed, refs)
+	if !late.Stop() {
+		<-marked
+	}
+
+	switch problem := report.Coded(err); {
+	case ctx.Err() != nil:
+	case problem != nil:
+		p.fail(broker.StateOf(err), problem, status)
+	case err != nil:
+		p.fail(broker.Unreachable, silence, status)
+	default:
+		for _, q := range queues {
+			p.table.put(q, asked)
+		}
+		p.succeed(status)
+	}
+}
+
+func (p *Poller) succeed(status broker.Status) {
+	p.mu.Lock()
+	defer p.changes.raise()
+	defer p.mu.Unlock()
+	if p.health.Problem != nil {
+		p.log.Info("the broker is active", "version", status.VersionText)
+		p.health.Unlisted = report.Errorf(report.NoAnswer, "Broker %q has just answered, and its queues are being listed. Try again shortly.", p.name)
+		select {
+		case p.sweepNow <- struct{}{}:
+		default:
+		}
+	}
+	p.health = Health{State: broker.Active, Status: status, Unlisted: p.health.Unlisted}
+}
+
+func (p *Poller) fail(state broker.State, problem *report.Error, status broker.Status) {
+	p.mu.Lock()
+	defer p.changes.raise()
+	defer p.mu.Unlock()
+	if last := p.health.Problem; last == nil || last.Message != problem.Message {
+		p.log.Warn("the broker cannot be used", "state", state, "problem", problem.Message)
+	}
+	if status.VersionText == "" {
+		status = broker.Status{Version: p.health.Version, VersionText: p.health.VersionText}
+	}
+	p.health = Health{State: state, Problem: problem, Status: status, Unlisted: problem}
+	p.stopSweep()
+	p.table.markStale()
+	p.settle()
+}

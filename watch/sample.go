@@ -1,0 +1,67 @@
+package watch
+
+import (
+	"time"
+
+	"fletch/broker"
+)
+
+// Sample is one reading of one queue. It is shared, and never changed.
+type Sample struct {
+	Environment, Broker string
+	broker.Queue
+	// Time is when the broker was asked.
+	Time time.Time
+	// Stale is set while these are the last values of a broker that has gone silent.
+	Stale bool
+	// The rates are per second. They are nil on a first sample, after a silence
+	// and across a reset of the counters.
+	InRate, OutRate *float64
+
+	// since is the reading that the next rates are measured from.
+	since totals
+}
+
+type totals struct {
+	at      time.Time
+	in, out int64
+}
+
+// follow works out the rates from the sample before. A reading that comes
+// sooner than shortest keeps the old rates: it would give noise.
+func (s *Sample) follow(last *Sample, shortest time.Duration) {
+	s.since = totals{s.Time, s.Added, s.Acknowledged + s.Expired + s.Killed}
+	if last == nil || last.Stale || s.wasReset(last) {
+		return
+	}
+	span := s.Time.Sub(last.since.at)
+	if span < shortest {
+		s.since, s.InRate, s.OutRate = last.since, last.InRate, last.OutRate
+		return
+	}
+	s.InRate = new(float64(s.since.in-last.since.in) / span.Seconds())
+	s.OutRate = new(float64(s.since.out-last.since.out) / span.Seconds())
+}
+
+func (s *Sample) wasReset(last *Sample) bool {
+	return s.Incarnation != last.Incarnation ||
+		s.Added < last.Added || s.Acknowledged < last.Acknowledged || s.Expired < last.Expired || s.Killed < last.Killed
+}
+
+// AsStale returns the sample, marked as old.
+func (s *Sample) AsStale() *Sample {
+	if s.Stale {
+		return s
+	}
+	stale := *s
+	stale.Stale = true
+	return &stale
+}
+
+// Same reports whether two samples differ in nothing but their time.
+func (s *Sample) Same(other *Sample) bool {
+	return s.Broker == other.Broker && s.Queue == other.Queue && s.Stale == other.Stale &&
+		sameRate(s.InRate, other.InRate) && sameRate(s.OutRate, other.OutRate)
+}
+
+func sameRate(a, b *float64) bool { return a == b || a != nil && b != nil && *a == *b }

@@ -1,0 +1,85 @@
+package watch
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"fletch/broker"
+)
+
+// table holds the newest sample of each of one broker's queues. Readings
+// overlap, so each comes with the time at which it was asked for, and an older
+// one never replaces a newer.
+type table struct {
+	environment, broker string
+	// shortestSpan is the least time that a rate is measured over.
+	shortestSpan time.Duration
+
+	mu      sync.RWMutex
+	samples map[string]*Sample
+	// gone says when each queue was found missing, until a later sweep agrees.
+	gone map[string]time.Time
+}
+
+func (t *table) get(name string) *Sample {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.samples[name]
+}
+
+func (t *table) all() []*Sample {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return slices.AppendSeq(make([]*Sample, 0, len(t.samples)), maps.Values(t.samples))
+}
+
+// put stores a reading, and returns the newest sample of that queue.
+func (t *table) put(q broker.Queue, asked time.Time) *Sample {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.putLocked(q, asked)
+}
+
+func (t *table) putLocked(q broker.Queue, asked time.Time) *Sample {
+	last := t.samples[q.Name]
+	if last != nil && last.Time.After(asked) {
+		return last
+	}
+	s := &Sample{Environment: t.environment, Broker: t.broker, Queue: q, Time: asked}
+	s.follow(last, t.shortestSpan)
+	if !t.gone[q.Name].After(asked) {
+		t.samples[q.Name] = s
+	}
+	return s
+}
+
+func (t *table) remove(name string, asked time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if last := t.samples[name]; last != nil && !last.Time.After(asked) {
+		delete(t.samples, name)
+		t.gone[name] = asked
+	}
+}
+
+// replace stores a reading of every queue.
+func (t *table) replace(queues []broker.Queue, asked time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, q := range queues {
+		t.putLocked(q, asked)
+	}
+	maps.DeleteFunc(t.samples, func(_ string, s *Sample) bool { return s.Time.Before(asked) })
+	maps.DeleteFunc(t.gone, func(_ string, at time.Time) bool { return at.Before(asked) })
+}
+
+// markStale keeps every sample's values and time, and says that they are old.
+func (t *table) markStale() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for name, s := range t.samples {
+		t.samples[name] = s.AsStale()
+	}
+}
