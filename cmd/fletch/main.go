@@ -1,0 +1,63 @@
+// Command fletch is a GraphQL API for operating Apache Artemis brokers.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"fletch/graph"
+)
+
+// version is set by the Makefile.
+var version string
+
+type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Serve the GraphQL API, and GraphiQL."`
+	Check   checkCommand   `cmd:"" help:"Check the configuration, the database and each broker."`
+	Token   tokenCommand   `cmd:"" help:"Create, list and revoke tokens."`
+	Policy  policyCommand  `cmd:"" help:"Keep the grants in a file."`
+	Schema  schemaCommand  `cmd:"" help:"Print the GraphQL schema."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	command := kong.Parse(&commands{}, kong.Name("fletch"), kong.Description("A GraphQL API for operating Apache Artemis brokers."),
+		kong.ShortUsageOnError(), kong.BindTo(ctx, (*context.Context)(nil)))
+	if err := command.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, "fletch:", err)
+		os.Exit(1)
+	}
+}
+
+type schemaCommand struct{}
+
+func (schemaCommand) Run() error {
+	_, err := fmt.Print(graph.SDL())
+	return err
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run() error {
+	_, err := fmt.Println("fletch", ownVersion())
+	return err
+}
+
+func ownVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"fletch/ops"
+	"fletch/policy"
+)
+
+type policyCommand struct {
+	Apply  policyApplyCommand  `cmd:"" help:"Make the grants match a file, all or nothing."`
+	Export policyExportCommand `cmd:"" help:"Print the grants as a file that apply reads."`
+}
+
+type policyApplyCommand struct {
+	configFlag
+	File   string `arg:"" help:"A policy file, in YAML or JSON."`
+	Prune  bool   `help:"Also delete what the file lacks."`
+	DryRun bool   `help:"Show the changes, and make none."`
+}
+
+func (c policyApplyCommand) Run(ctx context.Context) error {
+	data, err := os.ReadFile(c.File)
+	if err != nil {
+		return err
+	}
+	file, err := policy.ParseFile(c.File, data)
+	if err != nil {
+		return err
+	}
+	return c.withDatabase(ctx, func(service *ops.Service) error {
+		result := service.ApplyPolicy(ctx, localCaller(), file, c.Prune, ops.WriteOptions{DryRun: c.DryRun})
+		if result.Error == nil {
+			c.describe(result.Changes)
+		}
+		return finish(result.Result)
+	})
+}
+
+func (c policyApplyCommand) describe(changes policy.Changes) {
+	for _, g := range changes.Put {
+		fmt.Println("+ grant", g)
+	}
+	for _, g := range changes.Extra {
+		if c.Prune {
+			fmt.Println("- grant", g)
+		} else {
+			fmt.Println("  not in the file, and kept without --prune: grant", g)
+		}
+	}
+	switch {
+	case len(changes.Put) == 0 && (len(changes.Extra) == 0 || !c.Prune):
+		fmt.Println("Nothing to change.")
+	case c.DryRun:
+		fmt.Println("This was a dry run: nothing was changed.")
+	default:
+		fmt.Println("Applied.")
+	}
+}
+
+type policyExportCommand struct {
+	configFlag
+}
+
+func (c policyExportCommand) Run(ctx context.Context) error {
+	return c.withDatabase(ctx, func(service *ops.Service) error {
+		grants, err := service.Grants(ctx, localCaller())
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Print(policy.File{Grants: grants})
+		return err
+	})
+}

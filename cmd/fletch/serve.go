@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"fletch/config"
+	"fletch/ops"
+	"fletch/server"
+)
+
+const (
+	// firstPollWait is how long the server waits for its brokers before it
+	// serves without the ones that are silent.
+	firstPollWait = 2 * time.Second
+	// shutdownWait is how long requests get to finish. A write that has been
+	// sent is waited for in any case, so that its outcome reaches the trail.
+	shutdownWait = 15 * time.Second
+)
+
+type serveCommand struct {
+	brokerFlags
+	Listen string `placeholder:"ADDR" help:"Where to listen (default: 127.0.0.1:8080)."`
+}
+
+func (c serveCommand) Run(ctx context.Context) error {
+	cfg, err := c.load()
+	if err != nil {
+		return err
+	}
+	if c.Listen != "" {
+		if err := config.CheckListen(c.Listen); err != nil {
+			return fmt.Errorf("--listen: %w", err)
+		}
+		cfg.Listen = c.Listen
+	}
+	// Before the database, so that a first token is never made and then not shown.
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; stop whatever has that address, or choose another with --listen", err)
+	}
+	defer listener.Close() //nolint:errcheck // the HTTP server has usually closed it
+	log := newLogger(cfg.Log)
+	return withService(ctx, cfg, log, func(service *ops.Service) error { return serve(ctx, cfg, service, listener, log) })
+}
+
+func serve(ctx context.Context, cfg config.Config, service *ops.Service, listener net.Listener, log *slog.Logger) error {
+	// The service outlives ctx until the last request has been answered.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { service.Run(life) })
+	defer running.Wait()
+	defer end()
+
+	waiting, stopWaiting := context.WithTimeout(ctx, firstPollWait)
+	service.AwaitFirstPoll(waiting)
+	stopWaiting()
+
+	link := browserLink(listener.Addr())
+	secret, err := service.CreateFirstToken(ctx, localCaller())
+	if err != nil {
+		return fmt.Errorf("create the first token: %w", err)
+	}
+	if secret != "" {
+		// On standard output and not in the log, which gets shipped and kept.
+		fmt.Printf("This is the token \"admin\". It is shown only this once:\n\n  %s\n\nOpen GraphiQL, signed in with it:\n\n  %s#token=%[1]s\n\n", secret, link)
+	}
+
+	handler := server.New(service, cfg.Limits, log)
+	var handling sync.WaitGroup
+	web := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			handling.Add(1)
+			defer handling.Done()
+			handler.ServeHTTP(w, r)
+		}),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	running.Go(func() { failed <- web.Serve(listener) })
+	log.Info("serving", "url", link, "version", ownVersion())
+
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+		log.Info("stopping")
+	}
+	finishing, stopFinishing := context.WithTimeout(life, shutdownWait)
+	defer stopFinishing()
+	if web.Shutdown(finishing) != nil {
+		_ = web.Close()
+	}
+	handler.CloseSockets()
+	handling.Wait()
+	return err
+}
+
+// browserLink is the server's root as a browser on this machine reaches it.
+func browserLink(addr net.Addr) string {
+	host, port, _ := net.SplitHostPort(addr.String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return "http://" + net.JoinHostPort(host, port) + "/"
+}

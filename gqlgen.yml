@@ -1,0 +1,79 @@
+# `make generate` writes graph/generated.go from this file and the schema.
+# There is no `resolver:` section: package resolvers is written by hand.
+schema: [schema.graphqls]
+exec:
+  filename: graph/generated.go
+  package: graph
+# Every type is bound below, so no model is generated.
+model:
+  filename: graph/models.go
+  package: graph
+
+omit_complexity: true
+omit_root_models: true
+omit_gqlgen_version_in_file_notice: true
+skip_mod_tidy: true
+
+autobind: [fletch/ops]
+
+models:
+  ID: {model: [fletch/graph.ID, fletch/graph.NumericID]}
+  Int: {model: fletch/graph.Int}
+  Int64: {model: fletch/graph.Int64}
+  DateTime: {model: fletch/graph.DateTime}
+  JSON: {model: fletch/graph.JSON}
+
+  WriteResult: {model: fletch/graph.WriteResult}
+  Outcome: {model: fletch/report.Outcome}
+  ErrorCode: {model: fletch/report.Code}
+  Notice: {model: fletch/report.Notice}
+  NoticeLevel: {model: fletch/report.Level}
+  Count: {model: fletch/report.Count}
+  UserError:
+    model: fletch/report.Error
+    fields: {field: {resolver: true}}
+
+  Broker:
+    fields: {version: {fieldName: KnownVersion}}
+  BrokerState: {model: fletch/broker.State}
+  RoutingType: {model: fletch/broker.RoutingType}
+  QueueStats:
+    model: fletch/watch.Sample
+    fields: {queue: {fieldName: Name}}
+  Consumer:
+    model: fletch/broker.Consumer
+    fields:
+      consumerId: {fieldName: ID}
+      user: {resolver: true}
+      protocol: {resolver: true}
+      remoteAddress: {resolver: true}
+
+  MessageType: {model: fletch/broker.MessageType}
+  Body: {model: fletch/broker.Body}
+  Property: {model: fletch/broker.Property}
+  PropertyType: {model: fletch/broker.PropertyType}
+  Origin:
+    model: fletch/broker.Origin
+    fields: {queue: {fieldName: KnownQueue}}
+  Masking: {model: fletch/mask.Masking}
+  MaskedField: {model: fletch/mask.Field}
+  FieldKind: {model: github.com/99designs/gqlgen/graphql.String}
+  MaskMethod: {model: github.com/99designs/gqlgen/graphql.String}
+
+  GrantInput: {model: fletch/policy.Grant}
+  Grant:
+    model: fletch/policy.Grant
+    fields: {permissions: {resolver: true}}
+  Token: {model: fletch/policy.Token}
+  AuditFilter: {model: fletch/audit.Filter}
+  AuditEntry:
+    model: fletch/audit.Entry
+    fields:
+      environment: {resolver: true}
+      broker: {resolver: true}
+      queue: {resolver: true}
+      address: {resolver: true}
+      reason: {resolver: true}
+      errorCode: {resolver: true}
+      clientAddress: {resolver: true}
+      requestId: {resolver: true}

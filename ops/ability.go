@@ -1,0 +1,140 @@
+package ops
+
+import (
+	"fletch/broker"
+	"fletch/policy"
+	"fletch/report"
+)
+
+// Ability is what the write gate's first checks say of an action. It asks no
+// broker, so only a dry run can tell whether messages would be lost.
+type Ability struct {
+	Action         string
+	Allowed        bool
+	ReasonRequired bool
+	Refusal        *report.Error
+	Notices        []report.Notice
+}
+
+var messageActions = []action{messageMove, messageCopy, messageRetry, messageExpire, messageDeadLetter, messageDelete}
+
+func (a action) ability(permitted bool, at *site, place policy.Place) Ability {
+	refusal := a.admit(permitted, at, place)
+	if refusal == nil {
+		refusal = a.supported(at)
+	}
+	return Ability{Action: a.name, Allowed: refusal == nil, ReasonRequired: a.needsReason(at), Refusal: refusal}
+}
+
+func abilitiesAt(rights *policy.Rights, at *site, place policy.Place, actions ...action) []Ability {
+	abilities := make([]Ability, len(actions))
+	for i, a := range actions {
+		abilities[i] = a.ability(rights.Allows(a.permission, place), at, place)
+	}
+	return abilities
+}
+
+// BrokerAbilities says what the caller may do somewhere on the broker.
+func (s *Service) BrokerAbilities(c policy.Caller, b *Broker) ([]Ability, error) {
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return nil, err
+	}
+	var abilities []Ability
+	for _, a := range []action{queueCreate, messagePublish} {
+		abilities = append(abilities, a.ability(b.site.queues(rights, a.permission).Any(), b.site, b.site.place("", "")))
+	}
+	return abilities, nil
+}
+
+// QueueAbilities says what the caller may do to the queue and to its messages.
+func (s *Service) QueueAbilities(c policy.Caller, q *Queue) ([]Ability, error) {
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return nil, err
+	}
+	abilities := abilitiesAt(rights, q.site, q.place(), messageActions...)
+	abilities = append(abilities, abilitiesAt(rights, q.site, q.site.place("", q.Stats.Address), messagePublish)...)
+	return append(abilities, abilitiesAt(rights, q.site, q.place(), queuePause, queueResume, queueDelete)...), nil
+}
+
+// MessageAbilities says what the caller may do to this one message.
+func (s *Service) MessageAbilities(c policy.Caller, m *Message) ([]Ability, error) {
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return nil, err
+	}
+	q := m.queue
+	facts := messageFacts{id: m.MessageID(), queue: q.Name(), stage: m.stage, origin: m.Origin(), version: q.site.poller.Health().Version}
+	abilities := abilitiesAt(rights, q.site, q.place(), messageActions...)
+	for i, a := range messageActions {
+		if ability := &abilities[i]; ability.Allowed {
+			ability.Notices, ability.Refusal = facts.check(a)
+			ability.Allowed = ability.Refusal == nil
+		}
+	}
+	return abilities, nil
+}
+
+// messageFacts is what decides about a message without a further look at the broker.
+type messageFacts struct {
+	id      int64
+	queue   string
+	stage   broker.Stage
+	origin  *broker.Origin
+	version broker.Version
+}
+
+// check serves abilities and the gate alike.
+func (f messageFacts) check(a action) ([]report.Notice, *report.Error) {
+	if refusal := f.reachable(a); refusal != nil {
+		return nil, refusal
+	}
+	switch {
+	case a == messageDelete:
+		return []report.Notice{report.Warnf("NO_COPY_KEPT", "The message is deleted for good: no copy is kept in any dead-letter queue.")}, nil
+	case a == messageRetry:
+		return f.retry()
+	case a != messageCopy && f.origin != nil:
+		return []report.Notice{report.Warnf("ORIGIN_REPLACED",
+			"The message records %q as its origin, and the broker remembers only one. After this its origin is the queue %q, so a retry can no longer take it back to %[1]q.",
+			f.origin.Address, f.queue)}, nil
+	}
+	return nil, nil
+}
+
+func (f messageFacts) reachable(a action) *report.Error {
+	switch {
+	case f.stage == broker.InFlight:
+		return report.Errorf(report.Conflict,
+			"Message %d is in flight: a consumer has it and has not acknowledged it, and no action reaches it there. Wait, or stop that consumer.", f.id)
+	case f.stage == broker.Waiting, a == messageDelete, a == messageRetry:
+		return nil
+	case a == messageExpire:
+		return report.Errorf(report.Unsupported, "Message %d is scheduled, and no version of Artemis can expire it before it is due. Wait, or delete it.", f.id)
+	case f.version.Before(broker.SinceDeepActions):
+		return report.Errorf(report.Unsupported,
+			"Message %d is scheduled, and Artemis %s cannot reach it with %s before it is due. Wait, or upgrade to %s.", f.id, f.version, a.name, broker.SinceDeepActions)
+	case a == messageCopy:
+		return report.Errorf(report.WouldLoseMessages,
+			"Message %d is scheduled, and copying it makes Artemis %s drop the original until its next restart. Copy it once it is due.", f.id, f.version)
+	}
+	return nil
+}
+
+func (f messageFacts) retry() ([]report.Notice, *report.Error) {
+	switch o := f.origin; {
+	case o != nil && o.Cut:
+		return nil, notRetryable(f.id, "the broker's management cuts the name of its origin short, so fletch cannot check it")
+	case o == nil || o.Queue == "":
+		return nil, notRetryable(f.id, "it records no queue that it came from")
+	case o.Queue == f.queue:
+		return nil, notRetryable(f.id, "the origin that it records is this very queue")
+	default:
+		return []report.Notice{report.Infof("RETRY_DESTINATION", "The message goes back to the queue %q on the address %q.", o.Queue, broker.BareAddress(o.Address))}, nil
+	}
+}
+
+func notRetryable(id int64, why string) *report.Error {
+	return report.Errorf(report.NotRetryable, "Message %d cannot be retried: %s. Use messageMove to choose a queue for it.", id, why)
+}

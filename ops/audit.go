@@ -1,0 +1,130 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+
+	"fletch/audit"
+	"fletch/policy"
+	"fletch/report"
+)
+
+// detail is what the trail keeps of a write beside its place. Its values are
+// strings, lists of them, numbers or booleans.
+type detail map[string]any
+
+// longestList bounds a list in an entry's detail.
+const longestList = 1000
+
+func (d detail) encode() (json.RawMessage, error) {
+	kept := detail{}
+	for key, value := range d {
+		switch value := value.(type) {
+		case string:
+			kept[key] = forTrail(value)
+		case []string:
+			list := make([]string, min(len(value), longestList))
+			for i := range list {
+				list[i] = forTrail(value[i])
+			}
+			kept[key] = list
+		default:
+			kept[key] = value
+		}
+	}
+	return json.Marshal(kept)
+}
+
+func forTrail(text string) string { return audit.Clip(policy.HideSecrets(text)) }
+
+// record adds an entry for a write, and logs if it cannot.
+func (s *Service) record(ctx context.Context, w *write, intent int64, result Result) (id int64, recorded bool) {
+	entry := audit.Entry{
+		IntentID: intent, Actor: w.caller.Subject, Action: w.action.name, Environment: w.place.Environment,
+		Reason: forTrail(w.Reason), Outcome: result.Outcome, ClientAddress: w.caller.Address, RequestID: w.caller.RequestID,
+	}
+	if t := w.target; t != nil {
+		entry.Broker, entry.Queue, entry.Address = forTrail(t.broker), forTrail(t.queue), forTrail(w.place.Address)
+	}
+	if result.Error != nil {
+		entry.ErrorCode = result.Error.Code
+	}
+	var err error
+	if entry.Detail, err = w.detail.encode(); err == nil {
+		id, err = s.trail.Record(ctx, entry)
+	}
+	if err != nil {
+		s.log.Error("the trail cannot be written", "action", entry.Action, "actor", entry.Actor, "broker", entry.Broker,
+			"queue", entry.Queue, "outcome", entry.Outcome, "request", entry.RequestID, "error", err)
+	}
+	return id, err == nil
+}
+
+// AuditPage is one page of the trail, newest first.
+type AuditPage struct {
+	Nodes    []audit.Entry
+	PageInfo PageInfo
+}
+
+// PageInfo says how to get the next page.
+type PageInfo struct {
+	HasNextPage bool
+	EndCursor   *string
+}
+
+// AuditEntries searches the entries that lie within the caller's grants of audit.read.
+func (s *Service) AuditEntries(ctx context.Context, c policy.Caller, filter audit.Filter, first int, after string) (*AuditPage, error) {
+	inScope, err := s.auditScope(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkPageSize("first", first); err != nil {
+		return nil, err
+	}
+	var before int64
+	if after != "" {
+		if before, err = parseID(after, "after"); err != nil {
+			return nil, err
+		}
+	}
+	entries, err := s.trail.Search(ctx, filter, inScope, before, first+1)
+	if err != nil {
+		return nil, err
+	}
+	page := &AuditPage{Nodes: entries[:min(first, len(entries))], PageInfo: PageInfo{HasNextPage: len(entries) > first}}
+	if n := len(page.Nodes); n > 0 {
+		page.PageInfo.EndCursor = new(strconv.FormatInt(page.Nodes[n-1].ID, 10))
+	}
+	return page, nil
+}
+
+// AuditEntry returns one entry, or nil if there is none within the caller's grants.
+func (s *Service) AuditEntry(ctx context.Context, c policy.Caller, id string) (*audit.Entry, error) {
+	inScope, err := s.auditScope(c)
+	if err != nil {
+		return nil, err
+	}
+	number, err := parseID(id, "id")
+	if err != nil {
+		return nil, err
+	}
+	entry, err := s.trail.Entry(ctx, number)
+	if entry == nil || !inScope(*entry) {
+		return nil, err
+	}
+	return entry, nil
+}
+
+func (s *Service) auditScope(c policy.Caller) (func(audit.Entry) bool, error) {
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return nil, err
+	}
+	if !rights.Anywhere(policy.AuditRead) {
+		return nil, report.Errorf(report.Forbidden, "Reading the trail needs the permission %s, which the role auditor holds. Ask someone who manages access.", policy.AuditRead)
+	}
+	return func(e audit.Entry) bool {
+		return rights.Allows(policy.AuditRead, policy.Place{Environment: e.Environment, Broker: e.Broker, Queue: e.Queue, Address: e.Address})
+	}, nil
+}

@@ -1,0 +1,180 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"fletch/broker"
+	"fletch/pattern"
+	"fletch/policy"
+	"fletch/report"
+)
+
+// Viewer is the caller, as the policy sees them.
+type Viewer struct {
+	Subject   string
+	Groups    []string
+	Grants    []policy.Grant
+	Abilities []Ability
+}
+
+// Viewer describes the caller.
+func (s *Service) Viewer(c policy.Caller) (*Viewer, error) {
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return nil, err
+	}
+	abilities := abilitiesAt(rights, nil, policy.Place{}, grantCreate, grantDelete, tokenCreate, tokenRevoke)
+	return &Viewer{Subject: c.Subject, Groups: c.Groups, Grants: rights.Grants(), Abilities: abilities}, nil
+}
+
+// readAccess is the read gate for grants and tokens.
+func (s *Service) readAccess(c policy.Caller) error {
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return err
+	}
+	if !rights.Allows(policy.AccessManage, policy.Place{}) {
+		return forbidden(policy.AccessManage, policy.Place{})
+	}
+	return nil
+}
+
+// Grants lists every grant, expired ones included.
+func (s *Service) Grants(ctx context.Context, c policy.Caller) ([]policy.Grant, error) {
+	if err := s.readAccess(c); err != nil {
+		return nil, err
+	}
+	return s.policy.Grants(ctx)
+}
+
+// GrantResult is how the making of a grant ended.
+type GrantResult struct {
+	Result
+	// Grant is set once it is made.
+	Grant *policy.Grant
+}
+
+// CreateGrant makes a grant.
+func (s *Service) CreateGrant(ctx context.Context, c policy.Caller, g policy.Grant, o WriteOptions) GrantResult {
+	var result GrantResult
+	result.Result = s.write(ctx, c, request{
+		action: grantCreate, WriteOptions: o, detail: grantDetail(g),
+		input: func(*write) error {
+			if fault := g.Check(); fault != nil {
+				return fault
+			}
+			return checkEnd(g.ExpiresAt)
+		},
+		prepare: func(ctx context.Context, w *write) (_ act, err error) {
+			if err := s.policy.CheckGrantIsNew(ctx, g); err != nil {
+				return nil, err
+			}
+			if g.Permissions, err = s.policy.PermissionsOf(g.Role); err != nil {
+				return nil, err
+			}
+			return func(ctx context.Context, _ *broker.Writer) (err error) {
+				if g.ID, err = s.policy.CreateGrant(ctx, g); err == nil {
+					result.Grant, w.detail["grantId"] = &g, strconv.FormatInt(g.ID, 10)
+				}
+				return err
+			}, s.warnIfIdle(ctx, w, g)
+		},
+	})
+	return result
+}
+
+func grantDetail(g policy.Grant) detail {
+	d := detail{"subject": g.Subject, "role": g.Role, "environment": g.Environment, "broker": g.Broker, "queue": g.Queue}
+	if !g.ExpiresAt.IsZero() {
+		d["expiresAt"] = g.ExpiresAt.UTC().Format(time.RFC3339)
+	}
+	return d
+}
+
+func checkEnd(end time.Time) error {
+	if !end.IsZero() && !end.After(time.Now()) {
+		return invalid("expiresAt", "%s has already passed. Give a time in the future, or none. A number is read as milliseconds.", end.UTC().Format(time.RFC3339))
+	}
+	return nil
+}
+
+// warnIfIdle warns of grants that do less than they seem to.
+func (s *Service) warnIfIdle(ctx context.Context, w *write, grants ...policy.Grant) error {
+	tokens, err := s.policy.Tokens(ctx)
+	for _, g := range grants {
+		if name, ok := g.TokenName(); ok && !slices.ContainsFunc(tokens, func(t policy.Token) bool { return t.Name == name }) {
+			w.notify(report.Warnf("GRANT_IDLE", "There is no token %q, so the grant of %s to it does nothing for now.", name, g.Role))
+		}
+		environment, name := pattern.Compile(g.Environment), pattern.Compile(g.Broker)
+		if len(s.sites) > 0 && !slices.ContainsFunc(s.sites, func(at *site) bool { return environment.Match(at.environment.Name) && name.Match(at.name) }) {
+			w.notify(report.Warnf("GRANT_IDLE", "No broker matches the environment %q and the broker %q, so the grant does nothing for now.", g.Environment, g.Broker))
+		}
+		if g.Role == policy.Admin && !g.Everywhere() {
+			w.notify(report.Warnf("GRANT_IDLE", "The grant of admin to %s is limited to some places, so it does not give %s.", g.Subject, policy.AccessManage))
+		}
+	}
+	return err
+}
+
+// DeleteGrant takes a grant away.
+func (s *Service) DeleteGrant(ctx context.Context, c policy.Caller, id string, o WriteOptions) Result {
+	return s.write(ctx, c, request{
+		action: grantDelete, WriteOptions: o, detail: detail{"grantId": id},
+		prepare: func(ctx context.Context, w *write) (act, error) {
+			number, err := parseID(id, "id")
+			if err != nil {
+				return nil, err
+			}
+			grants, err := s.policy.Grants(ctx)
+			if err != nil {
+				return nil, err
+			}
+			at := slices.IndexFunc(grants, func(g policy.Grant) bool { return g.ID == number })
+			if at < 0 {
+				return nil, report.Errorf(report.NotFound, "There is no grant %d. `grants` lists them.", number).On("id")
+			}
+			w.detail = grantDetail(grants[at])
+			w.detail["grantId"] = id
+			return func(ctx context.Context, _ *broker.Writer) error { return s.policy.DeleteGrant(ctx, number) }, nil
+		},
+	})
+}
+
+// PolicyResult is how the applying of a policy file ended.
+type PolicyResult struct {
+	Result
+	policy.Changes
+}
+
+// ApplyPolicy makes the stored grants match a file, all or nothing. Only with
+// prune does it delete those that the file lacks.
+func (s *Service) ApplyPolicy(ctx context.Context, c policy.Caller, file policy.File, prune bool, o WriteOptions) PolicyResult {
+	var result PolicyResult
+	result.Result = s.write(ctx, c, request{
+		action: policyApply, WriteOptions: o, detail: detail{"prune": prune},
+		prepare: func(ctx context.Context, w *write) (_ act, err error) {
+			if result.Changes, err = s.policy.Compare(ctx, file); err != nil {
+				return nil, err
+			}
+			w.detail["granted"] = describeGrants(result.Put)
+			if prune {
+				w.detail["deleted"] = describeGrants(result.Extra)
+			}
+			return func(ctx context.Context, _ *broker.Writer) error {
+				return s.policy.Apply(ctx, result.Changes, prune)
+			}, s.warnIfIdle(ctx, w, file.Grants...)
+		},
+	})
+	return result
+}
+
+func describeGrants(grants []policy.Grant) []string {
+	texts := make([]string, len(grants))
+	for i, g := range grants {
+		texts[i] = g.String()
+	}
+	return texts
+}

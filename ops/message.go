@@ -1,0 +1,129 @@
+package ops
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"fletch/broker"
+	"fletch/mask"
+	"fletch/policy"
+	"fletch/report"
+)
+
+// Message is a message as the caller may see it, in the queue where they found it.
+type Message struct {
+	mask.Message
+
+	queue *Queue
+	stage broker.Stage
+}
+
+// MessagePage is one page of a queue's waiting messages.
+type MessagePage struct {
+	Nodes   []*Message
+	Notices []report.Notice
+
+	reading reading
+	// before is how many matches the earlier pages hold.
+	before int64
+	full   bool
+}
+
+// Browse reads one page of the messages that match, and changes nothing.
+func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, selectorText string, page, pageSize int) (*MessagePage, error) {
+	if err := s.checkPageSize("pageSize", pageSize); err != nil {
+		return nil, err
+	}
+	if page < 1 || int64(page)*int64(pageSize) >= math.MaxInt32 {
+		return nil, invalid("page", "`page` is %d. Pages start at 1, and end before message %d.", page, math.MaxInt32)
+	}
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, selectorText)
+	if err != nil {
+		return nil, err
+	}
+	messages, err := r.reader.Browse(ctx, r.queue.QueueRef, r.match, page, pageSize)
+	if err != nil {
+		return nil, err
+	}
+
+	result := &MessagePage{reading: r, before: int64(page-1) * int64(pageSize), full: len(messages) == pageSize}
+	for _, m := range messages {
+		result.Nodes = append(result.Nodes, &Message{Message: mask.Show(m), queue: q, stage: m.Stage})
+	}
+	result.Notices = append([]report.Notice{report.Infof("BROWSE_IS_SAFE",
+		"Browsing changes nothing: these messages keep their place in the queue, and none is consumed or marked as redelivered.")}, r.notices()...)
+	if len(messages) == 0 && page == 1 && !r.match.IsEmpty() {
+		result.Notices = append(result.Notices, report.Infof("NO_MATCHES",
+			"The broker tested the selector on every waiting message, about %d, and none matches.", r.queue.Waiting()))
+	}
+	result.Notices = append(result.Notices, cutNotices(result.Nodes)...)
+	return result, nil
+}
+
+// notices says how the selector was read, and which messages it cannot see.
+func (r reading) notices() []report.Notice {
+	notices := r.match.Notices()
+	if n := r.queue.Scheduled; n > 0 {
+		notices = append(notices, report.Infof("SCHEDULED_NOT_SHOWN",
+			"The queue also holds %s, which a browse or count does not see until delivery is due.", report.Plural(n, "scheduled message")))
+	}
+	if n := r.queue.InFlight; n > 0 {
+		notices = append(notices, report.Infof("IN_FLIGHT_NOT_SHOWN",
+			"The queue also has %s in flight to consumers, which a browse or count does not see.", report.Plural(n, "message")))
+	}
+	return notices
+}
+
+// cutNotices gives the remedy for properties, which have no notices of their own.
+func cutNotices(messages []*Message) []report.Notice {
+	for _, m := range messages {
+		for _, p := range m.Properties() {
+			if !p.Complete && p.Value != nil {
+				return []report.Notice{report.Warnf("PROPERTY_CUT",
+					"The broker's management shows only the start of some property values, which have `complete: false`. %s", broker.RaiseCutLimit)}
+			}
+		}
+	}
+	return nil
+}
+
+// HasNextPage asks the broker only when the page is full. Browse has checked the caller.
+func (p *MessagePage) HasNextPage(ctx context.Context) (bool, error) {
+	if !p.full {
+		return false, nil
+	}
+	return p.reading.reader.AtLeast(ctx, p.reading.queue.QueueRef, p.reading.match, p.before+int64(len(p.Nodes))+1)
+}
+
+// Total counts the matches on all pages. The last page knows without asking.
+func (p *MessagePage) Total(ctx context.Context) (*report.Count, error) {
+	if !p.full && (len(p.Nodes) > 0 || p.before == 0) {
+		return &report.Count{Value: p.before + int64(len(p.Nodes)), Exact: true}, nil
+	}
+	count, err := p.reading.reader.Count(ctx, p.reading.queue, p.reading.match)
+	if err != nil {
+		return nil, err
+	}
+	return &count, nil
+}
+
+// Message finds one message, be it waiting, scheduled or in flight, or returns nil.
+func (s *Service) Message(ctx context.Context, c policy.Caller, q *Queue, id string, timestamp time.Time) (*Message, error) {
+	number, err := parseID(id, "messageId")
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, "")
+	if err != nil {
+		return nil, err
+	}
+	switch m, err := r.reader.Find(ctx, r.queue, number, timestamp); {
+	case report.Is(err, report.NotFound):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	default:
+		return &Message{Message: mask.Show(m), queue: q, stage: m.Stage}, nil
+	}
+}

@@ -1,0 +1,113 @@
+package ops
+
+import (
+	"context"
+	"sync"
+
+	"fletch/broker"
+	"fletch/policy"
+	"fletch/report"
+	"fletch/watch"
+)
+
+// Queue is a queue that the caller may view. It lives for one request.
+type Queue struct {
+	Stats *watch.Sample
+
+	site *site
+	// fresh is set when Stats was read for this request.
+	fresh  bool
+	reread struct {
+		sync.Once
+		sample *watch.Sample
+		err    error
+	}
+}
+
+// ID is unique among everything that has one.
+func (q *Queue) ID() string { return globalID("queue", q.site.name, q.Stats.Name) }
+
+// Name is unique on its broker.
+func (q *Queue) Name() string { return q.Stats.Name }
+
+// Broker returns the queue's broker.
+func (q *Queue) Broker() *Broker { return q.site.broker() }
+
+// Address returns the address that the queue takes its messages from.
+func (q *Queue) Address() *Address {
+	return &Address{Name: q.Stats.Address, site: q.site, through: q.Stats.Name}
+}
+
+// RoutingType says how the queue shares its address's messages.
+func (q *Queue) RoutingType() broker.RoutingType { return q.Stats.RoutingType }
+
+// Durable reports whether the queue survives a restart.
+func (q *Queue) Durable() bool { return q.Stats.Durable }
+
+// Filter is the condition on what the queue takes, if it has one.
+func (q *Queue) Filter() (string, bool) { return q.Stats.Filter, q.Stats.Filter != "" }
+
+func (q *Queue) place() policy.Place { return q.site.place(q.Stats.Name, q.Stats.Address) }
+
+// current returns a sample that was read for this request.
+func (q *Queue) current(ctx context.Context) (*watch.Sample, error) {
+	if q.fresh {
+		return q.Stats, nil
+	}
+	q.reread.Do(func() {
+		q.reread.sample, q.reread.err = q.site.poller.Read(ctx, q.Stats.Name)
+		// A queue made again on another address is not the one that the caller was let see.
+		if q.reread.err == nil && q.reread.sample.Address != q.Stats.Address {
+			q.reread.err = broker.NoQueue(q.site.name, q.Stats.Name)
+		}
+	})
+	return q.reread.sample, q.reread.err
+}
+
+// Queue reads the named queue from its broker. While the broker is silent it
+// gives the last sample, marked stale. It returns nil if there is no such queue
+// that the caller may view.
+func (s *Service) Queue(ctx context.Context, c policy.Caller, brokerName, name string) (*Queue, error) {
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return nil, err
+	}
+	at := s.visibleSite(rights, brokerName)
+	if at == nil {
+		return nil, nil
+	}
+	sample, err := at.poller.Read(ctx, name)
+	if report.Is(err, report.NotFound) {
+		return nil, nil
+	}
+	visible := at.queues(rights, policy.BrokerView)
+	if err != nil {
+		last := at.poller.Sample(name)
+		if last == nil || !visible.Has(last.Name, last.Address) {
+			return nil, err
+		}
+		sample = last.AsStale()
+	}
+	if !visible.Has(sample.Name, sample.Address) {
+		return nil, nil
+	}
+	return &Queue{Stats: sample, site: at, fresh: err == nil}, nil
+}
+
+// Paused reports whether the queue holds back its deliveries.
+func (s *Service) Paused(ctx context.Context, c policy.Caller, q *Queue) (bool, error) {
+	reader, err := s.read(c, q.site, q.place(), policy.BrokerView)
+	if err != nil {
+		return false, err
+	}
+	return reader.Paused(ctx, q.Stats.QueueRef)
+}
+
+// Consumers lists the clients that take messages from the queue.
+func (s *Service) Consumers(ctx context.Context, c policy.Caller, q *Queue) ([]broker.Consumer, error) {
+	reader, err := s.read(c, q.site, q.place(), policy.BrokerView)
+	if err != nil {
+		return nil, err
+	}
+	return reader.Consumers(ctx, q.Stats.QueueRef)
+}

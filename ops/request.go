@@ -1,0 +1,34 @@
+package ops
+
+import (
+	"context"
+	"sync/atomic"
+
+	"fletch/broker"
+	"fletch/report"
+)
+
+// objectBudget counts the objects in one answer. The schema has cycles, such as
+// an address's queues' address, through which a short query could ask for billions.
+type objectBudget struct {
+	limit int
+	spent atomic.Int64
+}
+
+type objectBudgetKey struct{}
+
+// ForRequest returns the context for one request, which bounds the size of its
+// answer and its calls that take a management lock.
+func (s *Service) ForRequest(ctx context.Context) context.Context {
+	ctx = context.WithValue(ctx, objectBudgetKey{}, &objectBudget{limit: s.limits.Objects})
+	return broker.WithLockBudget(ctx, s.limits.LockCalls)
+}
+
+// counted returns the list, unless it takes the request past its budget.
+func counted[T any](ctx context.Context, list []T) ([]T, error) {
+	b, ok := ctx.Value(objectBudgetKey{}).(*objectBudget)
+	if ok && b.spent.Add(int64(len(list))) > int64(b.limit) {
+		return nil, report.Exceeded("objects", b.limit, "The answer would hold too many brokers, addresses and queues")
+	}
+	return list, nil
+}

@@ -1,0 +1,115 @@
+// Package ops holds every use case, behind one read gate (read.go) and one
+// write gate (write.go). Each method takes its caller, and checks their rights.
+package ops
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"fletch/audit"
+	"fletch/broker"
+	"fletch/config"
+	"fletch/policy"
+	"fletch/store"
+	"fletch/watch"
+)
+
+// Service is fletch without its transports.
+type Service struct {
+	db           *store.DB
+	policy       *policy.Policy
+	trail        *audit.Trail
+	limits       config.Limits
+	log          *slog.Logger
+	environments []*Environment
+	// sites is in the order of the configuration.
+	sites   []*site
+	changes watch.Signal
+}
+
+// site is one configured broker.
+type site struct {
+	name        string
+	environment *Environment
+	// readOnly is the broker's own setting, not its environment's.
+	readOnly bool
+	conn     *broker.Connection
+	poller   *watch.Poller
+}
+
+// New returns a service that has not yet spoken to any broker.
+func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger) (*Service, error) {
+	p, err := policy.Load(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{db: db, policy: p, trail: audit.New(db), limits: cfg.Limits, log: log}
+	for _, e := range cfg.Environments {
+		environment := &Environment{Name: e.Name, ReadOnly: e.ReadOnly, Guarded: e.Guarded}
+		s.environments = append(s.environments, environment)
+		for _, b := range e.Brokers {
+			conn, err := broker.Connect(b, cfg.Limits)
+			if err != nil {
+				return nil, err
+			}
+			s.sites = append(s.sites, &site{
+				name: b.Name, environment: environment, readOnly: b.ReadOnly, conn: conn,
+				poller: watch.NewPoller(e.Name, b.Name, conn.Reader, cfg.Poll, &s.changes, log),
+			})
+		}
+	}
+	return s, nil
+}
+
+// Run polls the brokers and follows the policy until ctx ends. End it after the
+// last request has been answered: it then closes the connections.
+func (s *Service) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { s.policy.Follow(ctx, s.log) })
+	for _, at := range s.sites {
+		running.Go(func() {
+			at.poller.Run(ctx)
+			at.conn.Close()
+		})
+	}
+	running.Wait()
+}
+
+// AwaitFirstPoll returns when each broker has been listed or has failed, or when ctx ends.
+func (s *Service) AwaitFirstPoll(ctx context.Context) {
+	for _, at := range s.sites {
+		select {
+		case <-at.poller.Settled():
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Ready reports whether the database answers. Brokers have no part in it: a
+// server whose brokers are down still has that to tell.
+func (s *Service) Ready(ctx context.Context) error { return s.db.Ping(ctx) }
+
+// Authenticate returns the caller that a bearer secret belongs to.
+func (s *Service) Authenticate(ctx context.Context, secret string) (policy.Caller, error) {
+	return s.policy.Authenticate(ctx, secret)
+}
+
+func (at *site) place(queue, address string) policy.Place {
+	return policy.Place{Environment: at.environment.Name, Broker: at.name, Queue: queue, Address: address}
+}
+
+// queues returns those of the broker's queues on which the caller has the permission.
+func (at *site) queues(rights *policy.Rights, p policy.Permission) policy.Queues {
+	return rights.On(p, at.environment.Name, at.name)
+}
+
+func (s *Service) site(name string) *site {
+	for _, at := range s.sites {
+		if at.name == name {
+			return at
+		}
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package resolvers
+
+import (
+	"context"
+
+	"fletch/graph"
+	"fletch/ops"
+)
+
+type (
+	environmentFields root
+	brokerFields      root
+)
+
+func (r root) Environment() graph.EnvironmentResolver { return environmentFields(r) }
+func (r root) Broker() graph.BrokerResolver           { return brokerFields(r) }
+
+func (r query) Environments(ctx context.Context) ([]*ops.Environment, error) {
+	return r.ops.Environments(Caller(ctx))
+}
+
+func (r query) Brokers(ctx context.Context, environment *string) ([]*ops.Broker, error) {
+	return r.ops.Brokers(ctx, Caller(ctx), environment)
+}
+
+func (r query) Broker(ctx context.Context, name string) (*ops.Broker, error) {
+	return r.ops.Broker(Caller(ctx), name)
+}
+
+func (r environmentFields) Brokers(ctx context.Context, e *ops.Environment) ([]*ops.Broker, error) {
+	return r.ops.Brokers(ctx, Caller(ctx), &e.Name)
+}
+
+func (r brokerFields) Abilities(ctx context.Context, b *ops.Broker) ([]*ops.Ability, error) {
+	return pointers(r.ops.BrokerAbilities(Caller(ctx), b))
+}

@@ -1,0 +1,53 @@
+package resolvers
+
+import (
+	"context"
+	"time"
+
+	"fletch/graph"
+	"fletch/ops"
+)
+
+type messageFields root
+
+func (r root) Message() graph.MessageResolver { return messageFields(r) }
+
+func (r queueFields) Messages(ctx context.Context, q *ops.Queue, selector *string, page, pageSize int) (*ops.MessagePage, error) {
+	return r.ops.Browse(ctx, Caller(ctx), q, orZero(selector), page, pageSize)
+}
+
+func (r queueFields) Message(ctx context.Context, q *ops.Queue, id string, timestamp *time.Time) (*ops.Message, error) {
+	return r.ops.Message(ctx, Caller(ctx), q, id, orZero(timestamp))
+}
+
+func (r messageFields) Abilities(ctx context.Context, m *ops.Message) ([]*ops.Ability, error) {
+	return pointers(r.ops.MessageAbilities(Caller(ctx), m))
+}
+
+func (r mutation) MessageMove(ctx context.Context, m ops.MessageRef, target string, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.MoveMessage(ctx, Caller(ctx), m, target, options(reason, dryRun))), nil
+}
+
+func (r mutation) MessageCopy(ctx context.Context, m ops.MessageRef, target string, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.CopyMessage(ctx, Caller(ctx), m, target, options(reason, dryRun))), nil
+}
+
+func (r mutation) MessageRetry(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.RetryMessage(ctx, Caller(ctx), m, options(reason, dryRun))), nil
+}
+
+func (r mutation) MessageExpire(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.ExpireMessage(ctx, Caller(ctx), m, options(reason, dryRun))), nil
+}
+
+func (r mutation) MessageDeadLetter(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.DeadLetterMessage(ctx, Caller(ctx), m, options(reason, dryRun))), nil
+}
+
+func (r mutation) MessageDelete(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.DeleteMessage(ctx, Caller(ctx), m, options(reason, dryRun))), nil
+}
+
+func (r mutation) MessagePublish(ctx context.Context, input ops.PublishInput, reason *string, dryRun bool) (*ops.PublishResult, error) {
+	return new(r.ops.Publish(ctx, Caller(ctx), input, options(reason, dryRun))), nil
+}

@@ -1,0 +1,66 @@
+package resolvers
+
+import (
+	"context"
+
+	"fletch/broker"
+	"fletch/graph"
+	"fletch/ops"
+)
+
+type (
+	queueFields    root
+	consumerFields root
+)
+
+func (r root) Queue() graph.QueueResolver       { return queueFields(r) }
+func (r root) Consumer() graph.ConsumerResolver { return consumerFields(r) }
+
+func (r query) Queues(ctx context.Context, filter *ops.QueueFilter, order ops.QueueOrder, first, offset int) (*ops.QueueList, error) {
+	return r.ops.Queues(ctx, Caller(ctx), orZero(filter), order, first, offset)
+}
+
+func (r query) Queue(ctx context.Context, brokerName, name string) (*ops.Queue, error) {
+	return r.ops.Queue(ctx, Caller(ctx), brokerName, name)
+}
+
+func (r queueFields) Paused(ctx context.Context, q *ops.Queue) (*bool, error) {
+	paused, err := r.ops.Paused(ctx, Caller(ctx), q)
+	return &paused, err
+}
+
+func (r queueFields) Consumers(ctx context.Context, q *ops.Queue) ([]*broker.Consumer, error) {
+	return pointers(r.ops.Consumers(ctx, Caller(ctx), q))
+}
+
+func (r queueFields) Abilities(ctx context.Context, q *ops.Queue) ([]*ops.Ability, error) {
+	return pointers(r.ops.QueueAbilities(Caller(ctx), q))
+}
+
+func (consumerFields) User(_ context.Context, c *broker.Consumer) (*string, error) {
+	return orNull(c.User), nil
+}
+
+func (consumerFields) Protocol(_ context.Context, c *broker.Consumer) (*string, error) {
+	return orNull(c.Protocol), nil
+}
+
+func (consumerFields) RemoteAddress(_ context.Context, c *broker.Consumer) (*string, error) {
+	return orNull(c.RemoteAddress), nil
+}
+
+func (r mutation) QueueCreate(ctx context.Context, input ops.QueueInput, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.CreateQueue(ctx, Caller(ctx), input, options(reason, dryRun))), nil
+}
+
+func (r mutation) QueueDelete(ctx context.Context, brokerName, queue string, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.DeleteQueue(ctx, Caller(ctx), brokerName, queue, options(reason, dryRun))), nil
+}
+
+func (r mutation) QueuePause(ctx context.Context, brokerName, queue string, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.PauseQueue(ctx, Caller(ctx), brokerName, queue, options(reason, dryRun))), nil
+}
+
+func (r mutation) QueueResume(ctx context.Context, brokerName, queue string, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.ResumeQueue(ctx, Caller(ctx), brokerName, queue, options(reason, dryRun))), nil
+}

@@ -1,0 +1,89 @@
+package server
+
+import (
+	"fmt"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
+
+	"fletch/config"
+	"fletch/report"
+)
+
+// mostRepeats bounds how often one selection set may name the same field.
+// Validation compares every pair of them.
+const mostRepeats = 10
+
+// boundDocument refuses a document that would be costly to validate or to run.
+// It comes before validation, which can itself take exponential time.
+func boundDocument(text string, limits config.Limits) error {
+	if len(text) > limits.DocumentBytes {
+		return report.Exceeded("documentBytes", limits.DocumentBytes, fmt.Sprintf("The GraphQL document has %d bytes (large values belong in variables)", len(text)))
+	}
+	document, err := parser.ParseQuery(&ast.Source{Input: text})
+	if err != nil {
+		return err
+	}
+	w := &documentWalk{limit: limits.Selections, fragments: map[string]*ast.FragmentDefinition{}, walked: map[*ast.FragmentDefinition]bool{}, open: map[string]bool{}}
+	for _, fragment := range document.Fragments {
+		if w.fragments[fragment.Name] == nil {
+			w.fragments[fragment.Name] = fragment
+		}
+	}
+	for _, operation := range document.Operations {
+		if err := w.walk(operation.SelectionSet, map[string]int{}); err != nil {
+			return err
+		}
+	}
+	// Validation also works through the fragments that nothing uses.
+	for _, fragment := range document.Fragments {
+		if !w.walked[fragment] {
+			if err := w.expand(fragment, map[string]int{}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// documentWalk counts selections with fragments expanded, and stops at the limit.
+type documentWalk struct {
+	limit, count int
+	fragments    map[string]*ast.FragmentDefinition
+	walked       map[*ast.FragmentDefinition]bool
+	// open holds the fragments being expanded. A cycle is left for validation to name.
+	open map[string]bool
+}
+
+// walk counts a selection set. The names are those already seen at its level.
+func (w *documentWalk) walk(set ast.SelectionSet, names map[string]int) (err error) {
+	for _, selection := range set {
+		if w.count++; w.count > w.limit {
+			return report.Exceeded("selections", w.limit, "The GraphQL document has too many selections once its fragments are expanded")
+		}
+		switch s := selection.(type) {
+		case *ast.Field:
+			// Clients add __typename to every fragment.
+			if names[s.Alias]++; names[s.Alias] > mostRepeats && s.Alias != "__typename" {
+				return report.Errorf(report.LimitExceeded, "The GraphQL document selects %q more than %d times in one place. Select it once.", s.Alias, mostRepeats)
+			}
+			err = w.walk(s.SelectionSet, map[string]int{})
+		case *ast.InlineFragment:
+			err = w.walk(s.SelectionSet, names)
+		case *ast.FragmentSpread:
+			if fragment := w.fragments[s.Name]; fragment != nil && !w.open[s.Name] {
+				err = w.expand(fragment, names)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *documentWalk) expand(fragment *ast.FragmentDefinition, names map[string]int) error {
+	w.walked[fragment], w.open[fragment.Name] = true, true
+	defer delete(w.open, fragment.Name)
+	return w.walk(fragment.SelectionSet, names)
+}

@@ -1,0 +1,195 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"strings"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/executor"
+	"github.com/99designs/gqlgen/graphql/handler/lru"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"fletch/config"
+	"fletch/graph"
+	"fletch/ops"
+	"fletch/policy"
+	"fletch/report"
+	"fletch/resolvers"
+)
+
+const (
+	cachedDocuments = 500
+	// mostErrors bounds the errors in one response.
+	mostErrors = 100
+)
+
+// request is what a client sends, on any transport.
+type request struct {
+	Query         string         `json:"query"`
+	OperationName string         `json:"operationName"`
+	Variables     map[string]any `json:"variables"`
+	Extensions    map[string]any `json:"extensions"`
+}
+
+// response has no data at all when the request was not executed.
+type response struct {
+	Errors gqlerror.List
+	Data   json.RawMessage
+}
+
+// engine is gqlgen's executor, with our bounds before it and our errors after.
+type engine struct {
+	ops       *ops.Service
+	limits    config.Limits
+	log       *slog.Logger
+	executor  *executor.Executor
+	documents graphql.Cache[*ast.QueryDocument]
+}
+
+func newEngine(service *ops.Service, limits config.Limits, log *slog.Logger) *engine {
+	e := &engine{
+		ops: service, limits: limits, log: log,
+		executor:  executor.New(graph.NewExecutableSchema(graph.Config{Schema: graph.Schema(), Resolvers: resolvers.New(service)})),
+		documents: lru.New[*ast.QueryDocument](cachedDocuments),
+	}
+	e.executor.SetQueryCache(e.documents)
+	e.executor.SetErrorPresenter(e.present)
+	e.executor.SetRecoverFunc(func(_ context.Context, cause any) error { return fmt.Errorf("panic: %v\n%s", cause, debug.Stack()) })
+	return e
+}
+
+// prepare bounds, parses and validates a request.
+func (e *engine) prepare(ctx context.Context, r request) (*graphql.OperationContext, gqlerror.List) {
+	// Only a document that has passed both the bounds and validation is cached.
+	if _, known := e.documents.Get(ctx, r.Query); !known {
+		if err := boundDocument(r.Query, e.limits); err != nil {
+			return nil, e.errors(ctx, err)
+		}
+	}
+	operation, faults := e.executor.CreateOperationContext(graphql.StartOperationTrace(ctx),
+		&graphql.RawParams{Query: r.Query, OperationName: r.OperationName, Variables: r.Variables})
+	if len(faults) > 0 {
+		faults = faults[:min(len(faults), mostErrors)]
+		for i, fault := range faults {
+			faults[i] = e.present(ctx, fault)
+		}
+		return nil, faults
+	}
+	operation.DisableIntrospection = false
+	for _, v := range operation.Operation.VariableDefinitions {
+		if value, given := operation.Variables[v.Variable]; given {
+			operation.Variables[v.Variable] = exactEnums(value, v.Type)
+		}
+	}
+	return operation, nil
+}
+
+// exactEnums puts enum values in capitals: gqlparser accepts them in any case
+// in a variable, and hands them on as they came.
+func exactEnums(value any, t *ast.Type) any {
+	definition := graph.Schema().Types[t.Name()]
+	switch value := value.(type) {
+	case string:
+		if definition.Kind == ast.Enum {
+			return strings.ToUpper(value)
+		}
+	case []any:
+		for i := range value {
+			value[i] = exactEnums(value[i], t)
+		}
+	case map[string]any:
+		for _, field := range definition.Fields {
+			if inner, given := value[field.Name]; given {
+				value[field.Name] = exactEnums(inner, field.Type)
+			}
+		}
+	}
+	return value
+}
+
+// run executes a prepared operation, and hands each response to send. It
+// returns the errors with which a subscription ended, if it did not just end.
+func (e *engine) run(ctx context.Context, c policy.Caller, operation *graphql.OperationContext, send func(response)) gqlerror.List {
+	ctx, cancel := context.WithCancel(resolvers.WithCaller(e.ops.ForRequest(ctx), c))
+	defer cancel()
+	ctx, failure := resolvers.WithStreamFailure(ctx)
+	subscription := operation.Operation.Operation == ast.Subscription
+
+	next, ctx := e.executor.DispatchOperation(ctx, operation)
+	for r := next(ctx); r != nil; r = next(ctx) {
+		faults := r.Errors[:min(len(r.Errors), mostErrors)]
+		if subscription && r.Data == nil {
+			return faults
+		}
+		if send(response{Errors: faults, Data: r.Data}); !subscription {
+			return nil
+		}
+	}
+	if err := failure(); err != nil && ctx.Err() == nil {
+		return e.errors(ctx, err)
+	}
+	return nil
+}
+
+func (e *engine) errors(ctx context.Context, err error) gqlerror.List {
+	return gqlerror.List{e.present(ctx, err)}
+}
+
+// present gives every error a code. One that has none is a fault of ours: it
+// goes to the log, and the caller gets only the way to find it there.
+func (e *engine) present(ctx context.Context, err error) *gqlerror.Error {
+	shown := &gqlerror.Error{}
+	located, isLocated := errors.AsType[*gqlerror.Error](err)
+	if isLocated {
+		shown.Path, shown.Locations = located.Path, located.Locations
+	}
+	coded := report.Coded(err)
+	requestID := resolvers.Caller(ctx).RequestID
+	switch {
+	case coded != nil:
+	case isLocated && !graphql.HasOperationContext(ctx): // from parsing or validation
+		coded = report.Errorf(report.InvalidInput, "%s", located.Message)
+	case ctx.Err() != nil:
+		coded = report.Errorf(report.Internal, "The request was cancelled.")
+	default:
+		e.log.Error("a request failed", "request", requestID, "path", shown.Path.String(), "error", policy.HideSecrets(err.Error()))
+		coded = report.Unexpected(requestID)
+	}
+	shown.Message = policy.HideSecrets(coded.Message)
+	shown.Extensions = map[string]any{"code": coded.Code}
+	if coded.Field != "" {
+		shown.Extensions["field"] = coded.Field
+	}
+	return shown
+}
+
+// encode writes the response as JSON. The data already is, and encoding/json
+// would go over all of it again.
+func (r response) encode() []byte {
+	text := append(make([]byte, 0, len(r.Data)+len(`{"data":}`)), '{')
+	if len(r.Errors) > 0 {
+		text = append(append(text, `"errors":`...), encodeJSON(r.Errors)...)
+		if r.Data != nil {
+			text = append(text, ',')
+		}
+	}
+	if r.Data != nil {
+		text = append(append(text, `"data":`...), r.Data...)
+	}
+	return append(text, '}')
+}
+
+// encodeJSON is for values made of strings and numbers, which cannot fail.
+func encodeJSON(value any) []byte {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}

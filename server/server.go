@@ -1,0 +1,77 @@
+// Package server carries GraphQL over HTTP and WebSocket: it signs callers in,
+// bounds their requests and presents errors. It also serves GraphiQL.
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/gorilla/websocket"
+
+	"fletch/config"
+	"fletch/ops"
+	"fletch/policy"
+	"fletch/report"
+)
+
+// Server is the handler for every route.
+type Server struct {
+	http.Handler
+
+	ops     *ops.Service
+	limits  config.Limits
+	log     *slog.Logger
+	engine  *engine
+	sockets socketSet
+}
+
+// New returns a server for the service.
+func New(service *ops.Service, limits config.Limits, log *slog.Logger) *Server {
+	s := &Server{ops: service, limits: limits, log: log, engine: newEngine(service, limits, log)}
+	routes := http.NewServeMux()
+	routes.HandleFunc("/graphql", s.serveGraphQL)
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
+	routes.HandleFunc("GET /readyz", s.serveReady)
+	s.Handler = routes
+	return s
+}
+
+// CloseSockets ends every WebSocket, which http.Server's Shutdown leaves open,
+// and waits for their operations.
+func (s *Server) CloseSockets() { s.sockets.closeAll() }
+
+func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
+	if websocket.IsWebSocketUpgrade(r) {
+		s.serveSocket(w, r)
+		return
+	}
+	s.serveHTTP(w, r)
+}
+
+func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
+	if err := s.ops.Ready(r.Context()); err != nil {
+		s.log.Warn("not ready: the database does not answer", "error", err)
+		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = fmt.Fprintln(w, "ok")
+}
+
+// authenticate returns the caller for the value of an Authorization header.
+func (s *Server) authenticate(ctx context.Context, authorization, remoteAddress string) (policy.Caller, error) {
+	scheme, secret, _ := strings.Cut(strings.TrimSpace(authorization), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return policy.Caller{}, report.Errorf(report.Unauthenticated,
+			"Sign in with the header `Authorization: Bearer SECRET`. `fletch token create NAME --role ROLE` makes a secret.")
+	}
+	caller, err := s.ops.Authenticate(ctx, strings.TrimSpace(secret))
+	caller.Address, _, _ = net.SplitHostPort(remoteAddress)
+	return caller, err
+}
+
+func newRequestID() string { return strings.ToLower(rand.Text()[:16]) }
