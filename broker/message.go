@@ -3,6 +3,7 @@ package broker
 import (
 	"encoding/json"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -58,7 +59,7 @@ const (
 )
 
 // Message is a message as management shows it, unmasked. What the broker does
-// not say is zero. Of one that is not Waiting it gives no body, type, protocol,
+// not say is zero. Of one that is not Waiting it gives no body, protocol,
 // size or redelivery.
 type Message struct {
 	ID                                 int64
@@ -197,6 +198,17 @@ func (r *flatRow) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (r *flatRow) message(stage Stage, limit cutLimit) Message {
-	return r.headers.message(stage, flatProperties(r.values, limit))
+func (r *flatRow) message(stage Stage, version Version, limit cutLimit) Message {
+	var kind MessageType
+	if number, err := strconv.Atoi(string(r.values["type"])); err == nil && !version.Before(SinceListedType) {
+		kind = messageTypes[number]
+		delete(r.values, "type")
+	}
+	m := r.headers.message(stage, flatProperties(r.values, limit))
+	m.Type = kind
+	// Unlike a browse, these lists add the prefix to an id that already has it.
+	if strings.HasPrefix(m.UserID, "ID:ID:") {
+		m.UserID = m.UserID[len("ID:"):]
+	}
+	return m
 }

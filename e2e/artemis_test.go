@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"sync/atomic"
@@ -41,6 +42,11 @@ func createQueue(t *testing.T, q localbroker.Queue) string {
 		q.Name = unique("queue")
 	}
 	check(t, artemis.CreateQueue(t.Context(), q))
+	// Every server sweeps every queue, so the fewer there are, the quicker the tests.
+	t.Cleanup(func() {
+		const evenWithConsumers = true
+		_ = artemis.Exec(context.Background(), artemis.BrokerMBean(), "destroyQueue(java.lang.String,boolean)", nil, q.Name, evenWithConsumers) // the test may have deleted it
+	})
 	return q.Name
 }
 

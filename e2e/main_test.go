@@ -32,6 +32,17 @@ const (
 	lockedOne = "locked-1" // it is read-only itself
 )
 
+var environmentOf = map[string]string{open: "test", lockedOne: "test", guarded: "production", frozen: "archive"}
+
+func fourBrokers() string {
+	return fmt.Sprintf(`
+environments:
+  - {name: test, brokers: [%s, %s]}
+  - {name: production, guarded: true, brokers: [%s]}
+  - {name: archive, readOnly: true, brokers: [%s]}
+`, brokerAt(open, artemis.URL), brokerAt(lockedOne, artemis.URL, "readOnly: true"), brokerAt(guarded, artemis.URL), brokerAt(frozen, artemis.URL)) + quickPolls
+}
+
 func TestMain(m *testing.M) {
 	code, err := run(m)
 	if err != nil {
@@ -57,13 +68,7 @@ func run(m *testing.M) (code int, err error) {
 	}
 	defer artemis.Stop()
 
-	shared, err = launch(dir, fmt.Sprintf(`
-environments:
-  - {name: test, brokers: [%s, %s]}
-  - {name: production, guarded: true, brokers: [%s]}
-  - {name: archive, readOnly: true, brokers: [%s]}
-`, brokerAt(open, artemis.URL), brokerAt(lockedOne, artemis.URL, "readOnly: true"), brokerAt(guarded, artemis.URL), brokerAt(frozen, artemis.URL))+quickPolls)
-	if err != nil {
+	if shared, err = launch(dir, fourBrokers()); err != nil {
 		return 0, err
 	}
 	code = m.Run()

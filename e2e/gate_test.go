@@ -1,0 +1,233 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"fletch/graph"
+)
+
+// gateCase is one call of a mutation that would succeed.
+type gateCase struct {
+	// args returns the arguments, for the broker that the client is on.
+	args func(c client) vars
+	// queue and address are what the trail should name. Neither is set for a change of access.
+	queue, address string
+	// state describes all that the call would change.
+	state func() string
+	// since is the first Artemis that can do it.
+	since string
+}
+
+func (g gateCase) onBroker() bool { return g.queue != "" || g.address != "" }
+
+// gateCases has a case for every mutation. The client is the admin of the server under test.
+var gateCases = map[string]func(t *testing.T, c client) gateCase{
+	"messageMove":       messageCase(true, ""),
+	"messageCopy":       messageCase(true, "2.39.0"),
+	"messageRetry":      messageCase(false, ""),
+	"messageExpire":     messageCase(false, ""),
+	"messageDeadLetter": messageCase(false, ""),
+	"messageDelete":     messageCase(false, ""),
+	"messagePublish": func(t *testing.T, _ client) gateCase {
+		queue := newQueue(t)
+		return gateCase{
+			args:    func(c client) vars { return vars{"input": vars{"broker": c.broker, "address": queue, "text": "a"}} },
+			address: queue, state: queueState(t, queue),
+		}
+	},
+	"queueCreate": func(t *testing.T, _ client) gateCase {
+		name := unique("new")
+		return gateCase{
+			args:  func(c client) vars { return vars{"input": vars{"broker": c.broker, "name": name}} },
+			queue: name, address: name, state: queueState(t, name),
+		}
+	},
+	"queueDelete": queueCase,
+	"queuePause":  queueCase,
+	"queueResume": func(t *testing.T, c client) gateCase {
+		g := queueCase(t, c)
+		onQueue(t, g.queue, "pause()", nil)
+		return g
+	},
+	"grantCreate": func(_ *testing.T, c client) gateCase {
+		return accessCase(c, vars{"input": vars{"subject": "user:" + unique("user"), "role": "viewer"}})
+	},
+	"grantDelete": func(_ *testing.T, c client) gateCase {
+		made := c.mutate("grantCreate", vars{"input": vars{"subject": "user:" + unique("user"), "role": "viewer"}}, "grant { id }")
+		return accessCase(c, vars{"id": made.at("grant.id").text()})
+	},
+	"tokenCreate": func(_ *testing.T, c client) gateCase { return accessCase(c, vars{"name": unique("token")}) },
+	"tokenRevoke": func(t *testing.T, c client) gateCase { return accessCase(c, vars{"name": c.server.with(t).name}) },
+}
+
+// messageCase has a message that can be retried, expired and dead-lettered.
+func messageCase(takesTarget bool, since string) func(*testing.T, client) gateCase {
+	return func(t *testing.T, _ client) gateCase {
+		other := newQueue(t)
+		queue := queueWith(t, vars{"deadLetterAddress": other, "expiryAddress": other})
+		origin := queueWith(t, vars{"deadLetterAddress": queue}, texts("a")...)
+		deadLetterAll(t, origin)
+		args := func(c client) vars { return c.first(queue) }
+		if takesTarget {
+			args = func(c client) vars { return merged(c.first(queue), to(other)) }
+		}
+		return gateCase{args: args, queue: queue, address: queue, state: queueState(t, queue, origin, other), since: since}
+	}
+}
+
+func queueCase(t *testing.T, _ client) gateCase {
+	queue := newQueue(t)
+	return gateCase{args: func(c client) vars { return c.named(queue) }, queue: queue, address: queue, state: queueState(t, queue)}
+}
+
+func accessCase(c client, args vars) gateCase {
+	return gateCase{args: func(client) vars { return args }, state: func() string { return c.query("{ grants { id } tokens { name } }").String() }}
+}
+
+func queueState(t *testing.T, queues ...string) func() string {
+	return func() (state string) {
+		for _, queue := range queues {
+			if exists(t, queue) {
+				state += fmt.Sprintln(queue, attribute(t, queue, "MessageCount"), attribute(t, queue, "MessagesAdded"), attribute(t, queue, "Paused"))
+			}
+		}
+		return state
+	}
+}
+
+func TestEveryMutationGoesThroughTheGate(t *testing.T) {
+	t.Parallel()
+	f := startFletch(t, fourBrokers())
+	viewer := f.with(t, vars{"role": "reader"}, vars{"role": "auditor"})
+
+	for _, field := range graph.Schema().Mutation.Fields {
+		name := field.Name
+		t.Run(name, func(t *testing.T) {
+			if gateCases[name] == nil {
+				t.Fatalf("add a case for %s to gateCases", name)
+			}
+			c := f.admin(t)
+			viewer.t = t
+			g := gateCases[name](t, c)
+			if g.since != "" && !artemis.AtLeast(g.since) {
+				t.Skip("needs Artemis " + g.since)
+			}
+			before := g.state()
+			wantUnchanged := func(after string) {
+				t.Helper()
+				if now := g.state(); now != before {
+					t.Fatalf("%s changed\n%s\nto\n%s", after, before, now)
+				}
+			}
+			// wantEntry checks that a result's entry in the trail says who did what, where and why.
+			wantEntry := func(by client, result value, reason any) {
+				t.Helper()
+				want := vars{
+					"actor": "token:" + by.name, "action": name, "reason": reason, "outcome": result.at("outcome").raw, "errorCode": nil,
+					"environment": nil, "broker": nil, "queue": orNil(g.queue), "address": orNil(g.address), "clientAddress": "127.0.0.1",
+				}
+				if result.has("error") {
+					want["errorCode"] = result.at("error.code").raw
+				}
+				if g.onBroker() {
+					want["environment"], want["broker"] = environmentOf[by.broker], by.broker
+				}
+				c.query(`query($id: ID!) { auditEntry(id: $id) { actor action environment broker queue address reason outcome errorCode clientAddress } }`,
+					vars{"id": result.at("auditId").raw}).at("auditEntry").want("%s", want)
+			}
+			wantRefusal := func(by client, more vars, code string, mentions ...string) {
+				t.Helper()
+				wantEntry(by, by.mutate(name, merged(g.args(by), more)).refused(code, mentions...), more["reason"])
+				wantUnchanged(code)
+			}
+
+			args := merged(g.args(c), because)
+			nobody := client{t: t, server: f}
+			answer := nobody.http(http.MethodPost, "/graphql", requestBody(mutation(name, args), []vars{args}))
+			if parse(t, answer.body).wantError("UNAUTHENTICATED"); answer.status != http.StatusUnauthorized {
+				t.Errorf("with no token the status is %d", answer.status)
+			}
+			wantUnchanged("no token")
+
+			wantRefusal(viewer, because, "FORBIDDEN")
+			viewer.mutate(name, merged(args, dryRun)).refused("FORBIDDEN").at("auditId").want(`null`)
+			if g.onBroker() {
+				wantRefusal(c.on(frozen), because, "READ_ONLY", `environment "archive"`, "readOnly")
+				wantRefusal(c.on(lockedOne), because, "READ_ONLY", `Broker "locked-1"`, "readOnly")
+				wantRefusal(c.on(guarded), nil, "REASON_REQUIRED")
+				c.mutate(name, merged(g.args(c.on(frozen)), dryRun)).refused("READ_ONLY")
+			}
+
+			mend := f.breakTrail(t, "1")
+			result := c.mutate(name, args)
+			mend()
+			result.refused("INTERNAL", "trail").at("auditId").want(`null`)
+			wantUnchanged("a failing trail")
+
+			entries := c.trail(nil, "id").at("0").String()
+			c.mutate(name, merged(g.args(c.on(guarded)), dryRun)).wantOutcome("PREVIEWED").at("auditId").want(`null`)
+			wantUnchanged("a dry run")
+			c.trail(nil, "id").at("0").want(entries)
+
+			// So that none of the above can pass for want of a working case.
+			wantEntry(c.on(guarded), c.mutate(name, merged(g.args(c.on(guarded)), because)).succeeded(), because["reason"])
+			eventually(t, "the write shows", func() bool { return g.state() != before })
+		})
+	}
+}
+
+func orNil(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+func TestAbilitiesSayBeforehandWhatTheGateWillRefuseAndWhy(t *testing.T) {
+	anyVersion(t)
+	queue := newQueue(t, texts("a")...)
+	const fields = "abilities { action allowed reasonRequired refusal { code message } }"
+	summary := func(abilities value) string {
+		var lines []string
+		for _, a := range abilities.items() {
+			line := a.at("action").text()
+			if a.at("allowed").is("false") {
+				line += "=" + a.at("refusal.code").text()
+			} else if a.at("reasonRequired").is("true") {
+				line += "+reason"
+			}
+			lines = append(lines, line)
+		}
+		return " " + strings.Join(lines, " ") + " "
+	}
+	ofQueue := func(c client) string { return summary(c.queue(queue, fields).at("abilities")) }
+	deleter := shared.with(t, vars{"role": "reader"}, vars{"role": "messages.delete", "queue": queue})
+
+	wantContains(t, ofQueue(admin(t)), " messageMove ", " messageDelete+reason ", " messagePublish ", " queuePause ", " queueDelete+reason ")
+	wantContains(t, ofQueue(admin(t).on(guarded)), " messageMove+reason ", " queuePause+reason ")
+	wantContains(t, ofQueue(admin(t).on(frozen)), " messageMove=READ_ONLY ", " queueResume=READ_ONLY ")
+	wantContains(t, ofQueue(deleter), " messageMove=FORBIDDEN ", " messageDelete+reason ", " queueDelete=FORBIDDEN ")
+	wantContains(t, summary(deleter.messages(queue, fields).at("0.abilities")), " messageExpire=FORBIDDEN ", " messageDelete+reason ")
+	wantContains(t, summary(deleter.query(`{ broker(name: "open-1") { `+fields+` } }`).at("broker.abilities")), " queueCreate=FORBIDDEN ")
+	wantContains(t, summary(admin(t).query(`{ broker(name: "locked-1") { `+fields+` } }`).at("broker.abilities")), " queueCreate=READ_ONLY ")
+	wantContains(t, summary(deleter.query(`{ viewer { `+fields+` } }`).at("viewer.abilities")), " grantCreate=FORBIDDEN ")
+	wantContains(t, summary(admin(t).query(`{ viewer { `+fields+` } }`).at("viewer.abilities")), " grantCreate ", " tokenRevoke ")
+
+	foretold := admin(t).on(frozen).queue(queue, fields).at("abilities").where("action", "queuePause").at("refusal.message")
+	admin(t).mutate("queuePause", admin(t).on(frozen).named(queue)).at("error.message").want(foretold.String())
+}
+
+func TestAnOutcomeThatCannotBeRecordedIsStillReported(t *testing.T) {
+	anyVersion(t)
+	queue := newQueue(t)
+	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL)))
+	c := f.admin(t)
+	f.breakTrail(t, "NEW.intent_id IS NOT NULL")
+
+	result := c.mutate("queuePause", c.named(queue)).succeeded()
+	result.wantNotice("OUTCOME_NOT_RECORDED")
+	c.trail(vars{"queue": queue}, "id outcome").want(`[{"id": %s, "outcome": "STARTED"}]`, result.at("auditId").text())
+}

@@ -1,0 +1,76 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/99designs/gqlgen/graphql/introspection"
+)
+
+func TestHealthNeedsNoTokenAndGraphQLDoes(t *testing.T) {
+	anyVersion(t)
+	nobody := client{t: t, server: shared}
+	for path, want := range map[string]int{"/healthz": 200, "/readyz": 200, "/graphql?query=%7B__typename%7D": 401} {
+		if got := nobody.http(http.MethodGet, path, "").status; got != want {
+			t.Errorf("%s gives %d, want %d", path, got, want)
+		}
+	}
+	nobody.secret = "fletch_" + strings.Repeat("A", 26)
+	nobody.send(introspection.Query).wantError("UNAUTHENTICATED", "fletch token create")
+	admin(t).query(introspection.Query).at("__schema.queryType.name").want(`"Query"`)
+}
+
+func TestARequestThatCannotRunGetsAStatusAndACode(t *testing.T) {
+	anyVersion(t)
+	const strict = "application/graphql-response+json"
+	get := func(document string) string { return "/graphql?query=" + url.QueryEscape(document) }
+	for _, test := range []struct {
+		method, path, body string
+		headers            []string
+		status             int
+		code               string
+	}{
+		{"GET", get("{ viewer { subject } }"), "", nil, 200, ""},
+		{"GET", get(`mutation { tokenCreate(name: "by-get") { outcome } }`), "", nil, 405, "INVALID_INPUT"},
+		{"PUT", "/graphql", "", nil, 405, "INVALID_INPUT"},
+		{"POST", "/graphql", "query={viewer{subject}}", []string{"Content-Type", "application/x-www-form-urlencoded"}, 415, "INVALID_INPUT"},
+		{"POST", "/graphql", "{", nil, 400, "INVALID_INPUT"},
+		{"POST", "/graphql", "{}", nil, 400, "INVALID_INPUT"},
+		{"POST", "/graphql", `{"query": "{"}`, nil, 200, "INVALID_INPUT"},
+		{"POST", "/graphql", `{"query": "{ nothing }"}`, []string{"Accept", strict}, 400, "INVALID_INPUT"},
+		{"POST", "/graphql", `{"query": "{ ... @defer { viewer { subject } } }"}`, nil, 200, "INVALID_INPUT"},
+		{"POST", "/graphql", `{"query": "{ queues(first: 3000000000) { totalCount } }"}`, nil, 200, "INVALID_INPUT"},
+		{"POST", "/graphql", `{"query": "{ auditEntries(filter: {from: \"yesterday\"}) { nodes { id } } }"}`, nil, 200, "INVALID_INPUT"},
+		{"POST", "/graphql", `{"query": "query($n: Int!) { queues(first: $n) { totalCount } }", "variables": {"n": "many"}}`, nil, 200, "INVALID_INPUT"},
+		{"POST", "/graphql", `{"query": "` + strings.Repeat(" ", 64<<10) + `{ __typename }"}`, nil, 200, "LIMIT_EXCEEDED"},
+		{"POST", "/graphql", `{"query": "` + strings.Repeat(" ", 16<<20) + `"}`, nil, 413, "LIMIT_EXCEEDED"},
+	} {
+		answer := admin(t).http(test.method, test.path, test.body, test.headers...)
+		if answer.status != test.status {
+			t.Errorf("%s %s %.80s gives %d, want %d", test.method, test.path, test.body, answer.status, test.status)
+		}
+		if test.code != "" {
+			parse(t, answer.body).wantError(test.code)
+		}
+	}
+}
+
+func TestACostlyDocumentIsRefusedBeforeItIsValidated(t *testing.T) {
+	anyVersion(t)
+	doubling := "fragment f40 on Query { __typename }"
+	var conflicting, aliases string
+	for i := range 40 {
+		doubling += fmt.Sprintf(" fragment f%d on Query { ...f%d ...f%[2]d }", i, i+1)
+	}
+	for i := range 500 {
+		conflicting += fmt.Sprintf(" a: broker(name: \"%d\") { name }", i)
+		aliases += fmt.Sprintf(" a%d: __schema { types { name } }", i)
+	}
+	for _, document := range []string{"{ ...f0 } " + doubling, "{ __typename } " + doubling, "{" + conflicting + "}", "{" + aliases + "}", "{" + strings.Repeat(" __typename", 3000) + "}"} {
+		admin(t).send(document).wantError("LIMIT_EXCEEDED")
+	}
+	admin(t).send("{ ...a } fragment a on Query { ...a }").wantError("INVALID_INPUT", "within itself")
+}
