@@ -57,7 +57,7 @@ func (r *Reader) scheduled(ctx context.Context, q QueueRef) ([]Message, error) {
 	if err := r.c.lockedRead(ctx, id.queue(q).operation("listScheduledMessagesAsJSON()", &jsonText{&rows}), ask.mayFail()); err != nil {
 		return nil, err
 	}
-	return id.flatMessages(rows, Scheduled, settings().cutAt), nil
+	return flatMessages(rows, Scheduled, settings().cutAt), nil
 }
 
 // inFlight reads every message that is with a consumer.
@@ -74,15 +74,15 @@ func (r *Reader) inFlight(ctx context.Context, q QueueRef) ([]Message, error) {
 	}
 	var messages []Message
 	for _, consumer := range consumers {
-		messages = append(messages, id.flatMessages(consumer.Elements, InFlight, settings().cutAt)...)
+		messages = append(messages, flatMessages(consumer.Elements, InFlight, settings().cutAt)...)
 	}
 	return messages, nil
 }
 
-func (id *identity) flatMessages(rows []flatRow, stage Stage, limit cutLimit) []Message {
+func flatMessages(rows []flatRow, stage Stage, limit cutLimit) []Message {
 	messages := make([]Message, len(rows))
 	for i := range rows {
-		messages[i] = rows[i].message(stage, id.version, limit)
+		messages[i] = rows[i].message(stage, limit)
 	}
 	return messages
 }

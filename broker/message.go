@@ -198,9 +198,10 @@ func (r *flatRow) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (r *flatRow) message(stage Stage, version Version, limit cutLimit) Message {
+func (r *flatRow) message(stage Stage, limit cutLimit) Message {
+	// Only a core message has this header.
 	var kind MessageType
-	if number, err := strconv.Atoi(string(r.values["type"])); err == nil && !version.Before(SinceListedType) {
+	if number, err := strconv.Atoi(string(r.values["type"])); err == nil && messageTypes[number] != "" {
 		kind = messageTypes[number]
 		delete(r.values, "type")
 	}

@@ -75,6 +75,10 @@ func (id *identity) queueAttributeNames() []string {
 }
 
 func (a queueAttributes) queue(ref QueueRef) Queue {
+	// Deleting a scheduled message takes 2.31 below zero in flight, and the depth with it.
+	if a.DeliveringCount < 0 {
+		a.MessageCount, a.DeliveringCount = a.MessageCount-a.DeliveringCount, 0
+	}
 	return Queue{
 		QueueRef:    ref,
 		Incarnation: a.ID,
@@ -183,8 +187,8 @@ func (w *Writer) DeleteQueue(ctx context.Context, q QueueRef) error {
 	if err := w.c.poll(ctx, id.queue(q).attributes(&last, id.queueAttributeNames()...)); err != nil {
 		return notSent(err)
 	}
-	if last.MessageCount > 0 {
-		return NotEmpty(q.Name, last.MessageCount)
+	if depth := last.queue(q).Depth; depth > 0 {
+		return NotEmpty(q.Name, depth)
 	}
 	return w.c.write(ctx, id.server.operation("destroyQueue(String,boolean,boolean)", nil, q.Name, false, false))
 }

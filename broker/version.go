@@ -30,8 +30,6 @@ var (
 	// SinceDeepActions is when actions by id began to reach paged and scheduled
 	// messages, and to pass over paged ones without loading or stranding them.
 	SinceDeepActions = Version{2, 53, 0}
-	// SinceListedType is when the lists of scheduled and in-flight messages began to give their type.
-	SinceListedType = Version{2, 57, 0}
 )
 
 // parseVersion reads the start of a text such as 2.33.0.redhat-00010.

@@ -313,3 +313,9 @@ func TestAMessagePastTheLookupLimitIsFoundByItsTimestamp(t *testing.T) {
 	c.mutate("messageDelete", merged(because, vars{"message": merged(c.named(queue), vars{"messageId": id.raw, "timestamp": "1970-01-01T00:00:02Z"})})).succeeded()
 	wantDepth(t, queue, 400)
 }
+
+func TestASelectorGetsPastAMessageThatJolokiaCannotWrite(t *testing.T) {
+	t.Parallel()
+	queue := newQueue(t, message{Properties: vars{"[null]": "x"}}, message{Text: "plain"})
+	admin(t).queue(queue, `messages(selector: "\"[null]\" IS NULL") { nodes { body { text } } }`).at("messages.nodes.*.body.text").want(`["plain"]`)
+}

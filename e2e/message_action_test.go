@@ -130,7 +130,7 @@ func TestAScheduledMessageIsActedOnOnlyWhereThatIsSafe(t *testing.T) {
 	}
 	// A retry that cannot be done makes a scheduled message vanish.
 	c.mutate("messageRetry", c.ref(queue, scheduledID(t, queue))).refused("NOT_RETRYABLE")
-	wantDepth(t, queue, 1)
+	c.queue(queue, "stats { depth scheduled inFlight }").at("stats").want(`{"depth": 1, "scheduled": 1, "inFlight": 0}`)
 }
 
 func TestAPagedMessageIsReachedOrSaidToBeOutOfReach(t *testing.T) {

@@ -854,7 +854,7 @@ type MessagePage {
   notices: [Notice!]!
 }
 
-"A message in a queue. Of one that is scheduled or in flight the broker gives no body, protocol, size or ` + "`" + `redelivered` + "`" + `, and before Artemis 2.57 no type."
+"A message in a queue. Of one that is scheduled or in flight the broker gives no body, protocol, size or ` + "`" + `redelivered` + "`" + `, and a type only for a core message."
 type Message {
   "The broker's own id. A move gives a new one. It is not called ` + "`" + `id` + "`" + `, so that a cache does not merge messages of different brokers."
   messageId: ID!
