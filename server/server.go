@@ -35,6 +35,8 @@ func New(service *ops.Service, limits config.Limits, log *slog.Logger) *Server {
 	s := &Server{ops: service, limits: limits, log: log, engine: newEngine(service, limits, log)}
 	routes := http.NewServeMux()
 	routes.HandleFunc("/graphql", s.serveGraphQL)
+	routes.HandleFunc("GET /{$}", serveGraphiQL)
+	routes.HandleFunc("GET /graphiql/", serveGraphiQL)
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", s.serveReady)
 	s.Handler = routes
