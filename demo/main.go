@@ -1,0 +1,71 @@
+// Command demo runs fletch in front of a real Artemis that serves a small shop,
+// until it is interrupted. `make demo` builds and starts it.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"fletch/localbroker"
+)
+
+func main() {
+	binary := flag.String("fletch", "bin/fletch", "the fletch `binary` to run")
+	port := flag.Int("port", 8080, "the port for fletch to serve on; 0 picks a free one")
+	checkOnly := flag.Bool("check", false, "only check the tools and the port")
+	flag.Parse()
+
+	// Neither a second signal nor a closed output cuts the clean-up short.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := errors.Join(checkTools(), checkPort(*port))
+	if err == nil && !*checkOnly {
+		err = run(ctx, *binary, *port)
+	}
+	interrupted := ctx.Err() != nil
+	stop()
+	if err != nil && !interrupted {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+// run returns when ctx ends or a part of the demo fails, and leaves nothing behind.
+func run(ctx context.Context, binary string, port int) (err error) {
+	dir, err := os.MkdirTemp("", "fletch-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+
+	fmt.Println("Starting Artemis, and filling it with a shop...")
+	artemis, err := localbroker.Start(ctx, localbroker.Options{Dir: filepath.Join(dir, "artemis"), Progress: os.Stdout})
+	if err != nil {
+		return err
+	}
+	defer artemis.Stop()
+	if err := openShop(ctx, artemis); err != nil {
+		return fmt.Errorf("fill the shop: %w", err)
+	}
+	fmt.Printf("Artemis %s takes core and AMQP clients on %s.\n", artemis.Version, strings.TrimPrefix(artemis.AMQPURL, "amqp://"))
+
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error {
+		return fmt.Errorf("the broker has stopped serving the shop: %w", runTraffic(ctx, artemis))
+	})
+	parts.Go(func() error {
+		return runFletch(ctx, binary, dir, port, artemis, func(link string) {
+			fmt.Printf("\nOpen GraphiQL, signed in and with examples in its tabs:\n\n  %s\n\nCtrl-C stops the demo and deletes its data.\n", link)
+		})
+	})
+	return parts.Wait()
+}

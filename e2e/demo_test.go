@@ -1,0 +1,166 @@
+package e2e
+
+import (
+	"bytes"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+)
+
+var (
+	demoLink        = regexp.MustCompile(`(http://\S+)/#token=(\S+)\n`)
+	loopbackAddress = regexp.MustCompile(`127\.0\.0\.1:\d+`)
+)
+
+// buildDemo compiles the demo once, into the folder of the server's binary.
+var buildDemo = sync.OnceValues(func() ([]byte, error) {
+	return exec.Command("go", "build", "-o", binary+"-demo", "fletch/demo").CombinedOutput()
+})
+
+// demoRun is a demo process, with its temporary files in dir.
+type demoRun struct {
+	dir     string
+	process *exec.Cmd
+	output  *syncBuffer
+	exited  chan struct{}
+}
+
+func startDemo(t *testing.T, port int, variables ...string) *demoRun {
+	t.Helper()
+	if output, err := buildDemo(); err != nil {
+		t.Fatalf("build the demo: %v\n%s", err, output)
+	}
+	d := &demoRun{dir: t.TempDir(), output: &syncBuffer{}, exited: make(chan struct{})}
+	d.process = exec.CommandContext(t.Context(), binary+"-demo", "-fletch", binary, "-port", strconv.Itoa(port))
+	d.process.Env = append(append(os.Environ(), "TMPDIR="+d.dir), variables...)
+	d.process.Stdout, d.process.Stderr = d.output, d.output
+	d.process.Cancel = func() error { return d.process.Process.Signal(os.Interrupt) }
+	d.process.WaitDelay = patience
+	dieWithTests(d.process)
+	check(t, d.process.Start())
+	go func() {
+		_ = d.process.Wait() // wantExit reads how it ended
+		close(d.exited)
+	}()
+	t.Cleanup(func() { <-d.exited })
+	return d
+}
+
+func (d *demoRun) ended() bool {
+	select {
+	case <-d.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// wantExit waits for the end, and checks that no file and no process is left.
+func (d *demoRun) wantExit(t *testing.T, code int) {
+	t.Helper()
+	eventually(t, "the demo ends", d.ended)
+	if d.process.ProcessState.ExitCode() != code {
+		t.Errorf("the demo ended with %s, want %d:\n%s", d.process.ProcessState, code, d.output)
+	}
+	files, err := os.ReadDir(d.dir)
+	check(t, err)
+	if processes := d.processes(t); len(files) > 0 || len(processes) > 0 {
+		t.Errorf("the demo left the files %v and the processes %v", files, processes)
+	}
+}
+
+// processes finds the demo and all that it started, by the variable that they
+// inherit. It finds none but on Linux.
+func (d *demoRun) processes(t *testing.T) (found []string) {
+	t.Helper()
+	files, err := filepath.Glob("/proc/[0-9]*/environ")
+	check(t, err)
+	for _, file := range files {
+		if variables, err := os.ReadFile(file); err == nil && bytes.Contains(variables, []byte("TMPDIR="+d.dir+"\x00")) {
+			found = append(found, filepath.Dir(file))
+		}
+	}
+	return found
+}
+
+// addresses returns where fletch, Jolokia and the broker's messaging listen.
+func (d *demoRun) addresses(t *testing.T) []string {
+	t.Helper()
+	files, err := filepath.Glob(filepath.Join(d.dir, "*", "fletch.yaml"))
+	check(t, err)
+	if len(files) != 1 {
+		t.Fatalf("the demo's configuration files are %v", files)
+	}
+	configuration, err := os.ReadFile(files[0])
+	check(t, err)
+	_, brokers, _ := strings.Cut(string(configuration), "brokers:")
+	return loopbackAddress.FindAllString(d.output.String()+brokers, -1)
+}
+
+func listens(address string) bool {
+	conn, err := net.Dial("tcp", address)
+	return err == nil && conn.Close() == nil
+}
+
+func TestTheDemoServesALiveShopAndLeavesNothingBehind(t *testing.T) {
+	anyVersion(t)
+	d := startDemo(t, 0)
+	holds(func() bool { return d.ended() || demoLink.MatchString(d.output.String()) })
+	link := demoLink.FindStringSubmatch(d.output.String())
+	if link == nil || strings.Count(d.output.String(), "://") != 1 {
+		t.Fatalf("want exactly one link in:\n%s", d.output)
+	}
+	visitor := client{t: t, server: &fletch{url: link[1]}, secret: link[2], broker: "shop"}
+
+	visitor.awaitState("ACTIVE")
+	visitor.queue("DLQ", "countByOriginalAddress { buckets { value } }").at("countByOriginalAddress.buckets.*.value").want(`["payments", "orders", "shipping"]`)
+	payment := visitor.messages("payments.review", "body { text }").at("0.body.text").text()
+	parse(t, []byte(payment)).at("card.number").number()
+	orders := func() value { return visitor.queue("orders", "stats { added acknowledged }").at("stats") }
+	before := orders()
+	eventually(t, "orders come and go", func() bool {
+		now := orders()
+		return now.at("added").number() > before.at("added").number() && now.at("acknowledged").number() > before.at("acknowledged").number()
+	})
+
+	addresses := d.addresses(t)
+	if processes := d.processes(t); len(addresses) != 3 || runtime.GOOS == "linux" && len(processes) < 3 {
+		t.Fatalf("found only the addresses %v and the processes %v", addresses, processes)
+	}
+	check(t, d.process.Process.Signal(os.Interrupt))
+	d.wantExit(t, 0)
+	for _, address := range addresses {
+		if listens(address) {
+			t.Errorf("%s is still open", address)
+		}
+	}
+}
+
+func TestTheDemoSaysWhatToDoAboutAPortInUse(t *testing.T) {
+	anyVersion(t)
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	t.Cleanup(func() { check(t, taken.Close()) })
+	port := taken.Addr().(*net.TCPAddr).Port
+
+	d := startDemo(t, port)
+	d.wantExit(t, 1)
+	wantContains(t, d.output.String(), "port "+strconv.Itoa(port)+" is in use", "make demo PORT=9090")
+	if strings.Contains(d.output.String(), "Starting") {
+		t.Errorf("it started a broker first:\n%s", d.output)
+	}
+}
+
+func TestTheDemoNamesEveryMissingTool(t *testing.T) {
+	anyVersion(t)
+	d := startDemo(t, 0, "PATH="+t.TempDir())
+	d.wantExit(t, 1)
+	wantContains(t, d.output.String(), "java is not", "javac is not", "install a JDK", "mvn is not", "install Maven")
+}
