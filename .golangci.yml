@@ -1,0 +1,88 @@
+version: "2"
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck and unused
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      rules:
+        product:
+          list-mode: lax
+          files: [$all, "!${base-path}/demo/**", "!${base-path}/e2e/**", "!$test"]
+          deny:
+            - {pkg: fletch/localbroker, desc: it is for tests and the demo}
+            - {pkg: fletch/faultproxy, desc: it is for tests}
+            - {pkg: fletch/demo, desc: it is a program of its own}
+
+        # One rule for each row of the layout, from the top. Each denies all of
+        # fletch, its own row too, and then allows the rows below. Tests are
+        # left out, since they import the package that they test.
+        cmd:
+          list-mode: lax
+          files: ["${base-path}/cmd/**", "!$test"]
+          deny: &layout [{pkg: fletch/, desc: a package imports only from the rows below its own}]
+          allow: [fletch/server, fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+        server:
+          list-mode: lax
+          files: ["${base-path}/server/**", "!$test"]
+          deny: *layout
+          allow: [fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+        resolvers:
+          list-mode: lax
+          files: ["${base-path}/resolvers/**", "!$test"]
+          deny: *layout
+          allow: [fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+        graph:
+          list-mode: lax
+          files: ["${base-path}/graph/**", "!$test"]
+          deny: *layout
+          allow: [fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+        ops:
+          list-mode: lax
+          files: ["${base-path}/ops/**", "!$test"]
+          deny: *layout
+          allow: [fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+        bulk-watch-mask:
+          list-mode: lax
+          files: ["${base-path}/bulk/**", "${base-path}/watch/**", "${base-path}/mask/**", "!$test"]
+          deny: *layout
+          allow: [fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+        broker-policy-audit:
+          list-mode: lax
+          files: ["${base-path}/broker/**", "${base-path}/policy/**", "${base-path}/audit/**", "!$test"]
+          deny: *layout
+          allow: [fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+        selector-store-config:
+          list-mode: lax
+          files: ["${base-path}/selector/**", "${base-path}/store/**", "${base-path}/config/**", "!$test"]
+          deny: *layout
+          allow: [fletch/report, fletch/pattern, fletch/migrations]
+        report-pattern-migrations:
+          list-mode: lax
+          files: ["${base-path}/report/**", "${base-path}/pattern/**", "${base-path}/migrations/**", "!$test"]
+          deny: *layout
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [fletch/]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,60 @@
+PORT ?= 8080
+VERSION = $(shell git describe --tags --always --dirty 2>/dev/null)
+
+# Go turns cgo off where it finds no C compiler, and the race detector needs it.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+GOLANGCI_VERSION = v2.15.0
+GOLANGCI = bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+NODE_TOOLS = .ci/node_modules/.bin
+
+.PHONY: help build demo test generate check-generated lint lint-go lint-js have-go
+MAKEFLAGS += --no-print-directory
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
+
+build: have-go ## Build the static binary bin/fletch
+	@CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/fletch ./cmd/fletch
+
+# The demo is built and not `go run`, which would not pass a signal on to it.
+demo: have-go ## Run fletch and a real Artemis with a small shop in it (PORT=8080)
+	@CGO_ENABLED=0 go build -trimpath -o bin/demo ./demo
+	@bin/demo -port '$(PORT)' -check
+	@echo 'Building fletch...'
+	@$(MAKE) build
+	@exec bin/demo -port '$(PORT)' -fletch bin/fletch
+
+# The tests mostly wait for a broker, so more of them run at once than there are
+# cores. None is cached, as its result depends on that broker.
+test: have-go ## Run every test against a real Artemis (ARTEMIS_VERSION=2.57.0)
+	@$(if $(RACE),,echo 'There is no C compiler, or cgo is off, so the tests run without the race detector.')
+	go test $(RACE) -count=1 -parallel=6 -timeout=20m ./...
+
+generate: have-go ## Write graph/generated.go from schema.graphqls
+	go tool gqlgen generate
+
+check-generated: have-go ## Generate, and fail if that changes anything or go.mod is not tidy
+	go mod tidy -diff
+	@before=$$(cksum graph/*.go) && $(MAKE) generate && \
+	if [ "$$before" != "$$(cksum graph/*.go)" ]; then \
+		echo 'graph/ was out of date, and has been generated anew: commit it.' >&2; exit 1; \
+	fi
+
+lint: lint-go lint-js ## Run both of the linters below
+
+lint-go: $(GOLANGCI) ## Run golangci-lint, which also checks the layout of the packages
+	$(GOLANGCI) run
+
+lint-js: $(NODE_TOOLS) ## Run eslint and tsc on the GraphiQL page (needs Node.js)
+	$(NODE_TOOLS)/eslint --config .ci/eslint.config.js --max-warnings 0 server/graphiql
+	$(NODE_TOOLS)/tsc --project .ci
+
+$(GOLANGCI): | have-go
+	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+$(NODE_TOOLS): .ci/package-lock.json
+	npm ci --prefix .ci --ignore-scripts --no-audit --no-fund
+
+have-go:
+	@command -v go >/dev/null || { echo 'go is not on the PATH: install Go $(shell sed -n 's/^go //p' go.mod) or later from https://go.dev/dl/' >&2; exit 1; }
