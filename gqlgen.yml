@@ -60,6 +60,10 @@ models:
   FieldKind: {model: github.com/99designs/gqlgen/graphql.String}
   MaskMethod: {model: github.com/99designs/gqlgen/graphql.String}
 
+  BulkAction: {model: fletch/bulk.Action}
+  BulkKind: {model: fletch/bulk.Kind}
+  BulkState: {model: fletch/bulk.State}
+
   GrantInput: {model: fletch/policy.Grant}
   Grant:
     model: fletch/policy.Grant
@@ -73,6 +77,7 @@ models:
       broker: {resolver: true}
       queue: {resolver: true}
       address: {resolver: true}
+      bulkActionId: {resolver: true}
       reason: {resolver: true}
       errorCode: {resolver: true}
       clientAddress: {resolver: true}

@@ -20,16 +20,17 @@ type Entry struct {
 	ID   int64
 	Time time.Time
 	// IntentID is set on the outcome of a write that went ahead.
-	IntentID    int64
-	Actor       string
-	Action      string
-	Environment string
-	Broker      string
-	Queue       string
-	Address     string
-	Reason      string
-	Outcome     report.Outcome
-	ErrorCode   report.Code
+	IntentID     int64
+	Actor        string
+	Action       string
+	Environment  string
+	Broker       string
+	Queue        string
+	Address      string
+	BulkActionID string
+	Reason       string
+	Outcome      report.Outcome
+	ErrorCode    report.Code
 	// Detail is a JSON object. It never holds a body or a property's value.
 	Detail        json.RawMessage
 	ClientAddress string
@@ -47,6 +48,7 @@ type row struct {
 	Broker        string         `db:"broker"`
 	Queue         string         `db:"queue"`
 	Address       string         `db:"address"`
+	BulkActionID  string         `db:"bulk_action_id"`
 	Reason        string         `db:"reason"`
 	Outcome       report.Outcome `db:"outcome"`
 	ErrorCode     report.Code    `db:"error_code"`
@@ -56,12 +58,12 @@ type row struct {
 }
 
 const selectRows = `SELECT id, time, coalesce(intent_id, 0) AS intent_id, actor, action, environment, broker,
-	queue, address, reason, outcome, error_code, detail, client_address, request_id FROM audit_entries`
+	queue, address, bulk_action_id, reason, outcome, error_code, detail, client_address, request_id FROM audit_entries`
 
 func (r row) entry() Entry {
 	return Entry{
 		ID: r.ID, Time: r.Time.Time, IntentID: r.IntentID, Actor: r.Actor, Action: r.Action,
-		Environment: r.Environment, Broker: r.Broker, Queue: r.Queue, Address: r.Address,
+		Environment: r.Environment, Broker: r.Broker, Queue: r.Queue, Address: r.Address, BulkActionID: r.BulkActionID,
 		Reason: r.Reason, Outcome: r.Outcome, ErrorCode: r.ErrorCode, Detail: json.RawMessage(r.Detail),
 		ClientAddress: r.ClientAddress, RequestID: r.RequestID,
 	}

@@ -22,8 +22,9 @@ type Filter struct {
 	Action      string
 	Environment string
 	Broker      string
-	Queue       string
-	Outcome     report.Outcome
+	// Queue is matched against the address too, as in a grant.
+	Queue   string
+	Outcome report.Outcome
 }
 
 // Search returns up to limit entries, newest first, that the filter picks and
@@ -78,7 +79,12 @@ func (f Filter) query() query {
 	q.andName("action", f.Action, func(e Entry) string { return e.Action })
 	q.andName("environment", f.Environment, func(e Entry) string { return e.Environment })
 	q.andName("broker", f.Broker, func(e Entry) string { return e.Broker })
-	q.andName("queue", f.Queue, func(e Entry) string { return e.Queue })
+	if p := pattern.Compile(f.Queue); f.Queue != "" {
+		if name, ok := p.Literal(); ok {
+			q.where, q.args = q.where+" AND (queue = ? OR address = ?)", append(q.args, name, name)
+		}
+		q.patterns = append(q.patterns, func(e Entry) bool { return p.Match(e.Queue) || p.Match(e.Address) })
+	}
 	return q
 }
 

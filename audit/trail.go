@@ -26,10 +26,10 @@ func (t *Trail) Record(ctx context.Context, e Entry) (int64, error) {
 	var id int64
 	err := t.db.Write(ctx, func(tx *sqlx.Tx) error {
 		return tx.Get(&id, `INSERT INTO audit_entries (time, intent_id, actor, action, environment, broker,
-				queue, address, reason, outcome, error_code, detail, client_address, request_id)
-			VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+				queue, address, bulk_action_id, reason, outcome, error_code, detail, client_address, request_id)
+			VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
 			store.At(time.Now()), e.IntentID, Clip(e.Actor), e.Action, e.Environment, Clip(e.Broker),
-			Clip(e.Queue), Clip(e.Address), Clip(e.Reason), e.Outcome, e.ErrorCode, string(e.Detail),
+			Clip(e.Queue), Clip(e.Address), e.BulkActionID, Clip(e.Reason), e.Outcome, e.ErrorCode, string(e.Detail),
 			e.ClientAddress, e.RequestID)
 	})
 	if err != nil {

@@ -62,21 +62,13 @@ func (w *Writer) actOn(ctx context.Context, q QueueRef, signature string, messag
 // RetryMessage sends a message back to its origin. The broker answers true
 // also when it found the message and left it, which its counter gives away.
 func (w *Writer) RetryMessage(ctx context.Context, q QueueRef, message int64) error {
-	id, err := w.identify(ctx)
-	if err != nil {
-		return err
-	}
 	var reached bool
-	var before, after struct{ MessagesAcknowledged int64 }
-	queue := id.queue(q)
-	readBefore := queue.attributes(&before, "MessagesAcknowledged", "Name").mayFail()
-	readAfter := queue.attributes(&after, "MessagesAcknowledged", "Name").mayFail()
-	switch err := w.c.lockedWrite(ctx, readBefore, queue.operation("retryMessage(long)", &reached, long(message)), readAfter); {
+	switch change, err := w.measured(ctx, q, "retryMessage(long)", &reached, long(message)); {
 	case err != nil:
 		return err
 	case !reached:
 		return ErrNotReached
-	case readBefore.err == nil && readAfter.err == nil && before == after:
+	case change != nil && change.before.Acknowledged == change.after.Acknowledged:
 		return report.Errorf(report.NotRetryable,
 			"The broker left message %d where it is: it does not find the origin that the message names. Use messageMove to choose a queue.", message)
 	}

@@ -12,14 +12,10 @@ type Address struct {
 	RoutingTypes []RoutingType
 	Paging       bool
 	Paused       bool
-	// Bindings names all that can take a message from here: queues, also those
-	// of wildcard addresses and of other cluster nodes, and diverts.
-	Bindings []string
-	// Queues names the queues among them.
+	// Queues names its queues, also those of wildcard addresses and of other cluster nodes.
 	Queues []string
-	// Bytes is the memory that its messages take.
-	Bytes int64
 	Settings
+	usage usage
 }
 
 // Settings is the address-settings that apply to a name. The name need not exist.
@@ -30,9 +26,7 @@ type Settings struct {
 	// The auto-created queue is named prefix, address, suffix.
 	DeadLetterQueuePrefix, DeadLetterQueueSuffix string
 	ExpiryQueuePrefix, ExpiryQueueSuffix         string
-	// AddressFullMessagePolicy says what happens past the next two, each -1 for no limit.
-	AddressFullMessagePolicy      string
-	MaxSizeBytes, MaxSizeMessages int64
+	capacity
 	// cutAt is where the broker cuts bodies and properties.
 	cutAt cutLimit
 }
@@ -47,7 +41,7 @@ type settingsReply struct {
 
 func (id *identity) settings(address string) (*call, func() Settings) {
 	r := settingsReply{
-		Settings:                            Settings{DeadLetterQueuePrefix: "DLQ.", ExpiryQueuePrefix: "EXP.", MaxSizeBytes: -1, MaxSizeMessages: -1},
+		Settings:                            Settings{DeadLetterQueuePrefix: "DLQ.", ExpiryQueuePrefix: "EXP."},
 		ManagementMessageAttributeSizeLimit: defaultCut,
 	}
 	one := id.server.operation("getAddressSettingsAsJSON(String)", &jsonText{&r}, address)
@@ -91,27 +85,23 @@ func (r *Reader) Address(ctx context.Context, name string) (Address, error) {
 		return Address{}, err
 	}
 	var read struct {
-		RoutingTypes                []RoutingType
-		Paging, Paused              bool
-		BindingNames, AllQueueNames []string
-		AddressSize                 int64
+		RoutingTypes   []RoutingType
+		Paging, Paused bool
+		AllQueueNames  []string
+		usage
 	}
 	ask, settings := id.settings(name)
-	if err := r.c.read(ctx, id.address(name).attributes(&read, "RoutingTypes", "Paging", "Paused", "BindingNames", "AllQueueNames", "AddressSize"), ask); err != nil {
+	err = r.c.read(ctx, ask,
+		id.address(name).attributes(&read, "RoutingTypes", "Paging", "Paused", "AllQueueNames", "AddressSize", "NumberOfPages", "NumberOfBytesPerPage"),
+		id.server.attributes(&read.usage, "AddressMemoryUsage", "GlobalMaxSize"))
+	if err != nil {
 		return Address{}, err
 	}
 	slices.Sort(read.RoutingTypes)
 	return Address{
 		Name: name, RoutingTypes: read.RoutingTypes, Paging: read.Paging, Paused: read.Paused,
-		Bindings: read.BindingNames, Queues: read.AllQueueNames, Bytes: read.AddressSize, Settings: settings(),
+		Queues: read.AllQueueNames, Settings: settings(), usage: read.usage,
 	}, nil
-}
-
-// DropsArrivals reports whether the address is full, and drops what it is sent
-// in silence. The depth is that of one of its queues.
-func (a Address) DropsArrivals(depth int64) bool {
-	return a.AddressFullMessagePolicy == "DROP" &&
-		(a.MaxSizeBytes > 0 && a.Bytes >= a.MaxSizeBytes || a.MaxSizeMessages > 0 && depth >= a.MaxSizeMessages)
 }
 
 // BareAddress returns the address of a name that may be written address::queue.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"time"
 
 	"fletch/report"
 )
@@ -69,15 +70,53 @@ func (t *jsonText) UnmarshalJSON(data []byte) error {
 // one, whichever argument they are given for.
 func Unsendable(text string) bool { return text == "[null]" || text == `""` }
 
-// read sends calls that change nothing and do not take the management lock.
+// read sends calls that change nothing and wait for no lock of the broker's.
 func (c *client) read(ctx context.Context, calls ...*call) error {
+	ctx, stop := c.untilSilent(ctx)
+	defer stop()
+	slot := time.NewTimer(c.limits.LockWait)
+	defer slot.Stop()
 	select {
 	case c.readSlots <- struct{}{}:
 		defer func() { <-c.readSlots }()
+	case <-slot.C:
+		return report.Errorf(report.BrokerBusy, "Broker %q is being asked too much at once, and this call's turn did not come within limits.lockWait. Try again shortly.", c.Name)
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 	return c.send(ctx, false, calls)
+}
+
+// monitorRead sends reads that wait for a queue's monitor, which a bulk action
+// can hold for minutes. They have slots of their own, kept until the broker answers.
+func (c *client) monitorRead(ctx context.Context, calls ...*call) error {
+	ctx, stop := context.WithTimeoutCause(ctx, monitorWait,
+		report.Errorf(report.BrokerBusy, "A queue of broker %q is busy, as it is during a bulk action, and cannot say this now. Try again when that has ended.", c.Name))
+	defer stop()
+	select {
+	case c.monitorSlots <- struct{}{}:
+		return c.detach(ctx, func() { <-c.monitorSlots }, calls)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// detach sends reads that nothing stops once they run. A caller who leaves is
+// let go at once, but done is called only when the broker has answered.
+func (c *client) detach(ctx context.Context, done func(), calls []*call) error {
+	ctx, stop := c.untilSilent(ctx)
+	defer stop()
+	answered := make(chan error, 1)
+	c.detached.Go(func() {
+		defer done()
+		answered <- c.send(c.life, false, calls)
+	})
+	select {
+	case err := <-answered:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // poll is read for the poller, which waits behind nobody.

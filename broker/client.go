@@ -20,6 +20,9 @@ const (
 	// concurrentReads bounds the lock-free reads that callers have open on one
 	// broker. Polls pass by it, so a stuck queue cannot hold up the depths.
 	concurrentReads = 8
+	// monitorReads and monitorWait bound the reads that a busy queue can hold up.
+	monitorReads = 4
+	monitorWait  = 5 * time.Second
 )
 
 // Reader asks a broker questions. Nothing that it can do changes the broker.
@@ -45,6 +48,8 @@ type client struct {
 	// closed, a write that never arrived would look like one with no answer.
 	reads, writes *http.Client
 	readSlots     chan struct{}
+	monitorSlots  chan struct{}
+	answering     atomic.Pointer[spell]
 	lock          *lockQueue
 	login         loginGuard
 
@@ -67,7 +72,7 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSClientConfig:     tlsConfig,
 		TLSHandshakeTimeout: connectTimeout,
-		MaxIdleConnsPerHost: concurrentReads + 4,
+		MaxIdleConnsPerHost: concurrentReads + monitorReads + 4,
 		IdleConnTimeout:     20 * time.Second,
 	}
 	fresh := kept.Clone()
@@ -76,15 +81,17 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 	c := &client{
-		Broker:      b,
-		limits:      limits,
-		reads:       &http.Client{Transport: kept, CheckRedirect: stay},
-		writes:      &http.Client{Transport: fresh, CheckRedirect: stay},
-		readSlots:   make(chan struct{}, concurrentReads),
-		lock:        newLockQueue(b.Name, limits),
-		identifying: make(chan struct{}, 1),
+		Broker:       b,
+		limits:       limits,
+		reads:        &http.Client{Transport: kept, CheckRedirect: stay},
+		writes:       &http.Client{Transport: fresh, CheckRedirect: stay},
+		readSlots:    make(chan struct{}, concurrentReads),
+		monitorSlots: make(chan struct{}, monitorReads),
+		lock:         newLockQueue(b.Name, limits),
+		identifying:  make(chan struct{}, 1),
 	}
 	c.life, c.end = context.WithCancel(context.Background())
+	c.answering.Store(newSpell())
 	return &Connection{Reader: &Reader{c}, Writer: &Writer{c}, c: c}, nil
 }
 

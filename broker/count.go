@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"fletch/report"
@@ -15,8 +16,22 @@ const probingTime = 2 * time.Second
 // Count counts the waiting messages that match. It is one call to the lock
 // budget, however many probes an old broker takes.
 func (r *Reader) Count(ctx context.Context, q Queue, match selector.Selector) (report.Count, error) {
+	return r.count(ctx, q, match, probingTime)
+}
+
+// ExactCount is Count with all the time that an old broker needs.
+func (r *Reader) ExactCount(ctx context.Context, q Queue, match selector.Selector) (int64, error) {
+	count, err := r.count(ctx, q, match, math.MaxInt64)
+	return count.Value, err
+}
+
+func (r *Reader) count(ctx context.Context, q Queue, match selector.Selector, patience time.Duration) (report.Count, error) {
 	if match.IsEmpty() {
 		return report.Count{Value: q.Waiting(), Exact: true}, nil
+	}
+	ctx, err := AsOneCall(ctx)
+	if err != nil {
+		return report.Count{}, err
 	}
 	id, err := r.c.identify(ctx)
 	if err != nil {
@@ -30,7 +45,7 @@ func (r *Reader) Count(ctx context.Context, q Queue, match selector.Selector) (r
 		return report.Count{Value: counted, Exact: true}, nil
 	}
 
-	count, err := r.probeCount(withoutBudget(ctx), q.QueueRef, match, counted)
+	count, err := r.probeCount(ctx, q.QueueRef, match, counted, patience)
 	if err == nil && !count.Exact {
 		count.Notices = []report.Notice{lowerBound(id)}
 	}
@@ -40,8 +55,8 @@ func (r *Reader) Count(ctx context.Context, q Queue, match selector.Selector) (r
 // probeCount finds how many match, given a number that do, by asking whether
 // there are at least so many. It doubles before it halves, so that the scans
 // start short and what it has when time runs out is worth having.
-func (r *Reader) probeCount(ctx context.Context, q QueueRef, match selector.Selector, least int64) (report.Count, error) {
-	deadline := time.Now().Add(probingTime)
+func (r *Reader) probeCount(ctx context.Context, q QueueRef, match selector.Selector, least int64, patience time.Duration) (report.Count, error) {
+	started := time.Now()
 	tooMany := int64(-1)
 	for guess := least + 1; ; {
 		reached, err := r.AtLeast(ctx, q, match, guess)
@@ -53,7 +68,7 @@ func (r *Reader) probeCount(ctx context.Context, q QueueRef, match selector.Sele
 		} else {
 			tooMany = guess
 		}
-		if exact := tooMany == least+1; exact || time.Now().After(deadline) {
+		if exact := tooMany == least+1; exact || time.Since(started) > patience {
 			return report.Count{Value: least, Exact: exact}, nil
 		}
 		if guess = (least + tooMany) / 2; tooMany < 0 {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"fletch/selector"
 )
 
 // Divert reroutes or duplicates what arrives at an address.
@@ -27,18 +29,18 @@ func (d Divert) Targets() []string {
 	return targets
 }
 
-// Reaches reports whether a message that the broker moved, and that this divert
-// then took, can enter queues of the given type.
-func (d Divert) Reaches(queues RoutingType, m Message) bool {
+// Admits selects, of the messages that the broker moves and this divert then
+// takes, those that can enter queues of the given type.
+func (d Divert) Admits(queues RoutingType) selector.Selector {
 	switch d.RoutingType {
-	case "STRIP":
-		return true
+	case "STRIP", string(queues):
+		return selector.Selector{}
 	case "PASS":
 		// A moved message gets back the routing type that it had before its last move.
-		kept, has := m.Property("_AMQ_ORIG_ROUTING_TYPE")
-		return !has || kept.text() == routingTypeNumbers[queues]
+		const kept = "_AMQ_ORIG_ROUTING_TYPE"
+		return selector.Or(selector.IsNull(kept), selector.HasText(kept, routingTypeNumbers[queues]))
 	}
-	return d.RoutingType == string(queues)
+	return selector.Or()
 }
 
 // DivertsFrom reads the diverts that take from an address, by name.

@@ -30,9 +30,15 @@ var harmless = map[string]struct {
 	"AMQ229017": {report.NotFound, "no longer has that queue."},
 	"AMQ229019": {report.Conflict, "already has a queue or divert of that name. Choose another."},
 	"AMQ229025": {report.Conflict, "will not delete a queue that has consumers. Stop them first."},
-	"AMQ229102": {report.BrokerRefused, "has no room at that address. Let its queues drain, or raise its size limit."},
 	"AMQ229031": {report.BrokerRefused, "does not accept fletch's user as a producer. Configure a user that the broker itself knows."},
 	"AMQ229032": {report.BrokerRefused, "does not give fletch's user the permission for this. Add it in the broker's security-settings."},
+}
+
+// harmlessToPublish holds the errors with which the broker turns a new message
+// away. In the middle of a move the first can cost the message.
+var harmlessToPublish = map[string]string{
+	"AMQ229102": "has no room at that address. Let its queues drain, or raise its size limit.",
+	"AMQ149005": "cannot store a message with properties this large. Put the data in the body.",
 }
 
 // callError explains the failure of one call.
@@ -49,6 +55,9 @@ func (c *client) callError(one *call, r reply, write bool) error {
 	}
 	if known, ok := harmless[amqCode.FindString(r.Error)]; ok {
 		return report.Errorf(known.code, "Broker %q %s", c.Name, known.text)
+	}
+	if text, ok := harmlessToPublish[amqCode.FindString(r.Error)]; ok && one.describe() == "sendMessage" {
+		return report.Errorf(report.BrokerRefused, "Broker %q %s", c.Name, text)
 	}
 	err := report.Errorf(report.BrokerRefused, "Broker %q failed at %s, saying: %s. Its log has more.", c.Name, one.describe(), c.quote(r))
 	if write {

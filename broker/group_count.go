@@ -24,7 +24,8 @@ type Groups struct {
 	Notices []report.Notice
 }
 
-func (g Groups) total() int64 {
+// Total is the sum of all the counts.
+func (g Groups) Total() int64 {
 	total := g.Without
 	for _, n := range g.ByValue {
 		total += n
@@ -35,6 +36,10 @@ func (g Groups) total() int64 {
 // CountBy groups the waiting messages that match by a property. It is one call
 // to the lock budget.
 func (r *Reader) CountBy(ctx context.Context, q Queue, match selector.Selector, property string) (Groups, error) {
+	ctx, err := AsOneCall(ctx)
+	if err != nil {
+		return Groups{}, err
+	}
 	id, err := r.c.identify(ctx)
 	if err != nil {
 		return Groups{}, err
@@ -43,13 +48,13 @@ func (r *Reader) CountBy(ctx context.Context, q Queue, match selector.Selector, 
 	if err := r.c.lockedRead(ctx, id.queue(q.QueueRef).operation("countMessages(String,String)", &jsonText{&byValue}, match.Filter(), property)); err != nil {
 		return Groups{}, err
 	}
-	ctx = withoutBudget(ctx)
 	groups := Groups{ByValue: byValue, Without: byValue[absentKey], Exact: true}
 	delete(byValue, absentKey)
 
 	// Such a broker counts every AMQP message as lacking the broker's own properties.
-	mistrusted := groups.Without > 0 && id.version.Before(SinceAMQPGrouping)
-	if mistrusted {
+	// No broker looks in the other sections of an AMQP message.
+	_, elsewhere := amqpSelectorName(property)
+	if groups.Without > 0 && (elsewhere || id.version.Before(SinceAMQPGrouping)) {
 		groups.Without, groups.Exact = 0, false
 	} else if groups.Without > 0 {
 		if err := r.splitAbsent(ctx, q, match, property, &groups); err != nil {
@@ -57,7 +62,7 @@ func (r *Reader) CountBy(ctx context.Context, q Queue, match selector.Selector, 
 		}
 	}
 	if groups.Exact && id.version.Before(SinceWholeCounts) {
-		more, err := r.AtLeast(ctx, q.QueueRef, match, groups.total()+1)
+		more, err := r.AtLeast(ctx, q.QueueRef, match, groups.Total()+1)
 		if err != nil {
 			return Groups{}, err
 		}
@@ -71,10 +76,13 @@ func (r *Reader) CountBy(ctx context.Context, q Queue, match selector.Selector, 
 	if err != nil {
 		return Groups{}, err
 	}
-	if tallied.Exact || tallied.total() > groups.total() {
+	if tallied.Exact || tallied.Total() > groups.Total() {
 		groups = tallied
 	}
-	if !groups.Exact {
+	if !groups.Exact && elsewhere {
+		groups.Notices = []report.Notice{report.Warnf("COUNT_LOWER_BOUND",
+			"There are at least this many. The broker cannot group AMQP messages by %s, and there are too many messages for fletch to read them all. Narrow the selector.", property)}
+	} else if !groups.Exact {
 		groups.Notices = []report.Notice{lowerBound(id)}
 	}
 	return groups, nil

@@ -58,7 +58,7 @@ func (c *client) identify(ctx context.Context) (*identity, error) {
 
 func (w *Writer) identify(ctx context.Context) (*identity, error) {
 	id, err := w.c.identify(ctx)
-	return id, notSent(err)
+	return id, NotSent(err)
 }
 
 // findServer looks for the broker's MBean, whose name and domain are the

@@ -35,17 +35,25 @@ func (a intakeAttributes) intake(ref QueueRef) Intake {
 	return Intake{a.queue(ref), a.Enabled, a.PurgeOnNoConsumers, a.RingSize, a.LastValueKey}
 }
 
-// Intake reads one queue with its rules.
-func (r *Reader) Intake(ctx context.Context, q QueueRef) (Intake, error) {
+// IntakesOf reads the given queues with their rules, in one request. It answers
+// NotFound if one is gone.
+func (r *Reader) IntakesOf(ctx context.Context, refs ...QueueRef) ([]Intake, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
-		return Intake{}, err
+		return nil, err
 	}
-	var read intakeAttributes
-	if err := r.c.read(ctx, id.queue(q).attributes(&read, id.intakeAttributeNames()...)); err != nil {
-		return Intake{}, err
+	read, calls := make([]intakeAttributes, len(refs)), make([]*call, len(refs))
+	for i, ref := range refs {
+		calls[i] = id.queue(ref).attributes(&read[i], id.intakeAttributeNames()...)
 	}
-	return read.intake(q), nil
+	if err := r.c.read(ctx, calls...); err != nil {
+		return nil, err
+	}
+	intakes := make([]Intake, len(refs))
+	for i, ref := range refs {
+		intakes[i] = read[i].intake(ref)
+	}
+	return intakes, nil
 }
 
 // Intakes reads the queues of an address with their rules, by name.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
+	"time"
 
 	"fletch/report"
 )
@@ -25,12 +26,23 @@ type reply struct {
 	Error     string          `json:"error"`
 }
 
+type timeoutKey struct{}
+
+// WithTimeout returns a context in which a call may take this long, in place of the broker's timeout.
+func WithTimeout(ctx context.Context, timeout time.Duration) context.Context {
+	return context.WithValue(ctx, timeoutKey{}, timeout)
+}
+
 // post makes one HTTP request, and returns one reply for each call.
 func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, error) {
 	if err := c.login.check(); err != nil {
 		return nil, err
 	}
-	timed, cancel := context.WithTimeout(ctx, c.Timeout)
+	timeout := c.Timeout
+	if own, ok := ctx.Value(timeoutKey{}).(time.Duration); ok {
+		timeout = own
+	}
+	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
@@ -42,7 +54,7 @@ func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, 
 	response, body, err := c.exchange(request, write)
 	switch {
 	case err != nil && ctx.Err() != nil && !write:
-		return nil, ctx.Err()
+		return nil, context.Cause(ctx)
 	case report.Is(err, report.LimitExceeded):
 		return nil, unanswered(write, err)
 	case err != nil:
@@ -136,9 +148,9 @@ func unanswered(mayHaveArrived bool, cause error) error {
 	return report.Errorf(report.NoAnswer, "The request was sent and no answer came, so it may or may not have been carried out. Look at the broker before you try again. %s", cause)
 }
 
-// notSent keeps the failure of a check just before a write from reading as the
+// NotSent keeps the failure of a check just before a write from reading as the
 // write's own lost answer.
-func notSent(err error) error {
+func NotSent(err error) error {
 	if report.Is(err, report.NoAnswer) {
 		return report.Errorf(report.BrokerUnreachable, "%s Nothing was changed.", err)
 	}

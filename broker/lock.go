@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,59 +24,74 @@ func newLockQueue(broker string, limits config.Limits) *lockQueue {
 	return &lockQueue{broker: broker, limits: limits, turn: make(chan struct{}, 1)}
 }
 
-// enter waits for the turn, first come first served. After nil, call leave.
-func (q *lockQueue) enter(ctx context.Context) error {
+// enter waits for the turn, first come first served, unless ctx already has it.
+func (q *lockQueue) enter(ctx context.Context) (leave func(), err error) {
+	if ctx.Value(q) != nil {
+		return func() {}, nil
+	}
+	if ctx.Value(patienceKey{}) != nil {
+		return q.wait(ctx, nil)
+	}
 	if err := spend(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	defer q.waiting.Add(-1)
 	if q.waiting.Add(1) > int64(q.limits.LockWaiters) {
-		return report.Errorf(report.BrokerBusy,
+		return nil, report.Errorf(report.BrokerBusy,
 			"Broker %q does one management task at a time, and the %d calls that limits.lockWaiters allows are already waiting. Nothing was sent. Try again shortly.",
 			q.broker, q.limits.LockWaiters)
 	}
 	timer := time.NewTimer(q.limits.LockWait)
 	defer timer.Stop()
+	return q.wait(ctx, timer.C)
+}
+
+func (q *lockQueue) wait(ctx context.Context, timeout <-chan time.Time) (leave func(), err error) {
 	select {
 	case q.turn <- struct{}{}:
-		return nil
-	case <-timer.C:
-		return report.Errorf(report.BrokerBusy,
+		return sync.OnceFunc(func() { <-q.turn }), nil
+	case <-timeout:
+		return nil, report.Errorf(report.BrokerBusy,
 			"Broker %q does one management task at a time, and was still busy with another after the %s of limits.lockWait. Nothing was sent. Try again shortly.",
 			q.broker, q.limits.LockWait)
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 }
 
-func (q *lockQueue) leave() { <-q.turn }
+type patienceKey struct{}
 
-// lockedRead sends reads that take the management lock. A caller who leaves is
-// let go at once, but the turn is kept until the broker has answered, since
-// nothing stops a call once it runs.
+// Patiently returns a context whose calls wait for their turn for as long as it lasts.
+func Patiently(ctx context.Context) context.Context {
+	return context.WithValue(ctx, patienceKey{}, true)
+}
+
+// TakeTurn waits for the turn at the management lock for as long as ctx lasts.
+// Calls in the context that it returns do not wait again, so a check and the
+// write that it guards have nothing of fletch's between them. Release may be
+// called more than once.
+func (w *Writer) TakeTurn(ctx context.Context) (_ context.Context, release func(), err error) {
+	release, err = w.c.lock.wait(ctx, nil)
+	return context.WithValue(ctx, w.c.lock, true), release, err
+}
+
+// lockedRead sends reads that take the management lock. The turn is kept until
+// the broker has answered, even if the caller has left.
 func (c *client) lockedRead(ctx context.Context, calls ...*call) error {
-	if err := c.lock.enter(ctx); err != nil {
+	leave, err := c.lock.enter(ctx)
+	if err != nil {
 		return err
 	}
-	answered := make(chan error, 1)
-	c.detached.Go(func() {
-		defer c.lock.leave()
-		answered <- c.send(c.life, false, calls)
-	})
-	select {
-	case err := <-answered:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return c.detach(ctx, leave, calls)
 }
 
 // lockedWrite sends a change that takes the management lock.
 func (c *client) lockedWrite(ctx context.Context, calls ...*call) error {
-	if err := c.lock.enter(ctx); err != nil {
+	leave, err := c.lock.enter(ctx)
+	if err != nil {
 		return err
 	}
-	defer c.lock.leave()
+	defer leave()
 	return c.write(ctx, calls...)
 }
 
@@ -93,9 +109,9 @@ func WithLockBudget(ctx context.Context, limit int) context.Context {
 	return context.WithValue(ctx, budgetKey{}, &budget{limit: limit})
 }
 
-// withoutBudget is for follow-up calls that have a bound of their own.
-func withoutBudget(ctx context.Context) context.Context {
-	return context.WithValue(ctx, budgetKey{}, nil)
+// AsOneCall charges the budget once for a series of calls that has a bound of its own.
+func AsOneCall(ctx context.Context) (context.Context, error) {
+	return context.WithValue(ctx, budgetKey{}, nil), spend(ctx)
 }
 
 func spend(ctx context.Context) error {

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"fletch/report"
 )
 
 const amqpProtocol = "AMQP"
@@ -118,6 +120,33 @@ var amqpFields = map[string]string{
 	"correlationId": CorrelationProperty, "groupId": GroupProperty, "groupSequence": "_AMQ_GROUP_SEQUENCE",
 	"subject": "JMSType", "replyTo": "JMSReplyTo",
 	"to": "", "creationTime": "", "absoluteExpiryTime": "",
+}
+
+// amqpSelectorName reports whether a property, as fletch names it, is not found
+// under that name by a selector on an AMQP message. The name that works may be "".
+func amqpSelectorName(name string) (works string, differs bool) {
+	if strings.HasPrefix(name, "x-opt-") {
+		return `"m.` + name + `"`, true
+	}
+	works, differs = map[string]string{
+		GroupProperty: "AMQGroupID", "_AMQ_GROUP_SEQUENCE": "JMSXGroupSeq",
+		"JMSReplyTo": "", "contentType": "", "contentEncoding": "", "replyToGroupId": "",
+	}[name]
+	return works, differs
+}
+
+// AMQPNameNotices warns of the names that a selector would not find on an AMQP message.
+func AMQPNameNotices(names []string) []report.Notice {
+	var notices []report.Notice
+	for _, name := range names {
+		switch works, differs := amqpSelectorName(name); {
+		case works != "":
+			notices = append(notices, report.Infof("AMQP_NAME", "On an AMQP message a selector finds %s only under the name %s.", name, works))
+		case differs:
+			notices = append(notices, report.Infof("AMQP_NAME", "On an AMQP message a selector sees %s only if it is an application property, not the standard field.", name))
+		}
+	}
+	return notices
 }
 
 // withCoreNames takes the broker's prefixes off an AMQP message's properties.

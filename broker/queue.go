@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"fletch/report"
@@ -25,8 +26,9 @@ var routingTypeNumbers = map[RoutingType]string{Multicast: "0", Anycast: "1"}
 
 // QueueRef is what it takes to name a queue to the broker.
 type QueueRef struct {
-	Name, Address string
-	RoutingType   RoutingType
+	Name        string      `json:"name"`
+	Address     string      `json:"address"`
+	RoutingType RoutingType `json:"routingType"`
 }
 
 // Queue is one reading of a queue. None of it waits for a lock of the broker's.
@@ -93,9 +95,9 @@ func (a queueAttributes) queue(ref QueueRef) Queue {
 	}
 }
 
-// InternalName reports whether the broker itself names a queue or address so.
+// InternalName reports whether the broker, or fletch, names a queue or address so for its own use.
 func InternalName(name string) bool {
-	return strings.HasPrefix(name, "$.artemis.internal.") || strings.HasPrefix(name, "$sys.") || strings.HasPrefix(name, "$ACTIVEMQ_ARTEMIS_MIRROR")
+	return name == Discard.Name || strings.HasPrefix(name, "$.artemis.internal.") || strings.HasPrefix(name, "$sys.") || strings.HasPrefix(name, "$ACTIVEMQ_ARTEMIS_MIRROR")
 }
 
 func refOf(objectName string) QueueRef {
@@ -143,7 +145,7 @@ func (r *Reader) Queue(ctx context.Context, name string, known *QueueRef) (Queue
 }
 
 // Paused reports whether the queue, or its address, holds back deliveries. It
-// waits while the queue is busy with a bulk action.
+// answers BrokerBusy while the queue is held by a bulk action.
 func (r *Reader) Paused(ctx context.Context, q QueueRef) (bool, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
@@ -151,20 +153,27 @@ func (r *Reader) Paused(ctx context.Context, q QueueRef) (bool, error) {
 	}
 	// With a single name some agents answer with the bare value.
 	var state struct{ Paused bool }
-	err = r.c.read(ctx, id.queue(q).attributes(&state, "Paused", "Name"))
-	return state.Paused, err
+	if err := r.c.monitorRead(ctx, id.queue(q).attributes(&state, "Paused", "Name")); err != nil {
+		return false, err
+	}
+	return state.Paused, nil
 }
 
 // CreateQueue makes a durable queue, and its address if need be.
 func (w *Writer) CreateQueue(ctx context.Context, q QueueRef, filter string) error {
+	settings := map[string]any{}
+	if filter != "" {
+		settings["filter-string"] = filter
+	}
+	return w.createQueue(ctx, q, settings)
+}
+
+func (w *Writer) createQueue(ctx context.Context, q QueueRef, settings map[string]any) error {
 	id, err := w.identify(ctx)
 	if err != nil {
 		return err
 	}
-	settings := map[string]any{"name": q.Name, "address": q.Address, "routing-type": q.RoutingType, "durable": true, "auto-create-address": true}
-	if filter != "" {
-		settings["filter-string"] = filter
-	}
+	maps.Copy(settings, map[string]any{"name": q.Name, "address": q.Address, "routing-type": q.RoutingType, "durable": true, "auto-create-address": true})
 	text, err := json.Marshal(settings)
 	if err != nil {
 		return err
@@ -179,13 +188,14 @@ func (w *Writer) DeleteQueue(ctx context.Context, q QueueRef) error {
 	if err != nil {
 		return err
 	}
-	if err := w.c.lock.enter(ctx); err != nil {
+	leave, err := w.c.lock.enter(ctx)
+	if err != nil {
 		return err
 	}
-	defer w.c.lock.leave()
+	defer leave()
 	var last queueAttributes
 	if err := w.c.poll(ctx, id.queue(q).attributes(&last, id.queueAttributeNames()...)); err != nil {
-		return notSent(err)
+		return NotSent(err)
 	}
 	if depth := last.queue(q).Depth; depth > 0 {
 		return NotEmpty(q.Name, depth)

@@ -19,6 +19,8 @@ var (
 	SinceInternalAttribute = Version{2, 34, 0}
 	// SinceAMQPGrouping is when a grouped count began to see an AMQP message's origin.
 	SinceAMQPGrouping = Version{2, 37, 0}
+	// SinceCountedMove is when a move's count began to limit paged and scheduled messages too.
+	SinceCountedMove = Version{2, 37, 0}
 	// SinceCopy is when copyMessage came.
 	SinceCopy = Version{2, 39, 0}
 	// SinceExpiryByMessage is when the expiry address began to follow the
@@ -27,6 +29,11 @@ var (
 	// SinceWholeCounts is when a count with a filter or a grouping stopped
 	// looking only at the head of the queue.
 	SinceWholeCounts = Version{2, 50, 0}
+	// SinceFilteredRetry is when retryMessages began to take a filter.
+	SinceFilteredRetry = Version{2, 50, 0}
+	// SinceRelabelling is when a change of priority stopped changing the order of
+	// delivery, and began to make scheduled matches vanish.
+	SinceRelabelling = Version{2, 53, 0}
 	// SinceDeepActions is when actions by id began to reach paged and scheduled
 	// messages, and to pass over paged ones without loading or stranding them.
 	SinceDeepActions = Version{2, 53, 0}

@@ -16,6 +16,7 @@ type Config struct {
 	Database     string        `yaml:"database"`
 	Environments []Environment `yaml:"environments"`
 	Poll         Poll          `yaml:"poll"`
+	Bulk         Bulk          `yaml:"bulk"`
 	Limits       Limits        `yaml:"limits"`
 	Log          Log           `yaml:"log"`
 }
@@ -55,6 +56,12 @@ type Poll struct {
 	Watched time.Duration `yaml:"watched,positive"`
 	// Inventory is for the list of all queues.
 	Inventory time.Duration `yaml:"inventory,positive"`
+}
+
+// Bulk says how bulk actions are run.
+type Bulk struct {
+	// AnswerTimeout is how long an action in one go may take before its outcome is unknown.
+	AnswerTimeout time.Duration `yaml:"answerTimeout,positive"`
 }
 
 // Limits bounds what callers and brokers can make fletch do.
@@ -106,6 +113,7 @@ func Default() Config {
 		Listen:   "127.0.0.1:8080",
 		Database: "fletch.db",
 		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second},
+		Bulk:     Bulk{AnswerTimeout: 5 * time.Minute},
 		Limits: Limits{
 			RequestBytes:        16 << 20,
 			DocumentBytes:       64 << 10,

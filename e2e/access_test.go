@@ -152,3 +152,20 @@ func TestARevokedTokenStopsAtOnceAndItsNameIsNeverReused(t *testing.T) {
 		t.Errorf("%s is still in %s", c.name, listed)
 	}
 }
+
+func TestNoWildcardDivertOrFilterBringsAMessageIntoView(t *testing.T) {
+	anyVersion(t)
+	prefix := unique("wild")
+	shared.with(t, vars{"role": "operator", "queue": prefix + ".*"}).
+		mutate("queueCreate", vars{"input": vars{"broker": open, "name": prefix + ".tap", "address": prefix + ".#", "routingType": "MULTICAST"}}).refused("FORBIDDEN", "wildcard")
+	shared.with(t, vars{"role": "viewer"}, vars{"role": "queues.write"}).
+		mutate("queueCreate", vars{"input": vars{"broker": open, "name": prefix, "filter": "XPATH '/card'"}}).refused("FORBIDDEN", "messages.read")
+
+	dead, readable := newQueue(t), newQueue(t)
+	createDivert(t, dead, readable, false, "")
+	source := queueWith(t, vars{"deadLetterAddress": dead}, texts("secret")...)
+	c := shared.with(t, vars{"role": "messages.write", "queue": source}, vars{"role": "reader", "queue": readable})
+	c.mutate("messageDeadLetter", c.first(source)).refused("FORBIDDEN", "may not read")
+	c.bulk("bulkDeadLetter", c.all(source)).refused("FORBIDDEN", "may not read")
+	c.bulk("bulkDeadLetter", c.where(source, "XPATH '/card'")).refused("FORBIDDEN", "messages.read")
+}

@@ -91,6 +91,7 @@ func TestNoSecretOrMessageContentReachesAnErrorTheLogOrTheDatabase(t *testing.T)
 		c.mutate("queuePause", c.named(other.secret)).refused("NOT_FOUND"),
 		c.send("{ "+other.secret+" }").wantError("INVALID_INPUT"),
 		c.trail(nil, "reason detail queue"))
+	c.trail(vars{"queue": queue, "outcome": "SUCCEEDED"}, "action").want(`[{"action": "messagePublish"}]`)
 	check(t, f.stop())
 
 	files, err := filepath.Glob(filepath.Join(f.dir, "fletch.db*"))

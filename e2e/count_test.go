@@ -113,3 +113,31 @@ func TestOneRequestMayTakeTheManagementLockOnlySoOften(t *testing.T) {
 		t.Errorf("%d counts failed, want only the 26th", n)
 	}
 }
+
+func TestAPagingQueueThatShowsMessagesInFlightGivesLowerBounds(t *testing.T) {
+	t.Parallel()
+	queue := pagingQueue(t, 30)
+	receive(t, queue, 15)
+	hold(t, queue, 5)
+
+	q := admin(t).queue(queue, `all: count { value exact } count(selector: "n >= 0") { value exact } countByOriginalAddress { exact } messages { total { value } `+notices+` }`)
+	q.at("all").want(`{"value": 10, "exact": true}`)
+	q.at("messages.total.value").want(`10`)
+	q.at("messages").wantNotice("PAGING_BLURS", "5 in flight")
+	if q.at("count.value").number() > 10 || q.at("count.exact").is("true") || q.at("countByOriginalAddress.exact").is("true") {
+		t.Errorf("10 are waiting, and the counts are %s", q)
+	}
+}
+
+func TestAMQPFieldsAreCountedUnderTheNamesThatTheyAreShownBy(t *testing.T) {
+	t.Parallel()
+	queue := newQueue(t, message{Properties: vars{"_AMQ_GROUP_ID": "g"}}, message{})
+	check(t, artemis.SendAMQP(t.Context(), queue, &amqp.Message{Value: "a", Properties: &amqp.MessageProperties{GroupID: new("g"), ContentType: new("text/plain")}}))
+	c := admin(t)
+
+	groups := c.queue(queue, `countByProperty(property: "_AMQ_GROUP_ID") { buckets { value count selector } }`).at("countByProperty.buckets")
+	groups.at("*.count").want(`[2, 1]`)
+	c.queue(queue, "count(selector: "+groups.at("0.selector").String()+") { value }").at("count.value").want(`2`)
+	c.queue(queue, `countByProperty(property: "contentType") `+buckets).at("countByProperty.buckets.1").want(`{"value": "text/plain", "count": 1}`)
+	c.queue(queue, `count(selector: "_AMQ_GROUP_ID = 'g'") { `+notices+` }`).at("count").wantNotice("AMQP_NAME", "AMQGroupID")
+}

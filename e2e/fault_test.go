@@ -140,3 +140,48 @@ func TestAReplyOverTheLimitIsRefusedByName(t *testing.T) {
 	c.sendQueue(queue, "messages(pageSize: 1000) { hasNextPage }").wantError("LIMIT_EXCEEDED", "limits.replyBytes")
 	c.queue(queue, "messages(pageSize: 10) { hasNextPage }").at("messages.hasNextPage").want(`true`)
 }
+
+func TestABusyQueueHoldsUpNoOtherRead(t *testing.T) {
+	anyVersion(t)
+	busy, other := newQueue(t), newQueue(t)
+	f, proxy := behindProxy(t, "")
+	c := f.admin(t)
+	proxy.Inject(`"Paused","Name"`, hang)
+	var asking []func() value
+	for range 10 {
+		asking = append(asking, c.begin(c.queueDocument(busy, "paused")))
+	}
+	eventually(t, "the reads are stuck", func() bool { return proxy.InFlight(`"Paused","Name"`) == 4 })
+
+	c.queue(other, "stats { stale } consumers { user }").at("stats.stale").want(`false`)
+	for _, answer := range asking {
+		answer().wantError("BROKER_BUSY")
+	}
+}
+
+func TestAReadThatIsOutWhenItsBrokerFallsSilentEndsWithTheLastSample(t *testing.T) {
+	anyVersion(t)
+	queue := newQueue(t, texts("a")...)
+	f, proxy := behindProxy(t, "", "timeout: 10m")
+	c := f.admin(t)
+	c.awaitListed(map[string]int{queue: 1})
+
+	proxy.Inject("", hang)
+	c.queue(queue, "stats { depth stale }").at("stats").want(`{"depth": 1, "stale": true}`)
+}
+
+func TestSamplesTurnStaleWhileASweepIsOverdueAndRecoverAtOnce(t *testing.T) {
+	anyVersion(t)
+	queue := newQueue(t)
+	f, proxy := behindProxy(t, "")
+	c := f.admin(t)
+	c.awaitListed(map[string]int{queue: 0})
+	list := func() value { return c.query(listQueues, vars{"filter": vars{"names": queue}}).at("queues") }
+
+	release := proxy.Inject("routing-type=*,queue=*", faultproxy.HangAfter)
+	eventually(t, "the sample is stale", func() bool { return list().at("nodes.0.stats.stale").is("true") })
+	list().wantNotice("BROKER_SILENT", "slow")
+	send(t, queue, texts("a")...)
+	release()
+	c.awaitListed(map[string]int{queue: 1})
+}

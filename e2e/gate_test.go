@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -19,6 +20,10 @@ type gateCase struct {
 	state func() string
 	// since is the first Artemis that can do it.
 	since string
+	// outcome is that of the call when it goes ahead, if not SUCCEEDED.
+	outcome string
+	// onlyStops is set for what needs no reason even in a guarded environment.
+	onlyStops bool
 }
 
 func (g gateCase) onBroker() bool { return g.queue != "" || g.address != "" }
@@ -38,6 +43,19 @@ var gateCases = map[string]func(t *testing.T, c client) gateCase{
 			address: queue, state: queueState(t, queue),
 		}
 	},
+	"bulkMove":           bulkCase(vars{"target": nil}),
+	"bulkRetry":          bulkCase(nil),
+	"bulkExpire":         bulkCase(nil),
+	"bulkDeadLetter":     bulkCase(nil),
+	"bulkDelete":         bulkCase(nil),
+	"bulkChangePriority": bulkCase(vars{"priority": 9}),
+	"bulkDeliverNow": func(t *testing.T, _ client) gateCase {
+		queue := newQueue(t, scheduled(message{}))
+		return gateCase{args: func(c client) vars { return c.all(queue) }, queue: queue, address: queue, state: queueState(t, queue), outcome: "STARTED"}
+	},
+	"bulkActionPause":  steerCase(false),
+	"bulkActionResume": steerCase(true),
+	"bulkActionCancel": steerCase(false),
 	"queueCreate": func(t *testing.T, _ client) gateCase {
 		name := unique("new")
 		return gateCase{
@@ -78,6 +96,48 @@ func messageCase(takesTarget bool, since string) func(*testing.T, client) gateCa
 	}
 }
 
+// bulkCase is messageCase for all of the queue. A target among the arguments is filled in.
+func bulkCase(more vars) func(*testing.T, client) gateCase {
+	return func(t *testing.T, c client) gateCase {
+		_, takesTarget := more["target"]
+		g := messageCase(takesTarget, "")(t, c)
+		args := merged(more, g.args(c))
+		delete(args, "message")
+		g.args, g.outcome = func(c client) vars { return merged(args, c.all(g.queue)) }, "STARTED"
+		return g
+	}
+}
+
+// steerCase has a paced action on each broker, which sends one batch and then waits for minutes.
+func steerCase(paused bool) func(*testing.T, client) gateCase {
+	return func(t *testing.T, c client) gateCase {
+		if !artemis.AtLeast("2.37.0") {
+			return gateCase{since: "2.37.0"}
+		}
+		queue := filled(t, 2000)
+		ids := map[string]string{}
+		for _, broker := range []string{open, guarded} {
+			ids[broker] = c.start("bulkMove", c.on(broker).all(queue), to(newQueue(t)), pace(vars{"perSecond": 1, "batchSize": 500}))
+			if c.awaitProgress(ids[broker], 1); paused {
+				c.mutate("bulkActionPause", id(ids[broker])).succeeded()
+			}
+		}
+		// As if these two had been made read-only since.
+		for _, broker := range []string{frozen, lockedOne} {
+			ids[broker] = unique("action")
+			c.server.sql(t, fmt.Sprintf(`INSERT INTO bulk_actions (id, revision, broker, queue, state, unreported, record, plan)
+				SELECT '%[1]s', 0, '%[2]s', queue, state, 0, json_set(record, '$.id', '%[1]s', '$.broker', '%[2]s', '$.environment', '%[3]s'), plan
+				FROM bulk_actions WHERE id = '%[4]s'`, ids[broker], broker, environmentOf[broker], ids[open]))
+		}
+		return gateCase{
+			args: func(c client) vars { return id(ids[c.broker]) }, queue: queue, address: queue, onlyStops: !paused,
+			state: func() string {
+				return queueState(t, queue)() + c.query(`query($queue: String) { bulkActions(filter: {queue: $queue}) { nodes { state } } }`, vars{"queue": queue}).String()
+			},
+		}
+	}
+}
+
 func queueCase(t *testing.T, _ client) gateCase {
 	queue := newQueue(t)
 	return gateCase{args: func(c client) vars { return c.named(queue) }, queue: queue, address: queue, state: queueState(t, queue)}
@@ -91,7 +151,8 @@ func queueState(t *testing.T, queues ...string) func() string {
 	return func() (state string) {
 		for _, queue := range queues {
 			if exists(t, queue) {
-				state += fmt.Sprintln(queue, attribute(t, queue, "MessageCount"), attribute(t, queue, "MessagesAdded"), attribute(t, queue, "Paused"))
+				state += fmt.Sprintln(queue, attribute(t, queue, "MessageCount"), attribute(t, queue, "MessagesAdded"), attribute(t, queue, "Paused"),
+					attribute(t, queue, "ScheduledCount"), attribute(t, queue, "FirstMessageAsJSON"))
 			}
 		}
 		return state
@@ -157,7 +218,9 @@ func TestEveryMutationGoesThroughTheGate(t *testing.T) {
 			if g.onBroker() {
 				wantRefusal(c.on(frozen), because, "READ_ONLY", `environment "archive"`, "readOnly")
 				wantRefusal(c.on(lockedOne), because, "READ_ONLY", `Broker "locked-1"`, "readOnly")
-				wantRefusal(c.on(guarded), nil, "REASON_REQUIRED")
+				if !g.onlyStops {
+					wantRefusal(c.on(guarded), nil, "REASON_REQUIRED")
+				}
 				c.mutate(name, merged(g.args(c.on(frozen)), dryRun)).refused("READ_ONLY")
 			}
 
@@ -167,14 +230,17 @@ func TestEveryMutationGoesThroughTheGate(t *testing.T) {
 			result.refused("INTERNAL", "trail").at("auditId").want(`null`)
 			wantUnchanged("a failing trail")
 
-			entries := c.trail(nil, "id").at("0").String()
+			entries := c.trail(vars{"action": name}, "id").String()
 			c.mutate(name, merged(g.args(c.on(guarded)), dryRun)).wantOutcome("PREVIEWED").at("auditId").want(`null`)
 			wantUnchanged("a dry run")
-			c.trail(nil, "id").at("0").want(entries)
+			c.trail(vars{"action": name}, "id").want(entries)
 
 			// So that none of the above can pass for want of a working case.
-			wantEntry(c.on(guarded), c.mutate(name, merged(g.args(c.on(guarded)), because)).succeeded(), because["reason"])
+			wantEntry(c.on(guarded), c.mutate(name, merged(g.args(c.on(guarded)), because)).wantOutcome(cmp.Or(g.outcome, "SUCCEEDED")), because["reason"])
 			eventually(t, "the write shows", func() bool { return g.state() != before })
+			if g.outcome == "STARTED" {
+				eventually(t, "the action has ended", func() bool { return len(c.trail(vars{"action": name, "outcome": "SUCCEEDED"}, "id").items()) == 1 })
+			}
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
 
 	"fletch/localbroker"
@@ -58,7 +59,10 @@ func TestAFilterThatWillPassTheMessageIsNoCauseToRefuse(t *testing.T) {
 	forEachSink(t, func(t *testing.T, action, setting string) {
 		address := unique("sink")
 		queue := queueWith(t, vars{setting: address}, message{Properties: vars{"region": "eu"}})
-		createQueue(t, localbroker.Queue{Address: address, Multicast: true, Filter: "region = 'us'"})
+		// More filters than one request may make calls.
+		for i := range 30 {
+			createQueue(t, localbroker.Queue{Address: address, Multicast: true, Filter: fmt.Sprintf("region = 'r%d'", i)})
+		}
 		createQueue(t, localbroker.Queue{Address: address, Multicast: true, Disabled: true})
 		// Only once the broker has rewritten the message does it match.
 		keeper := createQueue(t, localbroker.Queue{Address: address, Multicast: true, Filter: "region = 'eu' AND _AMQ_ORIG_ADDRESS LIKE 't%' AND _AMQ_ORIG_QUEUE IN ('" + queue + "')"})
@@ -124,6 +128,11 @@ func TestAMessageIsNotMovedOrCopiedToAQueueThatWouldDropOne(t *testing.T) {
 	send(t, fullRing, texts("a", "b")...)
 	send(t, lastValue, keyed)
 	dropping := queueWith(t, vars{"addressFullMessagePolicy": "DROP", "maxSizeBytes": 500, "pageSizeBytes": 100}, message{Bytes: make([]byte, 600)})
+	besideAFullQueue := createQueue(t, localbroker.Queue{Address: queueWith(t, vars{"addressFullMessagePolicy": "DROP", "maxSizeMessages": 2}, texts("a", "b")...)})
+	pagedOut := dropping
+	if artemis.AtLeast("2.32.0") {
+		pagedOut = pagingQueue(t, 15, vars{"pageLimitMessages": 15, "pageFullMessagePolicy": "DROP"})
+	}
 	queue := newQueue(t, keyed)
 
 	for cause, target := range map[string]string{
@@ -132,6 +141,9 @@ func TestAMessageIsNotMovedOrCopiedToAQueueThatWouldDropOne(t *testing.T) {
 		"ring":                  fullRing,
 		"last-value":            lastValue,
 		"DROP":                  dropping,
+		"is DROP":               besideAFullQueue,
+		"full is DROP":          pagedOut,
+		"FAIL":                  queueWith(t, vars{"addressFullMessagePolicy": "FAIL", "maxSizeMessages": 2}, texts("a", "b")...),
 	} {
 		wantKept(t, "messageMove", queue, to(target), cause, target)
 		if artemis.AtLeast("2.39.0") {

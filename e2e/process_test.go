@@ -136,6 +136,14 @@ func (f *fletch) stop() error {
 	return nil
 }
 
+// kill ends the server as a crash would.
+func (f *fletch) kill() error {
+	err := f.process.Process.Kill()
+	<-f.exited
+	f.process = nil
+	return err
+}
+
 var secretShape = regexp.MustCompile(`fletch_[A-Z2-7]{26}`)
 
 // exit is how a command ended.

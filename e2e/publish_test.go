@@ -123,6 +123,7 @@ func TestAPublishCannotForgeAnOriginOrBeMalformed(t *testing.T) {
 		admin(t).publish(queue, test.input).refused(test.code).at("error.field").want("%s", test.field)
 	}
 	admin(t).publish(queue, vars{"text": strings.Repeat("x", 10<<20+1)}).refused("LIMIT_EXCEEDED", "limits.publishBytes")
+	admin(t).publish(queue, merged(text, properties("huge", strings.Repeat("x", 1<<20)))).refused("BROKER_REFUSED", "body")
 	wantDepth(t, queue, 0)
 
 	admin(t).publish(queue, merged(text, properties("_AMQ_DUPL_ID", "once"))).succeeded().wantNotice("DUPLICATE_ID")

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fletch/audit"
 	"fletch/broker"
+	"fletch/bulk"
 	"fletch/mask"
 	"fletch/ops"
 	"fletch/policy"
@@ -38,6 +39,7 @@ type ResolverRoot interface {
 	Address() AddressResolver
 	AuditEntry() AuditEntryResolver
 	Broker() BrokerResolver
+	BulkAction() BulkActionResolver
 	Consumer() ConsumerResolver
 	Environment() EnvironmentResolver
 	Grant() GrantResolver
@@ -71,6 +73,7 @@ type AuditEntryResolver interface {
 	Broker(ctx context.Context, obj *audit.Entry) (*string, error)
 	Queue(ctx context.Context, obj *audit.Entry) (*string, error)
 	Address(ctx context.Context, obj *audit.Entry) (*string, error)
+	BulkActionID(ctx context.Context, obj *audit.Entry) (*string, error)
 	Reason(ctx context.Context, obj *audit.Entry) (*string, error)
 
 	ErrorCode(ctx context.Context, obj *audit.Entry) (*report.Code, error)
@@ -81,6 +84,9 @@ type AuditEntryResolver interface {
 type BrokerResolver interface {
 	Addresses(ctx context.Context, obj *ops.Broker, name *string, first int, offset int) ([]*ops.Address, error)
 	Abilities(ctx context.Context, obj *ops.Broker) ([]*ops.Ability, error)
+}
+type BulkActionResolver interface {
+	Abilities(ctx context.Context, obj *bulk.Action) ([]*ops.Ability, error)
 }
 type ConsumerResolver interface {
 	User(ctx context.Context, obj *broker.Consumer) (*string, error)
@@ -104,6 +110,16 @@ type MutationResolver interface {
 	MessageDeadLetter(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
 	MessageDelete(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
 	MessagePublish(ctx context.Context, input ops.PublishInput, reason *string, dryRun bool) (*ops.PublishResult, error)
+	BulkMove(ctx context.Context, match ops.MessageMatch, target string, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkRetry(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkExpire(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkDeadLetter(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkDelete(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkChangePriority(ctx context.Context, match ops.MessageMatch, priority int, requeue bool, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkDeliverNow(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkActionPause(ctx context.Context, id string, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkActionResume(ctx context.Context, id string, pace *ops.PaceInput, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkActionCancel(ctx context.Context, id string, reason *string, dryRun bool) (*ops.BulkResult, error)
 	QueueCreate(ctx context.Context, input ops.QueueInput, reason *string, dryRun bool) (*ops.Result, error)
 	QueueDelete(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*ops.Result, error)
 	QueuePause(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*ops.Result, error)
@@ -122,6 +138,8 @@ type QueryResolver interface {
 	Queue(ctx context.Context, broker string, name string) (*ops.Queue, error)
 	QueueDepth(ctx context.Context, broker string, queue string) (*watch.Sample, error)
 	QueueDepths(ctx context.Context, filter *ops.QueueFilter, orderBy ops.QueueOrder, first *int) ([]*watch.Sample, error)
+	BulkAction(ctx context.Context, id string) (*bulk.Action, error)
+	BulkActions(ctx context.Context, filter *ops.BulkActionFilter, first int, after *string) (*ops.BulkActionPage, error)
 	AuditEntry(ctx context.Context, id string) (*audit.Entry, error)
 	AuditEntries(ctx context.Context, filter *audit.Filter, first int, after *string) (*ops.AuditPage, error)
 	Grants(ctx context.Context) ([]*policy.Grant, error)
@@ -136,11 +154,13 @@ type QueueResolver interface {
 	Count(ctx context.Context, obj *ops.Queue, selector *string) (*report.Count, error)
 	CountByOriginalAddress(ctx context.Context, obj *ops.Queue, selector *string) (*ops.GroupedCount, error)
 	CountByProperty(ctx context.Context, obj *ops.Queue, property string, selector *string) (*ops.GroupedCount, error)
-	Abilities(ctx context.Context, obj *ops.Queue) ([]*ops.Ability, error)
+	Abilities(ctx context.Context, obj *ops.Queue, selector *string, originalAddress *string, paced bool) ([]*ops.Ability, error)
 }
 type SubscriptionResolver interface {
 	QueueDepth(ctx context.Context, broker string, queue string) (<-chan *watch.Sample, error)
 	QueueDepths(ctx context.Context, filter *ops.QueueFilter, orderBy ops.QueueOrder, first int) (<-chan []*watch.Sample, error)
+	BulkAction(ctx context.Context, id string) (<-chan *bulk.Action, error)
+	BulkActions(ctx context.Context, filter *ops.BulkActionFilter) (<-chan *bulk.Action, error)
 }
 type UserErrorResolver interface {
 	Field(ctx context.Context, obj *report.Error) (*string, error)
@@ -171,8 +191,12 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	inputUnmarshalers := func() *graphql.InputUnmarshalerIndex {
 		return graphql.NewInputUnmarshalerIndex(
 			graphql.NewInputUnmarshaler("AuditFilter", ec.unmarshalInputAuditFilter),
+			graphql.NewInputUnmarshaler("BulkActionFilter", ec.unmarshalInputBulkActionFilter),
+			graphql.NewInputUnmarshaler("BulkOptions", ec.unmarshalInputBulkOptions),
 			graphql.NewInputUnmarshaler("GrantInput", ec.unmarshalInputGrantInput),
+			graphql.NewInputUnmarshaler("MessageMatch", ec.unmarshalInputMessageMatch),
 			graphql.NewInputUnmarshaler("MessageRef", ec.unmarshalInputMessageRef),
+			graphql.NewInputUnmarshaler("PaceInput", ec.unmarshalInputPaceInput),
 			graphql.NewInputUnmarshaler("PropertyInput", ec.unmarshalInputPropertyInput),
 			graphql.NewInputUnmarshaler("PublishInput", ec.unmarshalInputPublishInput),
 			graphql.NewInputUnmarshaler("QueueFilter", ec.unmarshalInputQueueFilter),
@@ -292,7 +316,7 @@ type Query {
   brokers("Only this environment's." environment: String): [Broker!]!
   "One broker. Needs ` + "`" + `broker.view` + "`" + ` on some queue of it."
   broker("Its name in fletch's configuration." name: String!): Broker
-  "Queues across brokers, from the shared sample: at most one inventory interval old, and no broker is asked. Needs ` + "`" + `broker.view` + "`" + `."
+  "Queues across brokers, from the shared sample, so no broker is asked. ` + "`" + `stats.time` + "`" + ` says how old each is. Needs ` + "`" + `broker.view` + "`" + `."
   queues(
     "Which queues. Left out: all but the internal ones."
     filter: QueueFilter
@@ -317,6 +341,18 @@ type Query {
     "How many to return. Left out: all, so that an alert misses none."
     first: Int
   ): [QueueStats!]!
+
+  "One bulk action, under way or ended. Needs ` + "`" + `broker.view` + "`" + ` on its queue."
+  bulkAction("Its ` + "`" + `id` + "`" + `." id: ID!): BulkAction
+  "The bulk actions on queues that you may view, newest first."
+  bulkActions(
+    "Which actions. Left out: all."
+    filter: BulkActionFilter
+    "How many to return, up to ` + "`" + `limits.pageSize` + "`" + `."
+    first: Int! = 50
+    "The ` + "`" + `endCursor` + "`" + ` of the page before."
+    after: String
+  ): BulkActionPage!
 
   "One entry of the audit trail. Needs ` + "`" + `audit.read` + "`" + ` where it happened."
   auditEntry("A write's ` + "`" + `auditId` + "`" + `, or an entry's ` + "`" + `id` + "`" + `." id: ID!): AuditEntry
@@ -348,6 +384,10 @@ type Subscription {
     "How many rows each update has, up to ` + "`" + `limits.queues` + "`" + `."
     first: Int! = 20
   ): [QueueStats!]!
+  "One bulk action's state and progress. It completes after a final state. Needs ` + "`" + `broker.view` + "`" + ` on its queue."
+  bulkAction("Its ` + "`" + `id` + "`" + `." id: ID!): BulkAction!
+  "The bulk actions under way on queues that you may view, one at a time, and then each that starts or changes."
+  bulkActions("Which actions. Left out: all." filter: BulkActionFilter): BulkAction!
 }
 
 """
@@ -372,6 +412,27 @@ type Mutation {
   messageDelete("The message." message: MessageRef!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
   "Hands a new message to an address. Success means that the broker took it, not that a queue did. Needs ` + "`" + `messages.write` + "`" + ` on the address."
   messagePublish("The message and its address." input: PublishInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): PublishResult!
+
+  "Starts moving every match to another queue. Can be paced or limited. Needs ` + "`" + `messages.write` + "`" + ` on both queues."
+  bulkMove("Which messages." match: MessageMatch!, "The queue to move them to." target: String!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  "Starts sending every match back to its origin. Can be paced or limited. By selector in one go it needs Artemis 2.50. Needs ` + "`" + `messages.write` + "`" + `."
+  bulkRetry("Which messages." match: MessageMatch!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  "Starts sending every match to the expiry address, in one go. Paged messages are skipped. Needs ` + "`" + `messages.write` + "`" + `."
+  bulkExpire("Which messages." match: MessageMatch!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  "Starts sending every match to the dead-letter address. Can be paced or limited. Needs ` + "`" + `messages.write` + "`" + `."
+  bulkDeadLetter("Which messages." match: MessageMatch!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  "Starts deleting every match for good: no copy is kept. Can be paced or limited. Needs ` + "`" + `messages.delete` + "`" + ` and a reason."
+  bulkDelete("Which messages." match: MessageMatch!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  "Starts giving every match another priority, in one go. From Artemis 2.53 that changes the order of delivery only with ` + "`" + `requeue` + "`" + `. Needs ` + "`" + `messages.write` + "`" + `."
+  bulkChangePriority("Which messages." match: MessageMatch!, "From 0 to 9. Higher is delivered first." priority: Int!, "Also put each match back in the queue, which re-orders on every version, but gives it a new id and origin." requeue: Boolean! = false, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  "Starts making every scheduled match due now, in one go. Needs ` + "`" + `messages.write` + "`" + `."
+  bulkDeliverNow("Which messages." match: MessageMatch!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  "Pauses a paced action after the batch that is out. Needs the permission that started it, and no reason."
+  bulkActionPause("The action's ` + "`" + `id` + "`" + `." id: ID!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  "Sets a paused action going again, and makes you its owner. It goes through all the checks of a start."
+  bulkActionResume("The action's ` + "`" + `id` + "`" + `." id: ID!, "A new pace. Left out: the one that it had." pace: PaceInput, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  "Ends a paced action after the batch that is out, or one in one go that has not been sent. It undoes nothing. Needs the permission that started it, and no reason."
+  bulkActionCancel("The action's ` + "`" + `id` + "`" + `." id: ID!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
 
   "Creates a durable queue, and its address if need be. Needs ` + "`" + `queues.write` + "`" + ` on the address, whose messages the queue will get."
   queueCreate("The queue." input: QueueInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
@@ -410,7 +471,7 @@ interface WriteResult {
 enum Outcome {
   "It was done."
   SUCCEEDED
-  "In the trail, a write's intent: its outcome is a later entry."
+  "A bulk action has been started: follow it by its id. In the trail, any write's intent, whose outcome is a later entry."
   STARTED
   "A dry run that would go ahead."
   PREVIEWED
@@ -446,6 +507,22 @@ type PublishResult implements WriteResult {
   auditId: ID
   "The id that the broker gave the message, under which its address's queues hold it."
   messageId: ID
+}
+
+"The answer to starting, pausing, resuming or cancelling a bulk action."
+type BulkResult implements WriteResult {
+  "How it ended. A start answers STARTED at once, and the action then has its own state."
+  outcome: Outcome!
+  "The cause and the remedy. Set for REFUSED, FAILED and UNKNOWN."
+  error: UserError
+  "What the person should be told. A dry run's are the confirmation."
+  notices: [Notice!]!
+  "The write's last entry in the trail. Null for a dry run, and when the trail cannot be written."
+  auditId: ID
+  "How many waiting messages match now, whatever the limit."
+  matches: Count
+  "The action. Null for a refusal, and for the dry run of a start."
+  action: BulkAction
 }
 
 "The answer to ` + "`" + `grantCreate` + "`" + `."
@@ -512,6 +589,8 @@ enum ErrorCode {
   WOULD_LOSE_MESSAGES
   "The message records no origin, or its origin is gone."
   NOT_RETRYABLE
+  "More messages match than ` + "`" + `expectAtMost` + "`" + ` allows."
+  TOO_MANY_MATCHES
   "The broker answered with an error, or does not accept fletch's password or Origin."
   BROKER_REFUSED
   "Another task holds the broker's management lock. Nothing was done, so it is safe to try again."
@@ -763,7 +842,14 @@ type Queue {
   "The waiting messages by the value of one property. The broker reads the whole queue. Needs ` + "`" + `messages.read` + "`" + `."
   countByProperty("The property's name, without quotes." property: String!, "Only the messages that match." selector: String): GroupedCount
   "What you may do to this queue and its messages."
-  abilities: [Ability!]!
+  abilities(
+    "The selector of the bulk action in mind. With neither this nor the next, it is one for all."
+    selector: String
+    "Its original address."
+    originalAddress: String
+    "Whether it is paced."
+    paced: Boolean! = false
+  ): [Ability!]!
 }
 
 "One sample of one queue. While its broker is silent it keeps its last values and time, and is stale."
@@ -1052,6 +1138,148 @@ input PropertyInput {
   type: PropertyType! = STRING
 }
 
+# Bulk actions
+
+"Which messages a bulk action is for: every match in the queue, not a page. It needs a selector, an original address or ` + "`" + `all: true` + "`" + `. An empty selector never means everything."
+input MessageMatch {
+  "The broker's name."
+  broker: String!
+  "The queue's exact name."
+  queue: String!
+  "A condition on headers and properties."
+  selector: String
+  "Only messages that came from this address, as ` + "`" + `countByOriginalAddress` + "`" + ` gives it."
+  originalAddress: String
+  "Every message in the queue. It cannot go with the two above."
+  all: Boolean! = false
+}
+
+"How a bulk action is run."
+input BulkOptions {
+  "Only the first so many matches. For a retry, dead-letter or delete it implies ` + "`" + `pace` + "`" + `."
+  limit: Int64
+  "Refuse if more than this many match. Scheduled messages that may be hit count as matches."
+  expectAtMost: Int64
+  "Work in batches, between which others get their turn. Left out: one call, which holds the broker's management lock to its end."
+  pace: PaceInput
+  "Repeating a request with the same key returns the first action and starts nothing."
+  idempotencyKey: String
+}
+
+"How fast a paced action goes. Empty: as fast as it can while others get their turn."
+input PaceInput {
+  "At most so many messages a second, on average."
+  perSecond: Int
+  "Messages in each batch. Left out: as many as hold the lock for about a quarter of a second."
+  batchSize: Int
+}
+
+"A stored job that acts on many messages. It outlasts a restart of fletch. A queue has at most one that has not ended."
+type BulkAction {
+  "Unique among bulk actions."
+  id: ID!
+  "What it does to each match."
+  kind: BulkKind!
+  "Where it stands."
+  state: BulkState!
+  "The environment's name."
+  environment: String!
+  "The broker's name."
+  broker: String!
+  "The name of the queue that it acts on."
+  queue: String!
+  "The selector as it was given."
+  selector: String
+  "The original address that was given."
+  originalAddress: String
+  "The queue that a move sends to."
+  target: String
+  "The priority that it gives."
+  priority: Int
+  "The most matches that it was to act on."
+  limit: Int64
+  "The most messages a second."
+  rateLimit: Int
+  "Its owner, under whose rights it runs: whoever started or last resumed it."
+  actor: String!
+  "The reason that it was started with."
+  reason: String
+  "Whether it works in batches."
+  paced: Boolean!
+  "How many matched when it was started."
+  matches: Count
+  "How many it has dealt with. Not exact while a call in one go is out, when it is an estimate, nor after a batch got no answer."
+  done: Count!
+  "Matches that it left where they were. A notice says why."
+  skipped: Int64!
+  "Its speed since it was started or last resumed."
+  perSecond: Float
+  "When it was started."
+  createdAt: DateTime!
+  "When it ended."
+  finishedAt: DateTime
+  "Why it failed, is unknown, or has paused by itself."
+  error: UserError
+  "What happened on the way, and what to do next."
+  notices: [Notice!]!
+  "Whether you may pause, resume and cancel it."
+  abilities: [Ability!]!
+}
+
+"What a bulk action does to each match."
+enum BulkKind {
+  "Moves it to another queue."
+  MOVE
+  "Sends it back to its origin."
+  RETRY
+  "Sends it to the expiry address."
+  EXPIRE
+  "Sends it to the dead-letter address."
+  DEAD_LETTER
+  "Deletes it."
+  DELETE
+  "Gives it another priority."
+  CHANGE_PRIORITY
+  "Makes a scheduled message due now."
+  DELIVER_NOW
+}
+
+"Where a bulk action stands. The last four are final."
+enum BulkState {
+  "It waits for its turn at the broker, and has sent nothing."
+  QUEUED
+  "It is at work."
+  RUNNING
+  "It waits for a person to resume or cancel it. ` + "`" + `error` + "`" + ` or a notice says why, unless a person paused it."
+  PAUSED
+  "It has done what it could. Look at ` + "`" + `skipped` + "`" + `."
+  SUCCEEDED
+  "A call in one go was not sent, or the broker failed at it. ` + "`" + `done` + "`" + ` says whether anything changed."
+  FAILED
+  "It was stopped for good. What it had done stays done."
+  CANCELLED
+  "A call in one go got no answer. Look at the queue before you run it again. A late answer still changes this state."
+  UNKNOWN
+}
+
+"Picks bulk actions."
+input BulkActionFilter {
+  "Only on the broker of this exact name."
+  broker: String
+  "Only on queues of this exact name."
+  queue: String
+  "Only in these states."
+  states: [BulkState!]
+}
+
+"One page of bulk actions."
+type BulkActionPage {
+  "Newest first."
+  nodes: [BulkAction!]!
+  "How to get the next page."
+  pageInfo: PageInfo!
+}
+
 # Access and audit
 
 "A grant to make. Its three scopes are patterns, in which * stands for any run of characters."
@@ -1116,7 +1344,7 @@ input AuditFilter {
   environment: String
   "Only on this broker."
   broker: String
-  "Only on this queue."
+  "Only on this queue, by its name or its address."
   queue: String
   "Only with this outcome."
   outcome: Outcome
@@ -1158,6 +1386,8 @@ type AuditEntry {
   queue: String
   "The queue's address, or the one that was published to."
   address: String
+  "The bulk action that it starts, steers or ends."
+  bulkActionId: ID
   "The reason that the actor gave."
   reason: String
   "How it ended."
@@ -1235,6 +1465,8 @@ func (ec *executionContext) childFields_AuditEntry(ctx context.Context, field gr
 		return ec.fieldContext_AuditEntry_queue(ctx, field)
 	case "address":
 		return ec.fieldContext_AuditEntry_address(ctx, field)
+	case "bulkActionId":
+		return ec.fieldContext_AuditEntry_bulkActionId(ctx, field)
 	case "reason":
 		return ec.fieldContext_AuditEntry_reason(ctx, field)
 	case "outcome":
@@ -1313,6 +1545,88 @@ func (ec *executionContext) childFields_Bucket(ctx context.Context, field graphq
 		return ec.fieldContext_Bucket_selector(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Bucket", field.Name)
+}
+
+func (ec *executionContext) childFields_BulkAction(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_BulkAction_id(ctx, field)
+	case "kind":
+		return ec.fieldContext_BulkAction_kind(ctx, field)
+	case "state":
+		return ec.fieldContext_BulkAction_state(ctx, field)
+	case "environment":
+		return ec.fieldContext_BulkAction_environment(ctx, field)
+	case "broker":
+		return ec.fieldContext_BulkAction_broker(ctx, field)
+	case "queue":
+		return ec.fieldContext_BulkAction_queue(ctx, field)
+	case "selector":
+		return ec.fieldContext_BulkAction_selector(ctx, field)
+	case "originalAddress":
+		return ec.fieldContext_BulkAction_originalAddress(ctx, field)
+	case "target":
+		return ec.fieldContext_BulkAction_target(ctx, field)
+	case "priority":
+		return ec.fieldContext_BulkAction_priority(ctx, field)
+	case "limit":
+		return ec.fieldContext_BulkAction_limit(ctx, field)
+	case "rateLimit":
+		return ec.fieldContext_BulkAction_rateLimit(ctx, field)
+	case "actor":
+		return ec.fieldContext_BulkAction_actor(ctx, field)
+	case "reason":
+		return ec.fieldContext_BulkAction_reason(ctx, field)
+	case "paced":
+		return ec.fieldContext_BulkAction_paced(ctx, field)
+	case "matches":
+		return ec.fieldContext_BulkAction_matches(ctx, field)
+	case "done":
+		return ec.fieldContext_BulkAction_done(ctx, field)
+	case "skipped":
+		return ec.fieldContext_BulkAction_skipped(ctx, field)
+	case "perSecond":
+		return ec.fieldContext_BulkAction_perSecond(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_BulkAction_createdAt(ctx, field)
+	case "finishedAt":
+		return ec.fieldContext_BulkAction_finishedAt(ctx, field)
+	case "error":
+		return ec.fieldContext_BulkAction_error(ctx, field)
+	case "notices":
+		return ec.fieldContext_BulkAction_notices(ctx, field)
+	case "abilities":
+		return ec.fieldContext_BulkAction_abilities(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type BulkAction", field.Name)
+}
+
+func (ec *executionContext) childFields_BulkActionPage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_BulkActionPage_nodes(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_BulkActionPage_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type BulkActionPage", field.Name)
+}
+
+func (ec *executionContext) childFields_BulkResult(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "outcome":
+		return ec.fieldContext_BulkResult_outcome(ctx, field)
+	case "error":
+		return ec.fieldContext_BulkResult_error(ctx, field)
+	case "notices":
+		return ec.fieldContext_BulkResult_notices(ctx, field)
+	case "auditId":
+		return ec.fieldContext_BulkResult_auditId(ctx, field)
+	case "matches":
+		return ec.fieldContext_BulkResult_matches(ctx, field)
+	case "action":
+		return ec.fieldContext_BulkResult_action(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type BulkResult", field.Name)
 }
 
 func (ec *executionContext) childFields_Consumer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -1858,6 +2172,394 @@ func (ec *executionContext) field_Broker_addresses_args(ctx context.Context, raw
 		return nil, err
 	}
 	args["offset"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkActionCancel_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkActionPause_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkActionResume_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "pace",
+		func(ctx context.Context, v any) (*ops.PaceInput, error) {
+			return ec.unmarshalOPaceInput2ᚖfletchᚋopsᚐPaceInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["pace"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkChangePriority_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
+		func(ctx context.Context, v any) (ops.MessageMatch, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["match"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "priority",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["priority"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "requeue",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["requeue"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg4
+	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg5
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkDeadLetter_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
+		func(ctx context.Context, v any) (ops.MessageMatch, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["match"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkDelete_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
+		func(ctx context.Context, v any) (ops.MessageMatch, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["match"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkDeliverNow_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
+		func(ctx context.Context, v any) (ops.MessageMatch, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["match"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkExpire_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
+		func(ctx context.Context, v any) (ops.MessageMatch, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["match"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkMove_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
+		func(ctx context.Context, v any) (ops.MessageMatch, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["match"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "target",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["target"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg4
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkRetry_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
+		func(ctx context.Context, v any) (ops.MessageMatch, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["match"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
 	return args, nil
 }
 
@@ -2445,6 +3147,50 @@ func (ec *executionContext) field_Query_brokers_args(ctx context.Context, rawArg
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_bulkAction_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_bulkActions_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*ops.BulkActionFilter, error) {
+			return ec.unmarshalOBulkActionFilter2ᚖfletchᚋopsᚐBulkActionFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_queueDepth_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -2557,6 +3303,36 @@ func (ec *executionContext) field_Query_queues_args(ctx context.Context, rawArgs
 	return args, nil
 }
 
+func (ec *executionContext) field_Queue_abilities_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "selector",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["selector"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "originalAddress",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["originalAddress"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "paced",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["paced"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Queue_countByOriginalAddress_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -2656,6 +3432,34 @@ func (ec *executionContext) field_Queue_messages_args(ctx context.Context, rawAr
 		return nil, err
 	}
 	args["pageSize"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Subscription_bulkAction_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Subscription_bulkActions_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*ops.BulkActionFilter, error) {
+			return ec.unmarshalOBulkActionFilter2ᚖfletchᚋopsᚐBulkActionFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg0
 	return args, nil
 }
 
@@ -3293,6 +4097,29 @@ func (ec *executionContext) _AuditEntry_address(ctx context.Context, field graph
 }
 func (ec *executionContext) fieldContext_AuditEntry_address(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("AuditEntry", field, true, true, "String")
+}
+
+func (ec *executionContext) _AuditEntry_bulkActionId(ctx context.Context, field graphql.CollectedField, obj *audit.Entry) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AuditEntry_bulkActionId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.AuditEntry().BulkActionID(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOID2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AuditEntry_bulkActionId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AuditEntry", field, true, true, "ID")
 }
 
 func (ec *executionContext) _AuditEntry_reason(ctx context.Context, field graphql.CollectedField, obj *audit.Entry) (ret graphql.Marshaler) {
@@ -3970,6 +4797,841 @@ func (ec *executionContext) _Bucket_selector(ctx context.Context, field graphql.
 }
 func (ec *executionContext) fieldContext_Bucket_selector(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Bucket", field, false, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_id(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "ID")
+}
+
+func (ec *executionContext) _BulkAction_kind(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bulk.Kind) graphql.Marshaler {
+			return ec.marshalNBulkKind2fletchᚋbulkᚐKind(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "BulkKind")
+}
+
+func (ec *executionContext) _BulkAction_state(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_state(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.State, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bulk.State) graphql.Marshaler {
+			return ec.marshalNBulkState2fletchᚋbulkᚐState(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_state(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "BulkState")
+}
+
+func (ec *executionContext) _BulkAction_environment(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_environment(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Environment, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_environment(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_broker(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_broker(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Broker, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_broker(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_queue(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_queue(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Queue(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_queue(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, true, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_selector(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_selector(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Selector, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_selector(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_originalAddress(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_originalAddress(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.OriginalAddress, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_originalAddress(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_target(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_target(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Target, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_target(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_priority(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_priority(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Priority, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_priority(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Int")
+}
+
+func (ec *executionContext) _BulkAction_limit(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_limit(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Limit, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int64) graphql.Marshaler {
+			return ec.marshalOInt642ᚖint64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_limit(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _BulkAction_rateLimit(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_rateLimit(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RateLimit, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_rateLimit(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Int")
+}
+
+func (ec *executionContext) _BulkAction_actor(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_actor(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Actor, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_actor(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_reason(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_paced(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_paced(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Paced, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_paced(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _BulkAction_matches(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_matches(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Matches, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Count) graphql.Marshaler {
+			return ec.marshalOCount2ᚖfletchᚋreportᚐCount(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_matches(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkAction",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Count(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkAction_done(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_done(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Done, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v report.Count) graphql.Marshaler {
+			return ec.marshalNCount2fletchᚋreportᚐCount(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_done(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkAction",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Count(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkAction_skipped(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_skipped(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Skipped, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt642int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_skipped(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _BulkAction_perSecond(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_perSecond(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PerSecond, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_perSecond(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Float")
+}
+
+func (ec *executionContext) _BulkAction_createdAt(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_createdAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CreatedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNDateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_createdAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _BulkAction_finishedAt(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_finishedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FinishedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalODateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_finishedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _BulkAction_error(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_error(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Error, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Error) graphql.Marshaler {
+			return ec.marshalOUserError2ᚖfletchᚋreportᚐError(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_error(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkAction",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UserError(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkAction_notices(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notices, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []report.Notice) graphql.Marshaler {
+			return ec.marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_notices(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkAction",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkAction_abilities(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_abilities(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.BulkAction().Abilities(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Ability) graphql.Marshaler {
+			return ec.marshalNAbility2ᚕᚖfletchᚋopsᚐAbilityᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_abilities(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkAction",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Ability(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkActionPage_nodes(ctx context.Context, field graphql.CollectedField, obj *ops.BulkActionPage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkActionPage_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*bulk.Action) graphql.Marshaler {
+			return ec.marshalNBulkAction2ᚕᚖfletchᚋbulkᚐActionᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkActionPage_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkActionPage",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkAction(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkActionPage_pageInfo(ctx context.Context, field graphql.CollectedField, obj *ops.BulkActionPage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkActionPage_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v ops.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2fletchᚋopsᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkActionPage_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkActionPage",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkResult_outcome(ctx context.Context, field graphql.CollectedField, obj *ops.BulkResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkResult_outcome(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Outcome, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v report.Outcome) graphql.Marshaler {
+			return ec.marshalNOutcome2fletchᚋreportᚐOutcome(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkResult_outcome(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkResult", field, false, false, "Outcome")
+}
+
+func (ec *executionContext) _BulkResult_error(ctx context.Context, field graphql.CollectedField, obj *ops.BulkResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkResult_error(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Error, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Error) graphql.Marshaler {
+			return ec.marshalOUserError2ᚖfletchᚋreportᚐError(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkResult_error(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UserError(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkResult_notices(ctx context.Context, field graphql.CollectedField, obj *ops.BulkResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkResult_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notices, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []report.Notice) graphql.Marshaler {
+			return ec.marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkResult_notices(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkResult_auditId(ctx context.Context, field graphql.CollectedField, obj *ops.BulkResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkResult_auditId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AuditID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalOID2int64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkResult_auditId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkResult", field, false, false, "ID")
+}
+
+func (ec *executionContext) _BulkResult_matches(ctx context.Context, field graphql.CollectedField, obj *ops.BulkResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkResult_matches(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Matches, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Count) graphql.Marshaler {
+			return ec.marshalOCount2ᚖfletchᚋreportᚐCount(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkResult_matches(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Count(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkResult_action(ctx context.Context, field graphql.CollectedField, obj *ops.BulkResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkResult_action(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Action, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bulk.Action) graphql.Marshaler {
+			return ec.marshalOBulkAction2ᚖfletchᚋbulkᚐAction(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkResult_action(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkAction(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _Consumer_consumerId(ctx context.Context, field graphql.CollectedField, obj *broker.Consumer) (ret graphql.Marshaler) {
@@ -5759,6 +7421,446 @@ func (ec *executionContext) fieldContext_Mutation_messagePublish(ctx context.Con
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_bulkMove(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkMove(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkMove(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["target"].(string), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkMove(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkMove_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_bulkRetry(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkRetry(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkRetry(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkRetry(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkRetry_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_bulkExpire(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkExpire(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkExpire(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkExpire(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkExpire_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_bulkDeadLetter(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkDeadLetter(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkDeadLetter(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkDeadLetter(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkDeadLetter_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_bulkDelete(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkDelete(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkDelete(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkDelete(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkDelete_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_bulkChangePriority(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkChangePriority(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkChangePriority(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["priority"].(int), fc.Args["requeue"].(bool), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkChangePriority(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkChangePriority_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_bulkDeliverNow(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkDeliverNow(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkDeliverNow(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkDeliverNow(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkDeliverNow_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_bulkActionPause(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkActionPause(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkActionPause(ctx, fc.Args["id"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkActionPause(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkActionPause_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_bulkActionResume(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkActionResume(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkActionResume(ctx, fc.Args["id"].(string), fc.Args["pace"].(*ops.PaceInput), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkActionResume(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkActionResume_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_bulkActionCancel(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkActionCancel(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkActionCancel(ctx, fc.Args["id"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkActionCancel(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkActionCancel_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_queueCreate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6875,6 +8977,94 @@ func (ec *executionContext) fieldContext_Query_queueDepths(ctx context.Context, 
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_bulkAction(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_bulkAction(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().BulkAction(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bulk.Action) graphql.Marshaler {
+			return ec.marshalOBulkAction2ᚖfletchᚋbulkᚐAction(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_bulkAction(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkAction(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_bulkAction_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_bulkActions(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_bulkActions(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().BulkActions(ctx, fc.Args["filter"].(*ops.BulkActionFilter), fc.Args["first"].(int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkActionPage) graphql.Marshaler {
+			return ec.marshalNBulkActionPage2ᚖfletchᚋopsᚐBulkActionPage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_bulkActions(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkActionPage(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_bulkActions_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query_auditEntry(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7602,7 +9792,8 @@ func (ec *executionContext) _Queue_abilities(ctx context.Context, field graphql.
 			return ec.fieldContext_Queue_abilities(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return ec.Resolvers.Queue().Abilities(ctx, obj)
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Queue().Abilities(ctx, obj, fc.Args["selector"].(*string), fc.Args["originalAddress"].(*string), fc.Args["paced"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Ability) graphql.Marshaler {
@@ -7612,7 +9803,7 @@ func (ec *executionContext) _Queue_abilities(ctx context.Context, field graphql.
 		true,
 	)
 }
-func (ec *executionContext) fieldContext_Queue_abilities(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+func (ec *executionContext) fieldContext_Queue_abilities(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	fc = &graphql.FieldContext{
 		Object:     "Queue",
 		Field:      field,
@@ -7621,6 +9812,17 @@ func (ec *executionContext) fieldContext_Queue_abilities(_ context.Context, fiel
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Ability(ctx, field)
 		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Queue_abilities_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
 	}
 	return fc, nil
 }
@@ -8295,6 +10497,94 @@ func (ec *executionContext) fieldContext_Subscription_queueDepths(ctx context.Co
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Subscription_queueDepths_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Subscription_bulkAction(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
+	return graphql.ResolveFieldStream(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subscription_bulkAction(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Subscription().BulkAction(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bulk.Action) graphql.Marshaler {
+			return ec.marshalNBulkAction2ᚖfletchᚋbulkᚐAction(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subscription_bulkAction(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subscription",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkAction(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Subscription_bulkAction_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Subscription_bulkActions(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
+	return graphql.ResolveFieldStream(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subscription_bulkActions(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Subscription().BulkActions(ctx, fc.Args["filter"].(*ops.BulkActionFilter))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bulk.Action) graphql.Marshaler {
+			return ec.marshalNBulkAction2ᚖfletchᚋbulkᚐAction(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subscription_bulkActions(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subscription",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkAction(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Subscription_bulkActions_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -9869,6 +12159,125 @@ func UnmarshalAuditFilter(ctx context.Context, raw any) (audit.Filter, error) {
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputBulkActionFilter(ctx context.Context, obj any) (ops.BulkActionFilter, error) {
+	var it ops.BulkActionFilter
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"broker", "queue", "states"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "broker":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("broker"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Broker = data
+		case "queue":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("queue"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Queue = data
+		case "states":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("states"))
+			data, err := ec.unmarshalOBulkState2ᚕfletchᚋbulkᚐStateᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.States = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalBulkActionFilter unmarshals raw into the BulkActionFilter input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalBulkActionFilter(ctx context.Context, raw any) (ops.BulkActionFilter, error) {
+	var out ops.BulkActionFilter
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "BulkActionFilter", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputBulkOptions(ctx context.Context, obj any) (ops.BulkOptions, error) {
+	var it ops.BulkOptions
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"limit", "expectAtMost", "pace", "idempotencyKey"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "limit":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("limit"))
+			data, err := ec.unmarshalOInt642ᚖint64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Limit = data
+		case "expectAtMost":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("expectAtMost"))
+			data, err := ec.unmarshalOInt642ᚖint64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ExpectAtMost = data
+		case "pace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("pace"))
+			data, err := ec.unmarshalOPaceInput2ᚖfletchᚋopsᚐPaceInput(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Pace = data
+		case "idempotencyKey":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("idempotencyKey"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.IdempotencyKey = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalBulkOptions unmarshals raw into the BulkOptions input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalBulkOptions(ctx context.Context, raw any) (ops.BulkOptions, error) {
+	var out ops.BulkOptions
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "BulkOptions", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputGrantInput(ctx context.Context, obj any) (policy.Grant, error) {
 	var it policy.Grant
 	if obj == nil {
@@ -9956,6 +12365,80 @@ func UnmarshalGrantInput(ctx context.Context, raw any) (policy.Grant, error) {
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputMessageMatch(ctx context.Context, obj any) (ops.MessageMatch, error) {
+	var it ops.MessageMatch
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["all"]; !present {
+		asMap["all"] = false
+	}
+
+	fieldsInOrder := [...]string{"broker", "queue", "selector", "originalAddress", "all"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "broker":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("broker"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Broker = data
+		case "queue":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("queue"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Queue = data
+		case "selector":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("selector"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Selector = data
+		case "originalAddress":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("originalAddress"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.OriginalAddress = data
+		case "all":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("all"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.All = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalMessageMatch unmarshals raw into the MessageMatch input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalMessageMatch(ctx context.Context, raw any) (ops.MessageMatch, error) {
+	var out ops.MessageMatch
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "MessageMatch", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputMessageRef(ctx context.Context, obj any) (ops.MessageRef, error) {
 	var it ops.MessageRef
 	if obj == nil {
@@ -10016,6 +12499,55 @@ func (ec *executionContext) unmarshalInputMessageRef(ctx context.Context, obj an
 func UnmarshalMessageRef(ctx context.Context, raw any) (ops.MessageRef, error) {
 	var out ops.MessageRef
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "MessageRef", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputPaceInput(ctx context.Context, obj any) (ops.PaceInput, error) {
+	var it ops.PaceInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"perSecond", "batchSize"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "perSecond":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("perSecond"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.PerSecond = data
+		case "batchSize":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("batchSize"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.BatchSize = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalPaceInput unmarshals raw into the PaceInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalPaceInput(ctx context.Context, raw any) (ops.PaceInput, error) {
+	var out ops.PaceInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "PaceInput", raw, &out)
 	return out, err
 }
 
@@ -10365,6 +12897,13 @@ func (ec *executionContext) _WriteResult(ctx context.Context, sel ast.SelectionS
 			return graphql.Null
 		}
 		return ec._GrantResult(ctx, sel, obj)
+	case ops.BulkResult:
+		return ec._BulkResult(ctx, sel, &obj)
+	case *ops.BulkResult:
+		if obj == nil {
+			return graphql.Null
+		}
+		return ec._BulkResult(ctx, sel, obj)
 	default:
 		if typedObj, ok := obj.(graphql.Marshaler); ok {
 			return typedObj
@@ -10558,6 +13097,12 @@ func (ec *executionContext) _AuditEntry(ctx context.Context, sel ast.SelectionSe
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._AuditEntry_address(ctx, field, obj)
+				})
+		case "bulkActionId":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._AuditEntry_bulkActionId(ctx, field, obj)
 				})
 		case "reason":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
@@ -10805,6 +13350,251 @@ func (ec *executionContext) _Bucket(ctx context.Context, sel ast.SelectionSet, o
 		case "selector":
 			out.Values[i] = ec._Bucket_selector(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var bulkActionImplementors = []string{"BulkAction"}
+
+func (ec *executionContext) _BulkAction(ctx context.Context, sel ast.SelectionSet, obj *bulk.Action) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, bulkActionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("BulkAction")
+		case "id":
+			out.Values[i] = ec._BulkAction_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "kind":
+			out.Values[i] = ec._BulkAction_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "state":
+			out.Values[i] = ec._BulkAction_state(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "environment":
+			out.Values[i] = ec._BulkAction_environment(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "broker":
+			out.Values[i] = ec._BulkAction_broker(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "queue":
+			out.Values[i] = ec._BulkAction_queue(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "selector":
+			out.Values[i] = ec._BulkAction_selector(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "originalAddress":
+			out.Values[i] = ec._BulkAction_originalAddress(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "target":
+			out.Values[i] = ec._BulkAction_target(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "priority":
+			out.Values[i] = ec._BulkAction_priority(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "limit":
+			out.Values[i] = ec._BulkAction_limit(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "rateLimit":
+			out.Values[i] = ec._BulkAction_rateLimit(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "actor":
+			out.Values[i] = ec._BulkAction_actor(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "reason":
+			out.Values[i] = ec._BulkAction_reason(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "paced":
+			out.Values[i] = ec._BulkAction_paced(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "matches":
+			out.Values[i] = ec._BulkAction_matches(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "done":
+			out.Values[i] = ec._BulkAction_done(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "skipped":
+			out.Values[i] = ec._BulkAction_skipped(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "perSecond":
+			out.Values[i] = ec._BulkAction_perSecond(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "createdAt":
+			out.Values[i] = ec._BulkAction_createdAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "finishedAt":
+			out.Values[i] = ec._BulkAction_finishedAt(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "error":
+			out.Values[i] = ec._BulkAction_error(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "notices":
+			out.Values[i] = ec._BulkAction_notices(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "abilities":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._BulkAction_abilities(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var bulkActionPageImplementors = []string{"BulkActionPage"}
+
+func (ec *executionContext) _BulkActionPage(ctx context.Context, sel ast.SelectionSet, obj *ops.BulkActionPage) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, bulkActionPageImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("BulkActionPage")
+		case "nodes":
+			out.Values[i] = ec._BulkActionPage_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._BulkActionPage_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var bulkResultImplementors = []string{"BulkResult", "WriteResult"}
+
+func (ec *executionContext) _BulkResult(ctx context.Context, sel ast.SelectionSet, obj *ops.BulkResult) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, bulkResultImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("BulkResult")
+		case "outcome":
+			out.Values[i] = ec._BulkResult_outcome(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "error":
+			out.Values[i] = ec._BulkResult_error(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "notices":
+			out.Values[i] = ec._BulkResult_notices(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "auditId":
+			out.Values[i] = ec._BulkResult_auditId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "matches":
+			out.Values[i] = ec._BulkResult_matches(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "action":
+			out.Values[i] = ec._BulkResult_action(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:
@@ -11465,6 +14255,76 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "bulkMove":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkMove(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "bulkRetry":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkRetry(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "bulkExpire":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkExpire(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "bulkDeadLetter":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkDeadLetter(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "bulkDelete":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkDelete(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "bulkChangePriority":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkChangePriority(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "bulkDeliverNow":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkDeliverNow(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "bulkActionPause":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkActionPause(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "bulkActionResume":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkActionResume(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "bulkActionCancel":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkActionCancel(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "queueCreate":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_queueCreate(ctx, field)
@@ -11834,6 +14694,18 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_queueDepths(ctx, field)
+				})
+		case "bulkAction":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_bulkAction(ctx, field)
+				})
+		case "bulkActions":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_bulkActions(ctx, field)
 				})
 		case "auditEntry":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -12227,6 +15099,10 @@ func (ec *executionContext) _Subscription(ctx context.Context, sel ast.Selection
 		return ec._Subscription_queueDepth(ctx, fields[0])
 	case "queueDepths":
 		return ec._Subscription_queueDepths(ctx, fields[0])
+	case "bulkAction":
+		return ec._Subscription_bulkAction(ctx, fields[0])
+	case "bulkActions":
+		return ec._Subscription_bulkActions(ctx, fields[0])
 	default:
 		panic("unknown field " + strconv.Quote(fields[0].Name))
 	}
@@ -12932,12 +15808,86 @@ func (ec *executionContext) marshalNBucket2ᚕfletchᚋopsᚐBucketᚄ(ctx conte
 	return ret
 }
 
+func (ec *executionContext) marshalNBulkAction2ᚕᚖfletchᚋbulkᚐActionᚄ(ctx context.Context, sel ast.SelectionSet, v []*bulk.Action) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNBulkAction2ᚖfletchᚋbulkᚐAction(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNBulkAction2ᚖfletchᚋbulkᚐAction(ctx context.Context, sel ast.SelectionSet, v *bulk.Action) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "BulkAction!")
+		return graphql.Null
+	}
+	return ec._BulkAction(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNBulkActionPage2ᚖfletchᚋopsᚐBulkActionPage(ctx context.Context, sel ast.SelectionSet, v *ops.BulkActionPage) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "BulkActionPage!")
+		return graphql.Null
+	}
+	return ec._BulkActionPage(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNBulkKind2fletchᚋbulkᚐKind(ctx context.Context, v any) (bulk.Kind, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := bulk.Kind(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNBulkKind2fletchᚋbulkᚐKind(ctx context.Context, sel ast.SelectionSet, v bulk.Kind) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "BulkKind!")
+	}
+	return res
+}
+
+func (ec *executionContext) marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx context.Context, sel ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "BulkResult!")
+		return graphql.Null
+	}
+	return ec._BulkResult(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNBulkState2fletchᚋbulkᚐState(ctx context.Context, v any) (bulk.State, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := bulk.State(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNBulkState2fletchᚋbulkᚐState(ctx context.Context, sel ast.SelectionSet, v bulk.State) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "BulkState!")
+	}
+	return res
+}
+
 func (ec *executionContext) marshalNConsumer2ᚖfletchᚋbrokerᚐConsumer(ctx context.Context, sel ast.SelectionSet, v *broker.Consumer) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Consumer!")
 		return graphql.Null
 	}
 	return ec._Consumer(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNCount2fletchᚋreportᚐCount(ctx context.Context, sel ast.SelectionSet, v report.Count) graphql.Marshaler {
+	return ec._Count(ctx, sel, &v)
 }
 
 func (ec *executionContext) unmarshalNDateTime2timeᚐTime(ctx context.Context, v any) (time.Time, error) {
@@ -13178,6 +16128,11 @@ func (ec *executionContext) marshalNMessage2ᚖfletchᚋopsᚐMessage(ctx contex
 		return graphql.Null
 	}
 	return ec._Message(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx context.Context, v any) (ops.MessageMatch, error) {
+	res, err := ec.unmarshalInputMessageMatch(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) unmarshalNMessageRef2fletchᚋopsᚐMessageRef(ctx context.Context, v any) (ops.MessageRef, error) {
@@ -13704,6 +16659,65 @@ func (ec *executionContext) marshalOBroker2ᚖfletchᚋopsᚐBroker(ctx context.
 	return ec._Broker(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalOBulkAction2ᚖfletchᚋbulkᚐAction(ctx context.Context, sel ast.SelectionSet, v *bulk.Action) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._BulkAction(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOBulkActionFilter2ᚖfletchᚋopsᚐBulkActionFilter(ctx context.Context, v any) (*ops.BulkActionFilter, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputBulkActionFilter(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx context.Context, v any) (*ops.BulkOptions, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputBulkOptions(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOBulkState2ᚕfletchᚋbulkᚐStateᚄ(ctx context.Context, v any) ([]bulk.State, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]bulk.State, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNBulkState2fletchᚋbulkᚐState(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOBulkState2ᚕfletchᚋbulkᚐStateᚄ(ctx context.Context, sel ast.SelectionSet, v []bulk.State) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNBulkState2fletchᚋbulkᚐState(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalOConsumer2ᚕᚖfletchᚋbrokerᚐConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*broker.Consumer) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -13841,6 +16855,24 @@ func (ec *executionContext) marshalOID2int64(ctx context.Context, sel ast.Select
 	return res
 }
 
+func (ec *executionContext) unmarshalOID2ᚖstring(ctx context.Context, v any) (*string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := UnmarshalID(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOID2ᚖstring(ctx context.Context, sel ast.SelectionSet, v *string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := MarshalID(*v)
+	return res
+}
+
 func (ec *executionContext) unmarshalOInt2ᚖint(ctx context.Context, v any) (*int, error) {
 	if v == nil {
 		return nil, nil
@@ -13868,6 +16900,24 @@ func (ec *executionContext) marshalOInt642int64(ctx context.Context, sel ast.Sel
 	_ = sel
 	_ = ctx
 	res := MarshalInt64(v)
+	return res
+}
+
+func (ec *executionContext) unmarshalOInt642ᚖint64(ctx context.Context, v any) (*int64, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := UnmarshalInt64(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOInt642ᚖint64(ctx context.Context, sel ast.SelectionSet, v *int64) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := MarshalInt64(*v)
 	return res
 }
 
@@ -13923,6 +16973,14 @@ func (ec *executionContext) marshalOOutcome2fletchᚋreportᚐOutcome(ctx contex
 	_ = ctx
 	res := graphql.MarshalString(string(v))
 	return res
+}
+
+func (ec *executionContext) unmarshalOPaceInput2ᚖfletchᚋopsᚐPaceInput(ctx context.Context, v any) (*ops.PaceInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputPaceInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) unmarshalOPropertyInput2ᚕfletchᚋopsᚐPropertyInputᚄ(ctx context.Context, v any) ([]ops.PropertyInput, error) {

@@ -26,6 +26,13 @@ func (a action) ability(permitted bool, at *site, place policy.Place) Ability {
 	return Ability{Action: a.name, Allowed: refusal == nil, ReasonRequired: a.needsReason(at), Refusal: refusal}
 }
 
+// narrow adds a later check's refusal, if it is the first.
+func (a *Ability) narrow(refusal *report.Error) {
+	if a.Allowed && refusal != nil {
+		a.Allowed, a.Refusal = false, refusal
+	}
+}
+
 func abilitiesAt(rights *policy.Rights, at *site, place policy.Place, actions ...action) []Ability {
 	abilities := make([]Ability, len(actions))
 	for i, a := range actions {
@@ -48,13 +55,23 @@ func (s *Service) BrokerAbilities(c policy.Caller, b *Broker) ([]Ability, error)
 }
 
 // QueueAbilities says what the caller may do to the queue and to its messages.
-func (s *Service) QueueAbilities(c policy.Caller, q *Queue) ([]Ability, error) {
+// The other arguments describe the bulk action in mind; with no selector and no
+// original address it is one for all.
+func (s *Service) QueueAbilities(c policy.Caller, q *Queue, selectorText, originalAddress *string, paced bool) ([]Ability, error) {
 	rights, err := s.policy.Rights(c)
 	if err != nil {
 		return nil, err
 	}
 	abilities := abilitiesAt(rights, q.site, q.place(), messageActions...)
 	abilities = append(abilities, abilitiesAt(rights, q.site, q.site.place("", q.Stats.Address), messagePublish)...)
+	match, badMatch := s.narrowing(selectorText, originalAddress)
+	for _, kind := range bulkKinds {
+		ability := abilitiesAt(rights, q.site, q.place(), bulkStarts[kind])[0]
+		ability.narrow(report.Coded(badMatch))
+		ability.narrow(checkBodyRight(rights, q.place(), match))
+		ability.narrow(checkBulkForm(kind, paced, match, q.site.poller.Health().Version))
+		abilities = append(abilities, ability)
+	}
 	return append(abilities, abilitiesAt(rights, q.site, q.place(), queuePause, queueResume, queueDelete)...), nil
 }
 

@@ -15,6 +15,8 @@ type action struct {
 	alwaysNeedsReason bool
 	// since is the first Artemis that can do it.
 	since broker.Version
+	// stored is set for what only stops a bulk action. It needs neither the broker nor a reason.
+	stored bool
 }
 
 var (
@@ -25,6 +27,14 @@ var (
 	messageDeadLetter = action{name: "messageDeadLetter", permission: policy.MessagesWrite}
 	messageDelete     = action{name: "messageDelete", permission: policy.MessagesDelete, alwaysNeedsReason: true}
 	messagePublish    = action{name: "messagePublish", permission: policy.MessagesWrite}
+
+	bulkMove           = action{name: "bulkMove", permission: policy.MessagesWrite}
+	bulkRetry          = action{name: "bulkRetry", permission: policy.MessagesWrite}
+	bulkExpire         = action{name: "bulkExpire", permission: policy.MessagesWrite}
+	bulkDeadLetter     = action{name: "bulkDeadLetter", permission: policy.MessagesWrite}
+	bulkDelete         = action{name: "bulkDelete", permission: policy.MessagesDelete, alwaysNeedsReason: true}
+	bulkChangePriority = action{name: "bulkChangePriority", permission: policy.MessagesWrite}
+	bulkDeliverNow     = action{name: "bulkDeliverNow", permission: policy.MessagesWrite}
 
 	queueCreate = action{name: "queueCreate", permission: policy.QueuesWrite}
 	queueDelete = action{name: "queueDelete", permission: policy.QueuesWrite, alwaysNeedsReason: true}
@@ -56,12 +66,12 @@ func (a action) admit(permitted bool, at *site, place policy.Place) *report.Erro
 
 // supported is the gate's check of what the broker can do.
 func (a action) supported(at *site) *report.Error {
-	if at == nil {
+	if at == nil || a.stored {
 		return nil
 	}
 	switch health := at.poller.Health(); {
 	case health.Problem != nil:
-		return unavailable(health.Problem)
+		return report.Coded(broker.NotSent(health.Problem))
 	case health.Version.Before(a.since):
 		return report.Errorf(report.Unsupported, "%s needs Artemis %s, and broker %q runs %s. Upgrade the broker.", a.name, a.since, at.name, health.Version)
 	}
@@ -69,14 +79,5 @@ func (a action) supported(at *site) *report.Error {
 }
 
 func (a action) needsReason(at *site) bool {
-	return a.alwaysNeedsReason || at != nil && at.environment.Guarded
-}
-
-// unavailable keeps NoAnswer, which on a write means that it may have happened,
-// out of the refusal of a write that was never sent.
-func unavailable(err *report.Error) *report.Error {
-	if err.Code == report.NoAnswer {
-		return report.Errorf(report.BrokerUnreachable, "%s Nothing was changed.", err.Message)
-	}
-	return err
+	return a.alwaysNeedsReason || at != nil && at.environment.Guarded && !a.stored
 }

@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"encoding/json"
-	"strconv"
 
 	"fletch/audit"
 	"fletch/policy"
@@ -39,13 +38,17 @@ func (d detail) encode() (json.RawMessage, error) {
 func forTrail(text string) string { return audit.Clip(policy.HideSecrets(text)) }
 
 // record adds an entry for a write, and logs if it cannot.
-func (s *Service) record(ctx context.Context, w *write, intent int64, result Result) (id int64, recorded bool) {
+func (s *Service) record(ctx context.Context, w *write, result Result) (id int64, recorded bool) {
 	entry := audit.Entry{
-		IntentID: intent, Actor: w.caller.Subject, Action: w.action.name, Environment: w.place.Environment,
+		IntentID: w.intent, Actor: w.caller.Subject, Action: w.action.name, Environment: w.place.Environment,
 		Reason: forTrail(w.Reason), Outcome: result.Outcome, ClientAddress: w.caller.Address, RequestID: w.caller.RequestID,
 	}
 	if t := w.target; t != nil {
 		entry.Broker, entry.Queue, entry.Address = forTrail(t.broker), forTrail(t.queue), forTrail(w.place.Address)
+	}
+	// A start that is refused has made no action.
+	if !w.background || w.intent != 0 || result.Error == nil {
+		entry.BulkActionID = w.bulkActionID
 	}
 	if result.Error != nil {
 		entry.ErrorCode = result.Error.Code
@@ -67,35 +70,22 @@ type AuditPage struct {
 	PageInfo PageInfo
 }
 
-// PageInfo says how to get the next page.
-type PageInfo struct {
-	HasNextPage bool
-	EndCursor   *string
-}
-
 // AuditEntries searches the entries that lie within the caller's grants of audit.read.
 func (s *Service) AuditEntries(ctx context.Context, c policy.Caller, filter audit.Filter, first int, after string) (*AuditPage, error) {
 	inScope, err := s.auditScope(c)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkPageSize("first", first); err != nil {
+	before, err := s.checkCursor(first, after)
+	if err != nil {
 		return nil, err
-	}
-	var before int64
-	if after != "" {
-		if before, err = parseID(after, "after"); err != nil {
-			return nil, err
-		}
 	}
 	entries, err := s.trail.Search(ctx, filter, inScope, before, first+1)
 	if err != nil {
 		return nil, err
 	}
-	page := &AuditPage{Nodes: entries[:min(first, len(entries))], PageInfo: PageInfo{HasNextPage: len(entries) > first}}
-	if n := len(page.Nodes); n > 0 {
-		page.PageInfo.EndCursor = new(strconv.FormatInt(page.Nodes[n-1].ID, 10))
-	}
+	page := &AuditPage{}
+	page.Nodes, page.PageInfo = cutPage(entries, first, func(e audit.Entry) int64 { return e.ID })
 	return page, nil
 }
 

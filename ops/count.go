@@ -11,6 +11,9 @@ import (
 	"fletch/selector"
 )
 
+// groupHeader selects by message group, whatever the protocol.
+const groupHeader = "AMQGroupID"
+
 // GroupedCount is a count of messages by one property's value, largest first.
 type GroupedCount struct {
 	Buckets []Bucket
@@ -33,12 +36,20 @@ func (s *Service) Count(ctx context.Context, c policy.Caller, q *Queue, selector
 	if err != nil {
 		return nil, err
 	}
-	count, err := r.reader.Count(ctx, r.queue, r.match)
+	count, err := r.count(ctx)
 	if err != nil {
 		return nil, err
 	}
 	count.Notices = append(count.Notices, r.notices()...)
 	return &count, nil
+}
+
+func (r reading) count(ctx context.Context) (report.Count, error) {
+	count, err := r.reader.Count(ctx, r.queue, r.match)
+	if r.blur > 0 && !r.match.IsEmpty() && count.Value > 0 {
+		count.Value, count.Exact = max(0, count.Value-r.blur), false
+	}
+	return count, err
 }
 
 // CountByOriginalAddress groups the waiting messages that match by where they came from.
@@ -47,7 +58,7 @@ func (s *Service) CountByOriginalAddress(ctx context.Context, c policy.Caller, q
 	if err != nil {
 		return nil, err
 	}
-	return r.countBy(ctx, broker.OriginalAddressProperty, selector.Equals)
+	return r.countBy(ctx, broker.OriginalAddressProperty, broker.OriginalAddressProperty, selector.Equals)
 }
 
 // CountByProperty groups the waiting messages that match by a property, and so shows its values.
@@ -57,28 +68,29 @@ func (s *Service) CountByProperty(ctx context.Context, c policy.Caller, q *Queue
 		return nil, err
 	}
 	switch core, isHeader := selector.Header(property); {
-	case core == "AMQGroupID":
-		return nil, invalid("property", "The broker cannot group by %s. Use %s, the property that holds it.", property, broker.GroupProperty)
+	case core == groupHeader || property == broker.GroupProperty:
+		return r.countBy(ctx, broker.GroupProperty, groupHeader, selector.Equals)
 	case isHeader:
 		return nil, invalid("property", "%s is a header, and the broker can group only by a property. Use `count` with a selector on it for each value.", property)
 	case isBlank(property) || broker.Unsendable(property):
 		return nil, invalid("property", "%q cannot be counted by. Give a property's name, without quotes.", property)
 	}
-	return r.countBy(ctx, property, selector.HasText)
+	return r.countBy(ctx, property, property, selector.HasText)
 }
 
-func (r reading) countBy(ctx context.Context, property string, pick func(name, value string) selector.Selector) (*GroupedCount, error) {
+// countBy groups by a property, which the buckets' selectors read under the given name.
+func (r reading) countBy(ctx context.Context, property, name string, pick func(name, value string) selector.Selector) (*GroupedCount, error) {
 	groups, err := r.reader.CountBy(ctx, r.queue, r.match, property)
 	if err != nil {
 		return nil, err
 	}
-	result := &GroupedCount{Exact: groups.Exact, Notices: append(groups.Notices, r.notices()...)}
+	result := &GroupedCount{Exact: groups.Exact && r.blur == 0, Notices: slices.Concat(groups.Notices, r.notices(), broker.AMQPNameNotices([]string{name}))}
 	for value, n := range groups.ByValue {
-		result.Buckets = append(result.Buckets, Bucket{&value, n, selector.And(r.match, pick(property, value)).Filter()})
+		result.Buckets = append(result.Buckets, Bucket{&value, max(0, n-r.blur), selector.And(r.match, pick(name, value)).Filter()})
 	}
 	slices.SortFunc(result.Buckets, func(a, b Bucket) int { return cmp.Compare(*a.Value, *b.Value) })
 	if groups.Without > 0 {
-		result.Buckets = append(result.Buckets, Bucket{nil, groups.Without, selector.And(r.match, selector.IsNull(property)).Filter()})
+		result.Buckets = append(result.Buckets, Bucket{nil, max(0, groups.Without-r.blur), selector.And(r.match, selector.IsNull(name)).Filter()})
 	}
 	slices.SortStableFunc(result.Buckets, func(a, b Bucket) int { return cmp.Compare(b.Count, a.Count) })
 	return result, nil

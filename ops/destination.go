@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -38,13 +39,21 @@ func (w *write) targetQueue(ctx context.Context, name string) (broker.Intake, er
 	return to, nil
 }
 
+func targetFilterSkipped(queue string) report.Notice {
+	return report.Infof("TARGET_FILTER_SKIPPED", "The queue %q has a filter, which the broker does not apply to a message that is moved or copied there.", queue)
+}
+
 // intake reads the queue of that name with its rules, or answers NotFound.
 func (w *write) intake(ctx context.Context, name string) (broker.Intake, error) {
 	sample, err := w.site.poller.Read(ctx, name)
 	if err != nil {
 		return broker.Intake{}, err
 	}
-	return w.reader.Intake(ctx, sample.QueueRef)
+	intakes, err := w.reader.IntakesOf(ctx, sample.QueueRef)
+	if err != nil {
+		return broker.Intake{}, err
+	}
+	return intakes[0], nil
 }
 
 // describe names a queue that the broker chose, unless the caller may not view it.
@@ -65,6 +74,35 @@ func (w *write) checkNoDisclosure(to broker.QueueRef) error {
 	return nil
 }
 
+// checkNoDisclosureThrough is checkNoDisclosure for every queue that an address
+// feeds, by a wildcard or any divert too, whatever their filters.
+func (w *write) checkNoDisclosureThrough(ctx context.Context, name string, seen map[string]bool) error {
+	if seen[name] || w.rights.Allows(policy.MessagesRead, w.place) {
+		return nil
+	}
+	seen[name] = true
+	address, err := w.reader.Address(ctx, name)
+	if err != nil && !report.Is(err, report.NotFound) {
+		return err
+	}
+	for _, queue := range address.Queues {
+		to := broker.QueueRef{Name: queue, Address: name}
+		if sample := w.site.poller.Sample(queue); sample != nil {
+			to = sample.QueueRef
+		}
+		if err := w.checkNoDisclosure(to); err != nil {
+			return err
+		}
+	}
+	diverts, err := w.reader.DivertsFrom(ctx, name)
+	for _, d := range diverts {
+		for _, next := range d.Targets() {
+			err = cmp.Or(err, w.checkNoDisclosureThrough(ctx, broker.BareAddress(next), seen))
+		}
+	}
+	return err
+}
+
 // sink is an address to which the broker sends what a queue gives up on.
 type sink struct {
 	// kind is "dead-letter" or "expiry", as in the names of the broker's settings.
@@ -76,20 +114,26 @@ type sink struct {
 	autoQueue string
 }
 
-func deadLetterSink(of string, s broker.Settings) sink {
-	to := sink{kind: "dead-letter", settingsOf: of, address: s.DeadLetterAddress}
-	if s.AutoCreateDeadLetterResources {
-		to.autoQueue = s.DeadLetterQueuePrefix + of + s.DeadLetterQueueSuffix
+func deadLetterSink(of broker.Address) sink {
+	to := sink{kind: "dead-letter", settingsOf: of.Name, address: of.DeadLetterAddress}
+	if of.AutoCreateDeadLetterResources {
+		to.autoQueue = of.DeadLetterQueuePrefix + of.Name + of.DeadLetterQueueSuffix
 	}
 	return to
 }
 
-func expirySink(of string, s broker.Settings) sink {
-	to := sink{kind: "expiry", settingsOf: of, address: s.ExpiryAddress}
-	if s.AutoCreateExpiryResources {
-		to.autoQueue = s.ExpiryQueuePrefix + of + s.ExpiryQueueSuffix
+// expirySink finds where a queue on one address expires a message that was sent to another, or to the same.
+func (w *write) expirySink(ctx context.Context, ofQueue broker.Address, ofMessage string) (_ sink, err error) {
+	of, settings := ofQueue.Name, ofQueue.Settings
+	if settings.ExpiryAddress != of && ofMessage != "" && ofMessage != of && !w.site.poller.Health().Version.Before(broker.SinceExpiryByMessage) {
+		of = ofMessage
+		settings, err = w.reader.Settings(ctx, of)
 	}
-	return to
+	to := sink{kind: "expiry", settingsOf: of, address: settings.ExpiryAddress}
+	if settings.AutoCreateExpiryResources {
+		to.autoQueue = settings.ExpiryQueuePrefix + of + settings.ExpiryQueueSuffix
+	}
+	return to, err
 }
 
 // check refuses a sink that is not set, or that is the address of the source itself.
@@ -129,3 +173,51 @@ func whyDrops(q broker.Intake) string {
 	}
 	return ""
 }
+
+// checkRoom refuses to put n more messages, of so many bytes, into a queue that
+// would drop them, or another for them.
+func (w *write) checkRoom(ctx context.Context, q broker.Intake, n, bytes int64) error {
+	name := w.describe(q.QueueRef)
+	if why := whyDrops(q); why != "" {
+		return lost("%s %s", name, why)
+	}
+	if q.RingSize > 0 && q.Depth-q.InFlight+n > q.RingSize {
+		return lost("%s is a ring queue that keeps only %d, and would drop its oldest to make room", name, q.RingSize)
+	}
+	address, err := w.reader.Address(ctx, q.Address)
+	if report.Is(err, report.NotFound) || err == nil && !address.Limited() {
+		return nil // an address that is not there is made with its queue
+	}
+	var siblings []broker.Intake
+	if err == nil {
+		siblings, err = w.reader.Intakes(ctx, q.Address)
+	}
+	if policy := address.Overflows(siblings, n, bytes); err == nil && policy != "" {
+		return report.Errorf(report.WouldLoseMessages,
+			"The address of %s has no room, and its policy when full is %s, under which the broker loses or hides a message that it is moving. Let it drain, or choose another queue.", name, policy)
+	}
+	return err
+}
+
+// lost refuses with a cause that finishes the sentence "The broker would report success, but ...".
+func lost(format string, args ...any) error {
+	return report.Errorf(report.WouldLoseMessages, "The broker would report success, but %s. Mend that first, or move to a queue that keeps what it is sent.", fmt.Sprintf(format, args...))
+}
+
+// The most paged messages that one call may make a broker before SinceDeepActions load into its heap.
+const (
+	mostMessagesLoaded = 10_000
+	mostBytesLoaded    = 32 << 20
+)
+
+// fillsHeap reports whether passing over so many of a queue's messages could bring the broker down.
+func fillsHeap(version broker.Version, address broker.Address, q broker.Queue, passed int64) bool {
+	return loadsWhatItPasses(version, address) && (passed > mostMessagesLoaded || bytesOf(q, passed) > mostBytesLoaded)
+}
+
+func loadsWhatItPasses(version broker.Version, address broker.Address) bool {
+	return address.Paging && version.Before(broker.SinceDeepActions)
+}
+
+// bytesOf estimates the size of n of a queue's messages.
+func bytesOf(q broker.Queue, n int64) int64 { return q.Bytes / max(1, q.Depth) * n }

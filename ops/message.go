@@ -63,7 +63,12 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, selecto
 
 // notices says how the selector was read, and which messages it cannot see.
 func (r reading) notices() []report.Notice {
-	notices := r.match.Notices()
+	notices := append(r.match.Notices(), broker.AMQPNameNotices(r.match.Names())...)
+	if r.blur > 0 {
+		return append(notices, report.Warnf("PAGING_BLURS",
+			"The queue is paging, and has %d scheduled and %d in flight. The broker shows some of those as waiting, so a page may include them, and a count by selector or value is a lower bound.",
+			r.queue.Scheduled, r.queue.InFlight))
+	}
 	if n := r.queue.Scheduled; n > 0 {
 		notices = append(notices, report.Infof("SCHEDULED_NOT_SHOWN",
 			"The queue also holds %s, which a browse or count does not see until delivery is due.", report.Plural(n, "scheduled message")))
@@ -98,10 +103,10 @@ func (p *MessagePage) HasNextPage(ctx context.Context) (bool, error) {
 
 // Total counts the matches on all pages. The last page knows without asking.
 func (p *MessagePage) Total(ctx context.Context) (*report.Count, error) {
-	if !p.full && (len(p.Nodes) > 0 || p.before == 0) {
+	if p.reading.blur == 0 && !p.full && (len(p.Nodes) > 0 || p.before == 0) {
 		return &report.Count{Value: p.before + int64(len(p.Nodes)), Exact: true}, nil
 	}
-	count, err := p.reading.reader.Count(ctx, p.reading.queue, p.reading.match)
+	count, err := p.reading.count(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -9,13 +9,7 @@ import (
 	"fletch/broker"
 	"fletch/policy"
 	"fletch/report"
-)
-
-// The most that a paging queue may hold for a call that, up to Artemis 2.52,
-// loads all of it into the broker's heap.
-const (
-	mostMessagesLoaded = 10_000
-	mostBytesLoaded    = 32 << 20
+	"fletch/selector"
 )
 
 // MessageRef names one message.
@@ -104,6 +98,30 @@ func (m *messageWrite) reachesPaged() bool {
 	return m.action == messageRetry || m.action != messageExpire && !m.version.Before(broker.SinceDeepActions)
 }
 
+// follow checks the message's way to where the action sends it.
+func (m *messageWrite) follow(ctx context.Context, travel func(*journey) error) error {
+	load := cargo{count: 1, durable: m.message.Durable, message: &m.message}
+	if m.message.Stage == broker.Waiting {
+		// The tests are few, one for each way of being lost, so they count as one call.
+		ctx, err := broker.AsOneCall(ctx)
+		if err != nil {
+			return err
+		}
+		load.some = func(condition selector.Selector) (bool, error) {
+			return m.reader.Matches(ctx, m.queue.QueueRef, m.message, condition)
+		}
+	}
+	j := m.newJourney(load, m.message.Address)
+	j.rewritten[broker.OriginalIDProperty] = m.message.ID
+	if err := travel(j); err != nil {
+		return err
+	}
+	if !m.message.ExpiresAt.IsZero() && m.action != messageExpire {
+		m.notify(report.Infof("EXPIRY_CLEARED", "The message has a time to live, which the broker clears in the queue that it arrives in."))
+	}
+	return nil
+}
+
 // whyNotReached looks again: the broker says the same of a message that is gone
 // as of one that it cannot reach.
 func (m *messageWrite) whyNotReached(ctx context.Context) error {
@@ -157,11 +175,11 @@ func (s *Service) transfer(ctx context.Context, c policy.Caller, ref MessageRef,
 			return nil, err
 		}
 		if destination.Filter != "" {
-			m.notify(report.Infof("TARGET_FILTER_SKIPPED", "The queue %q has a filter, which the broker does not apply to a message that is moved or copied there.", to))
+			m.notify(targetFilterSkipped(to))
 		}
 		return func(ctx context.Context, writer *broker.Writer) error {
 			return send(writer, ctx, m.queue.QueueRef, m.message.ID, to)
-		}, m.follow(func(j *journey) (route, error) { return j.toQueue(ctx, destination) })
+		}, m.follow(ctx, func(j *journey) error { return j.toQueue(ctx, destination) })
 	})
 }
 
@@ -170,7 +188,7 @@ func (s *Service) RetryMessage(ctx context.Context, c policy.Caller, ref Message
 	return s.writeMessage(ctx, c, ref, request{action: messageRetry, WriteOptions: o}, func(ctx context.Context, m *messageWrite) (act, error) {
 		origin := *m.message.Origin
 		m.detail["target"] = origin.Queue
-		if m.wouldFillHeap() {
+		if fillsHeap(m.version, m.address, m.queue, m.queue.Depth) {
 			return nil, report.Errorf(report.Unsupported,
 				"To retry one message, Artemis %s loads all of this paging queue (%s) into memory, which can bring the broker down. Use messageMove to %q, or upgrade to %s.",
 				m.version, report.Plural(m.queue.Depth, "message"), origin.Queue, broker.SinceDeepActions)
@@ -186,29 +204,27 @@ func (s *Service) RetryMessage(ctx context.Context, c policy.Caller, ref Message
 				"The message came through the address %q, but its queue %q is on another, and the broker would drop it. Use messageMove to %[2]q.", origin.Address, origin.Queue)
 		}
 		return func(ctx context.Context, writer *broker.Writer) error {
-			return writer.RetryMessage(ctx, m.queue.QueueRef, m.message.ID)
-		}, m.follow(func(j *journey) (route, error) { return j.back(ctx, origin, home) })
+				return writer.RetryMessage(ctx, m.queue.QueueRef, m.message.ID)
+			}, m.follow(ctx, func(j *journey) error {
+				// The broker aims a retry at the queue alone only if that is not named like its address, and only for a core message.
+				if origin.Queue != origin.Address && m.message.Protocol != "AMQP" {
+					return j.pastDivertsTo(ctx, home)
+				}
+				return j.homeThrough(ctx, origin.Address, home)
+			})
 	})
-}
-
-func (m *messageWrite) wouldFillHeap() bool {
-	return m.address.Paging && m.version.Before(broker.SinceDeepActions) && (m.queue.Depth > mostMessagesLoaded || m.queue.Bytes > mostBytesLoaded)
 }
 
 // ExpireMessage sends a message to its expiry address, as if its time had run out.
 func (s *Service) ExpireMessage(ctx context.Context, c policy.Caller, ref MessageRef, o WriteOptions) Result {
 	return s.writeMessage(ctx, c, ref, request{action: messageExpire, WriteOptions: o}, func(ctx context.Context, m *messageWrite) (act, error) {
-		to := expirySink(m.address.Name, m.address.Settings)
-		if own := m.message.Address; to.address != m.address.Name && own != "" && own != m.address.Name && !m.version.Before(broker.SinceExpiryByMessage) {
-			settings, err := m.reader.Settings(ctx, own)
-			if err != nil {
-				return nil, err
-			}
-			to = expirySink(own, settings)
+		to, err := m.expirySink(ctx, m.address, m.message.Address)
+		if err != nil {
+			return nil, err
 		}
 		return func(ctx context.Context, writer *broker.Writer) error {
 			return writer.ExpireMessage(ctx, m.queue.QueueRef, m.message.ID)
-		}, m.followToSink(ctx, to)
+		}, m.follow(ctx, func(j *journey) error { return j.toSink(ctx, to) })
 	})
 }
 
@@ -222,7 +238,7 @@ func (s *Service) DeadLetterMessage(ctx context.Context, c policy.Caller, ref Me
 		}
 		return func(ctx context.Context, writer *broker.Writer) error {
 			return writer.DeadLetterMessage(ctx, m.queue.QueueRef, m.message.ID)
-		}, m.followToSink(ctx, deadLetterSink(m.address.Name, m.address.Settings))
+		}, m.follow(ctx, func(j *journey) error { return j.toSink(ctx, deadLetterSink(m.address)) })
 	})
 }
 

@@ -14,12 +14,8 @@ import (
 	"fletch/report"
 )
 
-const (
-	// arrivalWait is how long a publish waits to see its message counted by a queue.
-	arrivalWait = 200 * time.Millisecond
-	// mostRefreshed bounds the queues that are read again after a publish.
-	mostRefreshed = 20
-)
+// arrivalWait is how long a publish waits to see its message counted by a queue.
+const arrivalWait = 200 * time.Millisecond
 
 // PublishInput is a message to publish. It has exactly one of Text and Base64.
 type PublishInput struct {
@@ -160,8 +156,8 @@ func (w *write) checkRecipients(ctx context.Context, in PublishInput, m *broker.
 	if len(queues) == 0 && elsewhere == 0 {
 		w.notify(report.Warnf("NO_RECIPIENT", "The address %q has no queue that can take this message. Unless a divert forwards it, the broker drops it.", in.Address))
 	}
-	if address.DropsArrivals(deepest(queues)) {
-		return nil, report.Errorf(report.WouldLoseMessages, "The address %q is full and its address-full-policy is DROP, so the broker would drop the message. Let its queues drain first.", in.Address)
+	if address.Overflows(all, 1, 0) == "DROP" {
+		return nil, report.Errorf(report.WouldLoseMessages, "The address %q is full and its policy is DROP, so the broker would drop the message. Let its queues drain first.", in.Address)
 	}
 	if len(in.Properties) > 0 {
 		w.notify(report.Infof("PROPERTIES_ARE_STRINGS", "The properties are sent as Strings. A selector or filter that compares one with a number, such as amount > 5, will not match this message."))
@@ -170,13 +166,6 @@ func (w *write) checkRecipients(ctx context.Context, in PublishInput, m *broker.
 		w.notify(report.Warnf("DUPLICATE_ID", "The message has a duplicate id. If the broker has seen that id at this address, it drops the message in silence."))
 	}
 	return queues[:min(len(queues), mostRefreshed)], nil
-}
-
-func deepest(queues []broker.Intake) (depth int64) {
-	for _, q := range queues {
-		depth = max(depth, q.Depth)
-	}
-	return depth
 }
 
 // awaitArrival gives the message a moment to reach a queue, so that the next

@@ -32,12 +32,15 @@ func (s *Service) CreateQueue(ctx context.Context, c policy.Caller, in QueueInpu
 		target: onAddress(in.Broker, ref.Address, in.Name),
 		detail: detail{"routingType": string(in.RoutingType), "filter": in.Filter},
 		input: func(w *write) (err error) {
-			if err := cmp.Or(checkNewName("name", ref.Name), checkNewName("address", ref.Address), w.checkNoDisclosure(ref)); err != nil {
+			if err := cmp.Or(checkNewName("name", ref.Name), checkNewName("address", ref.Address)); err != nil {
 				return err
 			}
 			filter, err = s.parseSelector(in.Filter, "filter")
 			w.notify(filter.Notices()...)
-			return err
+			if err != nil {
+				return err
+			}
+			return w.checkReach(ref, filter)
 		},
 		prepare: func(ctx context.Context, w *write) (act, error) {
 			return func(ctx context.Context, writer *broker.Writer) error {
@@ -45,6 +48,22 @@ func (s *Service) CreateQueue(ctx context.Context, c policy.Caller, in QueueInpu
 			}, w.checkNewQueue(ctx, ref)
 		},
 	})
+}
+
+// checkReach refuses a queue that would learn more than the grant on its address gives.
+func (w *write) checkReach(ref broker.QueueRef, filter selector.Selector) error {
+	// A wildcard address gets the messages of addresses that the grant may not cover.
+	if strings.ContainsAny(ref.Address, "#*") {
+		w.place = w.site.place("", "")
+		defer func() { w.place.Address = ref.Address }()
+		if !w.rights.Allows(policy.QueuesWrite, w.place) {
+			return report.Errorf(report.Forbidden, "A queue on the wildcard address %q gets other addresses' messages, so it needs %s on every queue of the broker.", ref.Address, policy.QueuesWrite)
+		}
+	}
+	if refusal := checkBodyRight(w.rights, w.place, filter); refusal != nil {
+		return refusal.On("filter")
+	}
+	return w.checkNoDisclosure(ref)
 }
 
 // checkNewName refuses a name that clients could not use, or would misread.

@@ -39,6 +39,17 @@ type reading struct {
 	// queue has counters from this request.
 	queue broker.Queue
 	match selector.Selector
+	// blur is how many messages may be seen as waiting though they are not: a
+	// paging queue still shows those in flight or scheduled that came from page files.
+	blur int64
+}
+
+func newReading(reader *broker.Reader, q broker.Queue, match selector.Selector, paging bool) reading {
+	r := reading{reader: reader, queue: q, match: match}
+	if paging {
+		r.blur = q.InFlight + q.Scheduled
+	}
+	return r
 }
 
 // readMessages is the read gate for whatever takes a selector.
@@ -51,17 +62,31 @@ func (s *Service) readMessages(ctx context.Context, c policy.Caller, q *Queue, n
 	if err != nil {
 		return reading{}, err
 	}
-	// Counting by XPATH would spell a body out, one guess at a time.
-	if match.ReadsBody() {
-		if _, err := s.read(c, q.site, q.place(), policy.MessagesRead); err != nil {
-			return reading{}, err
-		}
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return reading{}, err
+	}
+	if refusal := checkBodyRight(rights, q.place(), match); refusal != nil {
+		return reading{}, refusal
 	}
 	current, err := q.current(ctx)
 	if err != nil {
 		return reading{}, err
 	}
-	return reading{reader: reader, queue: current.Queue, match: match}, nil
+	var address broker.Address
+	if current.InFlight+current.Scheduled > 0 {
+		address, err = reader.Address(ctx, current.Address)
+	}
+	return newReading(reader, current.Queue, match, address.Paging), err
+}
+
+// checkBodyRight keeps XPATH for those who may read: a count or a depth by it
+// would spell a body out, one guess at a time.
+func checkBodyRight(rights *policy.Rights, place policy.Place, match selector.Selector) *report.Error {
+	if match.ReadsBody() && !rights.Allows(policy.MessagesRead, place) {
+		return forbidden(policy.MessagesRead, place)
+	}
+	return nil
 }
 
 func (s *Service) parseSelector(text, field string) (selector.Selector, error) {
@@ -95,31 +120,6 @@ func forbidden(need policy.Permission, place policy.Place) *report.Error {
 		where = fmt.Sprintf(" on broker %q", place.Broker)
 	}
 	return report.Errorf(report.Forbidden, "This needs the permission %s%s, and none of your grants gives it. Ask someone who manages access.", need, where)
-}
-
-// window checks `first` and `offset`, and returns that part of a list.
-func window[T any](all []T, first, offset, limit int) ([]T, error) {
-	switch {
-	case first < 0:
-		return nil, invalid("first", "`first` is %d. Give 0 or more.", first)
-	case offset < 0:
-		return nil, invalid("offset", "`offset` is %d. Give 0 or more.", offset)
-	case first > limit:
-		return nil, report.Exceeded("queues", limit, fmt.Sprintf("`first` is %d", first)).On("first")
-	}
-	all = all[min(offset, len(all)):]
-	return all[:min(first, len(all))], nil
-}
-
-// checkPageSize bounds the argument that says how long a page is.
-func (s *Service) checkPageSize(field string, size int) error {
-	switch {
-	case size < 1:
-		return invalid(field, "`%s` is %d. Give 1 or more.", field, size)
-	case size > s.limits.PageSize:
-		return report.Exceeded("pageSize", s.limits.PageSize, fmt.Sprintf("`%s` is %d", field, size)).On(field)
-	}
-	return nil
 }
 
 // parseID reads the id of a message, a grant or an entry of the trail.

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -15,250 +16,270 @@ import (
 // mostDiverts bounds a chain of exclusive diverts that is followed.
 const mostDiverts = 5
 
-// route is where the broker would put a message.
-type route struct {
-	// queues may receive it, and at least one certainly does.
-	queues []broker.Intake
-	// loss, if set, says why it could be dropped instead, and finishes the
-	// sentence "The broker would report success, but ...".
-	loss string
+// cargo is what an action sends on: one message, or every match of a selector.
+type cargo struct {
+	// count is the most messages that there can be, and bytes about their size.
+	count, bytes int64
+	durable      bool
+	// message is set when there is just one.
+	message *broker.Message
+	// some asks the broker whether any of them meets a condition. It is nil if
+	// some are scheduled, since no call tests a filter on those.
+	some func(selector.Selector) (bool, error)
 }
 
-func lost(format string, args ...any) (route, error) {
-	return route{loss: fmt.Sprintf(format, args...)}, nil
-}
-
-// journey works out a route as the broker would, which itself reports success
-// wherever the message ends up.
+// journey follows cargo as the broker would route it, and refuses any way on
+// which a message is lost, or comes into the caller's view. The broker itself
+// reports success wherever a message ends up.
 type journey struct {
-	*messageWrite
-	// rewritten holds what the broker changes in the message on the way, by the
-	// names that a filter reads it under.
+	*write
+	cargo
+	// within selects the part of the cargo that has come this way.
+	within selector.Selector
+	// rewritten holds what the broker has changed in it, by the names that a filter reads.
 	rewritten map[string]any
-	diverted  int
-	// admits says which routing types the last divert lets it into.
-	admits func(broker.RoutingType) bool
+	// diverts lists the exclusive diverts that it has passed.
+	diverts []broker.Divert
+	// arrivals collects the queues that may get some of it.
+	arrivals *[]arrival
 }
 
-// follow refuses a route that loses the message or shows it to the caller, and
-// otherwise tells what else the caller should know of it.
-func (m *messageWrite) follow(travel func(*journey) (route, error)) error {
-	j := &journey{messageWrite: m, admits: func(broker.RoutingType) bool { return true }, rewritten: map[string]any{
-		broker.OriginalAddressProperty: m.message.Address,
-		broker.OriginalQueueProperty:   m.queue.Name,
-		broker.OriginalIDProperty:      m.message.ID,
+// arrival is a queue, and the part of the cargo that it may get.
+type arrival struct {
+	broker.Intake
+	of selector.Selector
+}
+
+// newJourney starts cargo, which was sent to the given address, from the write's queue.
+func (w *write) newJourney(load cargo, address string) *journey {
+	return &journey{write: w, cargo: load, arrivals: &[]arrival{}, rewritten: map[string]any{
+		broker.OriginalAddressProperty: address,
+		broker.OriginalQueueProperty:   w.queue.Name,
 		"AMQExpiration":                int64(0),
 	}}
-	if m.action == messageExpire {
-		j.rewritten[broker.ExpiredAtProperty] = time.Now().UnixMilli()
+}
+
+// narrowed returns the journey of the part that meets a condition.
+func (j *journey) narrowed(condition selector.Selector) *journey {
+	next := *j
+	next.within, next.rewritten = selector.And(j.within, condition).Given(nil), maps.Clone(j.rewritten)
+	return &next
+}
+
+// any reports whether any of the cargo has come this way, asking the broker only if that is not plain.
+func (j *journey) any() (bool, error) {
+	if matches, constant := j.within.Constant(); constant {
+		return matches, nil
 	}
-	r, err := travel(j)
+	if j.some != nil {
+		if found, err := j.some(j.within); !report.Is(err, report.InvalidSelector) {
+			return found, err
+		}
+	}
+	return false, errCannotTell
+}
+
+var errCannotTell = report.Errorf(report.WouldLoseMessages,
+	"Where this ends up depends on a filter that fletch cannot test here, as on a scheduled message, and the broker would report success if it were dropped. Move to a queue by name instead.")
+
+// filter reads a queue's or divert's filter as it will apply on arrival.
+func (j *journey) filter(text string) (selector.Selector, error) {
+	stored, err := selector.ParseStored(text)
+	if err != nil {
+		return stored, errCannotTell
+	}
+	return stored.Given(j.rewritten), nil
+}
+
+// toSink follows the cargo to a dead-letter or expiry address.
+func (j *journey) toSink(ctx context.Context, to sink) error {
+	if err := to.check(j.queue.QueueRef); err != nil {
+		return err
+	}
+	promised, err := j.promised(ctx, to)
 	if err != nil {
 		return err
 	}
-	if r.loss != "" {
-		return report.Errorf(report.WouldLoseMessages, "The broker would report success, but %s. Mend that first, or use messageMove to a queue that keeps it.", r.loss)
+	if to.kind == "expiry" {
+		j.rewritten[broker.ExpiredAtProperty] = time.Now().UnixMilli()
 	}
-	for _, q := range r.queues {
-		if err := m.checkNoDisclosure(q.QueueRef); err != nil {
+	j.detail["target"] = to.address
+	j.notify(report.Infof("DESTINATION", "The destination is the %s address %q.", to.kind, to.address))
+	return j.toAddress(ctx, to.address, promised)
+}
+
+// homeThrough follows a retry that the broker routes to its origin's address.
+func (j *journey) homeThrough(ctx context.Context, address string, home broker.Intake) error {
+	err := j.toAddress(ctx, address, nil)
+	if slices.ContainsFunc(*j.arrivals, func(q arrival) bool { return q.Address == home.Address && q.Name != home.Name }) {
+		j.notify(report.Warnf("RETRY_FANS_OUT", "The broker can send a retry through the address %q, so other queues there may get it too, or get it instead.", home.Address))
+	}
+	return err
+}
+
+// pastDivertsTo follows a retry that the broker aims at one queue. Exclusive diverts still come first.
+func (j *journey) pastDivertsTo(ctx context.Context, home broker.Intake) error {
+	rest, err := j.throughDiverts(ctx, home.Address)
+	if rest == nil {
+		return err
+	}
+	return rest.toQueue(ctx, home)
+}
+
+// toAddress follows cargo that is routed to an address, or to address::queue.
+// Each multicast queue whose filter passes a message gets it, and one such anycast queue.
+func (j *journey) toAddress(ctx context.Context, name string, promised []broker.Intake) error {
+	address, only, _ := strings.Cut(name, "::")
+	j, err := j.throughDiverts(ctx, address)
+	if j == nil {
+		return err
+	}
+	j.rewritten["AMQAddress"] = name
+	queues, err := j.reader.Intakes(ctx, address)
+	if err != nil {
+		return err
+	}
+
+	cause := j.lost("the address %q has no queue", name)
+	unsure, untaken := j, j // what no multicast queue keeps, and what no queue takes
+	var dropping []arrival
+	for _, q := range append(queues, promised...) {
+		if only != "" && q.Name != only {
+			continue
+		}
+		passes, err := j.filter(q.Filter)
+		if err != nil {
 			return err
 		}
-		m.touched = append(m.touched, q.Name)
-		if m.message.Durable && !q.Durable {
-			m.notify(report.Warnf("TARGET_NOT_DURABLE", "The message is durable, but %s is not, and loses it when the broker restarts.", m.describe(q.QueueRef)))
+		if len(j.diverts) > 0 {
+			passes = selector.And(passes, j.diverts[len(j.diverts)-1].Admits(q.RoutingType)).Given(nil)
+		}
+		if whyDrops(q) != "" {
+			dropping = append(dropping, arrival{q, passes})
+			continue
+		}
+		cause = j.lost("every queue on the address %q has a filter that rejects a message", name)
+		if err := j.narrowed(passes).toQueue(ctx, q); err != nil {
+			return err
+		}
+		if untaken = untaken.narrowed(selector.Fails(passes)); q.RoutingType == broker.Multicast {
+			unsure = unsure.narrowed(selector.Fails(passes))
 		}
 	}
-	if !m.message.ExpiresAt.IsZero() && m.action != messageExpire {
-		m.notify(report.Infof("EXPIRY_CLEARED", "The message has a time to live, which the broker clears in the queue that it arrives in."))
+
+	for _, q := range dropping {
+		// An anycast queue takes its turn even when it drops what it gets.
+		exposed := untaken
+		if q.RoutingType == broker.Anycast {
+			exposed = unsure
+		}
+		if err := exposed.narrowed(q.of).refuseIfAny(j.lost("%s %s", j.describe(q.QueueRef), whyDrops(q.Intake))); err != nil {
+			return err
+		}
+	}
+	return untaken.refuseIfAny(cause)
+}
+
+func (j *journey) refuseIfAny(refusal error) error {
+	if found, err := j.any(); err != nil || !found {
+		return err
+	}
+	return refusal
+}
+
+// lost is the package's, with the divert that leads there.
+func (j *journey) lost(format string, args ...any) error {
+	if len(j.diverts) > 0 {
+		return lost("the divert %q takes a message, and %s", j.diverts[0].Name, fmt.Sprintf(format, args...))
+	}
+	return lost(format, args...)
+}
+
+// throughDiverts follows what an address's exclusive diverts take, and returns
+// the journey of the rest. That is nil if there is none, or with an error.
+func (j *journey) throughDiverts(ctx context.Context, address string) (*journey, error) {
+	if err := j.checkNoDisclosureThrough(ctx, address, map[string]bool{}); err != nil {
+		return nil, err
+	}
+	diverts, err := j.reader.DivertsFrom(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	rest := j.narrowed(selector.Selector{})
+	rest.rewritten["AMQAddress"] = address
+	for _, d := range slices.DeleteFunc(diverts, func(d broker.Divert) bool { return !d.Exclusive }) {
+		takes, err := rest.filter(d.Filter)
+		if err == nil {
+			err = j.narrowed(takes).along(ctx, d, address)
+		}
+		if err != nil {
+			return nil, err
+		}
+		rest = rest.narrowed(selector.Fails(takes))
+	}
+	if matches, constant := rest.within.Constant(); constant && !matches {
+		return nil, nil
+	}
+	return rest, nil
+}
+
+// along follows what a divert takes to each of its addresses. It writes the origin anew.
+func (j *journey) along(ctx context.Context, d broker.Divert, from string) error {
+	if found, err := j.any(); err != nil || !found {
+		return err
+	}
+	if j.diverts = append(slices.Clone(j.diverts), d); len(j.diverts) > mostDiverts {
+		return j.lost("the diverts from there go round in a circle, or on too far to check")
+	}
+	j.notify(report.Warnf("DIVERTED", "The divert %q takes messages from the address %q, and sends them to %q instead.", d.Name, from, d.ForwardingAddress))
+	j.rewritten = map[string]any{broker.OriginalAddressProperty: from, broker.OriginalQueueProperty: d.Name, "AMQExpiration": int64(0)}
+	for _, to := range d.Targets() {
+		if err := j.toAddress(ctx, to, nil); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// followToSink follows a message to a dead-letter or expiry address.
-func (m *messageWrite) followToSink(ctx context.Context, to sink) error {
-	if err := to.check(m.queue.QueueRef); err != nil {
-		return err
+// toQueue follows cargo that is put straight into a queue.
+func (j *journey) toQueue(ctx context.Context, q broker.Intake) error {
+	if matches, constant := j.within.Constant(); constant && !matches {
+		return nil
 	}
-	promised, err := m.promised(ctx, to)
-	if err != nil {
-		return err
+	refusal := j.checkNoDisclosure(q.QueueRef)
+	if refusal == nil {
+		refusal = j.checkRoom(ctx, q, j.count, j.bytes)
 	}
-	m.detail["target"] = to.address
-	m.notify(report.Infof("DESTINATION", "The message goes to the %s address %q.", to.kind, to.address))
-	return m.follow(func(j *journey) (route, error) { return j.toAddress(ctx, to.address, promised) })
+	if refusal == nil {
+		refusal = j.checkLastValue(ctx, q)
+	}
+	if refusal != nil {
+		return j.refuseIfAny(refusal)
+	}
+	*j.arrivals, j.touched = append(*j.arrivals, arrival{q, j.within}), append(j.touched, q.Name)
+	if j.durable && !q.Durable {
+		j.notify(report.Warnf("TARGET_NOT_DURABLE", "What arrives in %s is lost when the broker restarts, since it is not durable.", j.describe(q.QueueRef)))
+	}
+	return nil
 }
 
-// back follows a retry. The broker aims it at the queue alone only if that is
-// not named like its address, and only for a core message.
-func (j *journey) back(ctx context.Context, origin broker.Origin, home broker.Intake) (route, error) {
-	if origin.Queue == origin.Address || j.message.Protocol == "AMQP" {
-		r, err := j.toAddress(ctx, origin.Address, nil)
-		if j.diverted == 0 && slices.ContainsFunc(r.queues, func(q broker.Intake) bool { return q.Name != home.Name }) {
-			j.notify(report.Warnf("RETRY_FANS_OUT",
-				"The broker sends this retry through the address %q, so other queues there may get it too, or get it instead.", home.Address))
-		}
-		return r, err
+// checkLastValue refuses what would replace a message in a last-value queue.
+func (j *journey) checkLastValue(ctx context.Context, q broker.Intake) error {
+	if q.LastValueKey == "" {
+		return nil
 	}
-	if r, taken, err := j.throughDiverts(ctx, home.Address); taken || err != nil {
-		return r, err
+	refusal := lost("%s is a last-value queue, where a message replaces any other with the same %s", j.describe(q.QueueRef), q.LastValueKey)
+	if j.message == nil {
+		return j.narrowed(selector.Fails(selector.IsNull(q.LastValueKey))).refuseIfAny(refusal)
 	}
-	return j.toQueue(ctx, home)
-}
-
-// toAddress follows a message that is routed to an address, or to address::queue.
-// Each multicast queue whose filter passes it gets it, and one such anycast queue.
-func (j *journey) toAddress(ctx context.Context, name string, promised []broker.Intake) (route, error) {
-	address, only, _ := strings.Cut(name, "::")
-	j.rewritten["AMQAddress"] = name
-	if r, taken, err := j.throughDiverts(ctx, address); taken || err != nil {
-		return r, err
-	}
-	queues, err := j.reader.Intakes(ctx, address)
-	if err != nil {
-		return route{}, err
-	}
-	queues = slices.DeleteFunc(append(queues, promised...), func(q broker.Intake) bool {
-		return only != "" && q.Name != only || !j.admits(q.RoutingType)
-	})
-	if len(queues) == 0 {
-		return lost("the address %q has no queue to take the message", name)
-	}
-
-	var all route
-	var certain bool
-	var loss, anycastLoss string
-	for _, q := range queues {
-		passes, err := j.passes(ctx, q.Filter, j.describe(q.QueueRef))
-		if err != nil {
-			return route{}, err
-		}
-		if !passes {
-			continue
-		}
-		r, err := j.toQueue(ctx, q)
-		switch {
-		case err != nil:
-			return route{}, err
-		case r.loss == "":
-			all.queues = append(all.queues, q)
-			certain = certain || q.RoutingType == broker.Multicast
-		case q.RoutingType == broker.Anycast:
-			anycastLoss = r.loss
-		default:
-			loss = r.loss
-		}
-	}
-	switch {
-	case certain, len(all.queues) > 0 && anycastLoss == "":
-		return all, nil
-	case anycastLoss != "":
-		return route{loss: anycastLoss}, nil
-	case loss != "":
-		return route{loss: loss}, nil
-	}
-	return lost("every queue on the address %q has a filter that rejects the message", name)
-}
-
-// throughDiverts follows the exclusive diverts that take the message, which come before any queue.
-func (j *journey) throughDiverts(ctx context.Context, address string) (all route, taken bool, err error) {
-	j.rewritten["AMQAddress"] = address
-	diverts, err := j.reader.DivertsFrom(ctx, address)
-	if err != nil {
-		return route{}, false, err
-	}
-	for _, d := range diverts {
-		if !d.Exclusive {
-			continue
-		}
-		if passes, err := j.passes(ctx, d.Filter, fmt.Sprintf("the divert %q", d.Name)); err != nil {
-			return route{}, false, err
-		} else if !passes {
-			continue
-		}
-		taken = true
-		if j.diverted++; j.diverted > mostDiverts {
-			return route{loss: fmt.Sprintf("the diverts from %q go round in a circle, or on too far to check", address)}, true, nil
-		}
-		j.notify(report.Warnf("DIVERTED", "The divert %q takes this message from the address %q, and sends it to %q instead.", d.Name, address, d.ForwardingAddress))
-		for _, to := range d.Targets() {
-			next := j.after(d, address)
-			r, err := next.toAddress(ctx, to, nil)
-			if err != nil {
-				return route{}, true, err
-			}
-			j.diverted = next.diverted
-			if all.queues = append(all.queues, r.queues...); r.loss != "" {
-				all.loss = fmt.Sprintf("the divert %q takes the message, and %s", d.Name, r.loss)
-			}
-		}
-	}
-	if len(all.queues) > 0 {
-		all.loss = ""
-	}
-	return all, taken, nil
-}
-
-// after returns the journey as it goes on from a divert, which writes the origin anew.
-func (j *journey) after(d broker.Divert, from string) *journey {
-	next := *j
-	next.admits = func(t broker.RoutingType) bool { return d.Reaches(t, j.message) }
-	next.rewritten = map[string]any{broker.OriginalAddressProperty: from, broker.OriginalQueueProperty: d.Name, "AMQExpiration": int64(0)}
-	return &next
-}
-
-// passes asks the broker whether the message, as it will be by then, passes a filter.
-func (j *journey) passes(ctx context.Context, filter, owner string) (bool, error) {
-	stored, err := selector.ParseStored(filter)
-	if err == nil {
-		stored = stored.Given(j.rewritten)
-		if always, constant := stored.Constant(); constant {
-			return always, nil
-		}
-		if j.message.Stage == broker.Waiting {
-			passes, err := j.reader.Matches(ctx, j.queue.QueueRef, j.message, stored)
-			if !report.Is(err, report.InvalidSelector) {
-				return passes, err
-			}
-		}
-	}
-	return false, report.Errorf(report.WouldLoseMessages,
-		"Where the message ends up depends on the filter of %s, which fletch cannot test on it, and the broker would report success if it were dropped. Use messageMove to a queue by name.", owner)
-}
-
-// toQueue follows a message that is put straight into a queue.
-func (j *journey) toQueue(ctx context.Context, q broker.Intake) (route, error) {
-	name := j.describe(q.QueueRef)
-	if why := whyDrops(q); why != "" {
-		return lost("%s %s", name, why)
-	}
-	// The message that a ring or last-value queue pushes out is lost even if
-	// another queue keeps this one, so these two end the whole journey.
-	if q.RingSize > 0 && q.Depth-q.InFlight >= q.RingSize {
-		return route{}, report.Errorf(report.WouldLoseMessages, "To make room, %s would drop its oldest message: it is a ring queue, and is full. Empty it, or choose another queue.", name)
-	}
-	if replaces, err := j.replaces(ctx, q); err != nil {
-		return route{}, err
-	} else if replaces {
-		return route{}, report.Errorf(report.WouldLoseMessages,
-			"The message would replace another in %s, a last-value queue that holds one with the same %s. Move or delete that one first, or choose another queue.", name, q.LastValueKey)
-	}
-	switch address, err := j.reader.Address(ctx, q.Address); {
-	case report.Is(err, report.NotFound): // the broker makes it with the queue
-	case err != nil:
-		return route{}, err
-	case address.DropsArrivals(q.Depth):
-		return lost("the address of %s is full, and its address-full-policy is DROP", name)
-	}
-	return route{queues: []broker.Intake{q}}, nil
-}
-
-func (j *journey) replaces(ctx context.Context, q broker.Intake) (bool, error) {
 	key, has := j.message.Property(q.LastValueKey)
-	if q.LastValueKey == "" || !has || q.Depth == 0 {
-		return false, nil
+	if !has || q.Depth == 0 {
+		return nil
 	}
-	if !key.Complete || key.Value == nil {
-		return true, nil
+	if key.Complete && key.Value != nil {
+		if taken, err := j.reader.AtLeast(ctx, q.QueueRef, selector.HasText(q.LastValueKey, *key.Value), 1); err != nil || !taken {
+			return err
+		}
 	}
-	return j.reader.AtLeast(ctx, q.QueueRef, selector.HasText(q.LastValueKey, *key.Value), 1)
+	return refusal
 }

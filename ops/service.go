@@ -9,6 +9,7 @@ import (
 
 	"fletch/audit"
 	"fletch/broker"
+	"fletch/bulk"
 	"fletch/config"
 	"fletch/policy"
 	"fletch/store"
@@ -24,8 +25,10 @@ type Service struct {
 	log          *slog.Logger
 	environments []*Environment
 	// sites is in the order of the configuration.
-	sites   []*site
-	changes watch.Signal
+	sites       []*site
+	changes     watch.Signal
+	bulk        *bulk.Manager
+	bulkChanges watch.Signal
 }
 
 // site is one configured broker.
@@ -45,6 +48,7 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 		return nil, err
 	}
 	s := &Service{db: db, policy: p, trail: audit.New(db), limits: cfg.Limits, log: log}
+	s.bulk = bulk.NewManager(db, cfg.Bulk, s.bulkHooks(), log)
 	for _, e := range cfg.Environments {
 		environment := &Environment{Name: e.Name, ReadOnly: e.ReadOnly, Guarded: e.Guarded}
 		s.environments = append(s.environments, environment)
@@ -62,17 +66,24 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 	return s, nil
 }
 
+// Recover settles what a server left unfinished when it died. Only a server
+// calls it, before it takes requests: a command may run beside a live one.
+func (s *Service) Recover(ctx context.Context) error { return s.bulk.Recover(ctx) }
+
 // Run polls the brokers and follows the policy until ctx ends. End it after the
-// last request has been answered: it then closes the connections.
+// last request has been answered: it then parks the bulk actions, and closes the connections.
 func (s *Service) Run(ctx context.Context) {
+	polling, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
-	running.Go(func() { s.policy.Follow(ctx, s.log) })
+	running.Go(func() { s.policy.Follow(polling, s.log) })
 	for _, at := range s.sites {
 		running.Go(func() {
-			at.poller.Run(ctx)
+			at.poller.Run(polling)
 			at.conn.Close()
 		})
 	}
+	s.bulk.Run(ctx)
+	stop()
 	running.Wait()
 }
 

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -13,8 +14,14 @@ import (
 	"fletch/report"
 )
 
-// refreshTimeout bounds the reading, after a write, of the queues that it changed.
-const refreshTimeout = 2 * time.Second
+// These bound the reading, after a write, of the queues that it changed.
+const (
+	refreshTimeout = 2 * time.Second
+	mostRefreshed  = 20
+)
+
+// errRepeated ends the checks of a request that has been made, and recorded, before.
+var errRepeated = errors.New("the request is a repeat")
 
 // WriteOptions is what every mutation takes.
 type WriteOptions struct {
@@ -41,6 +48,12 @@ type request struct {
 	target *target
 	// detail goes into the trail. It never holds a body or a property's value.
 	detail detail
+	// bulkActionID is the bulk action that the write starts or steers.
+	bulkActionID string
+	// background is set when the act only starts the work, whose outcome reaches the trail later.
+	background bool
+	// refusal, if set, is the answer: the request names something that is not there.
+	refusal error
 	// input, if set, checks the arguments without asking a broker.
 	input func(*write) error
 	// prepare makes the checks that ask the broker, and returns the act itself.
@@ -79,9 +92,18 @@ type write struct {
 	notices []report.Notice
 	// touched names the queues, beside the target's, that the act changes.
 	touched []string
+	// intent is the trail's entry for the write, once there is one.
+	intent int64
 }
 
-func (w *write) notify(notices ...report.Notice) { w.notices = append(w.notices, notices...) }
+// notify adds each notice that is not there yet.
+func (w *write) notify(notices ...report.Notice) {
+	for _, notice := range notices {
+		if !slices.Contains(w.notices, notice) {
+			w.notices = append(w.notices, notice)
+		}
+	}
+}
 
 // write is the write gate, and the only way to a broker's Writer. No record, no action.
 func (s *Service) write(ctx context.Context, c policy.Caller, r request) Result {
@@ -92,6 +114,9 @@ func (s *Service) write(ctx context.Context, c policy.Caller, r request) Result 
 	do, err := s.check(ctx, w)
 	// From here on a caller who leaves cuts nothing short.
 	ctx = context.WithoutCancel(ctx)
+	if errors.Is(err, errRepeated) {
+		return Result{Outcome: report.Started, Notices: w.notices, AuditID: w.intent}
+	}
 	if r.DryRun && err == nil {
 		return Result{Outcome: report.Previewed, Notices: w.notices}
 	}
@@ -99,21 +124,24 @@ func (s *Service) write(ctx context.Context, c policy.Caller, r request) Result 
 		err = w.checkReason()
 	}
 	if err != nil {
-		result := Result{Outcome: report.Refused, Error: unavailable(s.coded(w, err))}
+		result := Result{Outcome: report.Refused, Error: s.coded(w, broker.NotSent(err))}
 		if !r.DryRun {
-			result.AuditID, _ = s.record(ctx, w, 0, result)
+			result.AuditID, _ = s.record(ctx, w, result)
 		}
 		return result
 	}
 
-	intent, recorded := s.record(ctx, w, 0, Result{Outcome: report.Started})
-	if !recorded {
+	var recorded bool
+	if w.intent, recorded = s.record(ctx, w, Result{Outcome: report.Started}); !recorded {
 		return Result{Outcome: report.Refused, Error: report.Errorf(report.Internal,
 			"The audit trail cannot be written, and nothing is changed without a record. Look at fletch's log and its database, then try again.")}
 	}
 	result := s.act(ctx, w, do)
-	if result.AuditID, recorded = s.record(ctx, w, intent, result); !recorded {
-		result.AuditID = intent
+	if result.Outcome == report.Started {
+		return result
+	}
+	if result.AuditID, recorded = s.record(ctx, w, result); !recorded {
+		result.AuditID = w.intent
 		result.Notices = append(result.Notices, report.Warnf("OUTCOME_NOT_RECORDED",
 			"The trail has this write's intent, but its outcome could not be added. Note the outcome yourself, and look at fletch's database."))
 	}
@@ -123,11 +151,15 @@ func (s *Service) write(ctx context.Context, c policy.Caller, r request) Result 
 // check runs the gate's checks in their order: permission, read-only, input,
 // what the broker can do, and whether messages would be lost.
 func (s *Service) check(ctx context.Context, w *write) (act, error) {
+	s.name(w)
 	var err error
 	if w.rights, err = s.policy.Rights(w.caller); err != nil {
 		return nil, err
 	}
-	missing := s.locate(ctx, w)
+	if w.refusal != nil {
+		return nil, w.refusal
+	}
+	missing := w.locate(ctx)
 	permitted := w.rights.Allows(w.action.permission, w.place)
 	if w.target != nil && (w.site == nil || !permitted) {
 		if hidden := w.hidden(); hidden != nil {
@@ -151,21 +183,24 @@ func (s *Service) check(ctx context.Context, w *write) (act, error) {
 	return w.prepare(ctx, w)
 }
 
-// locate finds the place of a write. A grant can name a queue by its address,
-// so the queue is read first; an error in that waits for the permission.
-func (s *Service) locate(ctx context.Context, w *write) error {
+// name fills in the place of a write as far as the request tells it.
+func (s *Service) name(w *write) {
 	if w.target == nil {
-		return nil
+		return
 	}
 	w.place = policy.Place{Broker: w.target.broker, Address: w.target.address}
 	if w.target.existing {
 		w.place.Queue = w.target.queue
 	}
-	if w.site = s.site(w.target.broker); w.site == nil {
-		return nil
+	if w.site = s.site(w.target.broker); w.site != nil {
+		w.place.Environment, w.reader = w.site.environment.Name, w.site.conn.Reader
 	}
-	w.place.Environment, w.reader = w.site.environment.Name, w.site.conn.Reader
-	if !w.target.existing || !w.reachesBroker() {
+}
+
+// locate reads the queue of a write before anything is checked, since a grant
+// can name it by its address. An error in that waits for the permission.
+func (w *write) locate(ctx context.Context) error {
+	if w.target == nil || !w.target.existing || w.action.stored || !w.reachesBroker() {
 		return nil
 	}
 	sample, err := w.site.poller.Read(ctx, w.target.queue)
@@ -218,6 +253,8 @@ func (s *Service) act(ctx context.Context, w *write, do act) Result {
 	}
 	err := do(ctx, writer)
 	switch {
+	case err == nil && w.background:
+		return Result{Outcome: report.Started, Notices: w.notices, AuditID: w.intent}
 	case err == nil:
 		w.refresh(ctx)
 		return Result{Outcome: report.Succeeded, Notices: w.notices}
@@ -231,15 +268,19 @@ func (s *Service) act(ctx context.Context, w *write, do act) Result {
 
 // refresh makes the next read of a changed queue show the change.
 func (w *write) refresh(ctx context.Context) {
-	if w.site == nil {
+	if w.site == nil || w.bulkActionID != "" {
 		return
 	}
+	if w.target.queue != "" {
+		w.touched = append([]string{w.target.queue}, w.touched...)
+	}
+	w.site.refresh(ctx, w.touched)
+}
+
+func (at *site) refresh(ctx context.Context, queues []string) {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
-	if w.target.queue != "" {
-		w.touched = append(w.touched, w.target.queue)
-	}
-	w.site.poller.Refresh(ctx, w.touched)
+	at.poller.Refresh(ctx, queues[:min(len(queues), mostRefreshed)])
 }
 
 // coded returns an error that is fit to show, and logs one that is not.

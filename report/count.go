@@ -4,9 +4,9 @@ import "strconv"
 
 // Count is a number of messages. When it is not exact it is a lower bound.
 type Count struct {
-	Value   int64
-	Exact   bool
-	Notices []Notice
+	Value   int64    `json:"value"`
+	Exact   bool     `json:"exact"`
+	Notices []Notice `json:"notices,omitempty"`
 }
 
 // Plural writes a number with its regular noun: "1 message", "3 messages".

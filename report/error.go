@@ -24,6 +24,7 @@ const (
 	Unsupported       Code = "UNSUPPORTED"
 	WouldLoseMessages Code = "WOULD_LOSE_MESSAGES"
 	NotRetryable      Code = "NOT_RETRYABLE"
+	TooManyMatches    Code = "TOO_MANY_MATCHES"
 	BrokerRefused     Code = "BROKER_REFUSED"
 	BrokerBusy        Code = "BROKER_BUSY"
 	BrokerUnreachable Code = "BROKER_UNREACHABLE"
@@ -34,10 +35,10 @@ const (
 // Error is a failure that is safe to show to the caller. Its message names the
 // cause and the remedy. Any other error is logged, and shown as Internal.
 type Error struct {
-	Code    Code
-	Message string
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
 	// Field is the argument at fault, if there is one.
-	Field string
+	Field string `json:"field,omitempty"`
 }
 
 // Errorf returns an Error whose message is one or more whole sentences.

@@ -52,3 +52,7 @@ func (auditEntryFields) ClientAddress(_ context.Context, e *audit.Entry) (*strin
 func (auditEntryFields) RequestID(_ context.Context, e *audit.Entry) (*string, error) {
 	return orNull(e.RequestID), nil
 }
+
+func (auditEntryFields) BulkActionID(_ context.Context, e *audit.Entry) (*string, error) {
+	return orNull(e.BulkActionID), nil
+}

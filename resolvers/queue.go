@@ -33,8 +33,8 @@ func (r queueFields) Consumers(ctx context.Context, q *ops.Queue) ([]*broker.Con
 	return pointers(r.ops.Consumers(ctx, Caller(ctx), q))
 }
 
-func (r queueFields) Abilities(ctx context.Context, q *ops.Queue) ([]*ops.Ability, error) {
-	return pointers(r.ops.QueueAbilities(Caller(ctx), q))
+func (r queueFields) Abilities(ctx context.Context, q *ops.Queue, selector, originalAddress *string, paced bool) ([]*ops.Ability, error) {
+	return pointers(r.ops.QueueAbilities(Caller(ctx), q, selector, originalAddress, paced))
 }
 
 func (consumerFields) User(_ context.Context, c *broker.Consumer) (*string, error) {

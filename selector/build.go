@@ -88,3 +88,30 @@ func withoutConversion(n *node) *node {
 	}
 	return n
 }
+
+// In selects messages whose property is one of the Strings. With none it matches nothing.
+func In(name string, values ...string) Selector {
+	if len(values) == 0 {
+		return Or()
+	}
+	operands := []*node{leaf(nameNode, name)}
+	for _, value := range values {
+		operands = append(operands, leaf(stringNode, value))
+	}
+	return Selector{root: operator(inNode, "IN", operands...)}
+}
+
+// Below selects messages whose property is a number less than value.
+func Below(name string, value int64) Selector {
+	return Selector{root: operator(orderNode, "<", leaf(nameNode, name), leaf(numberNode, strconv.FormatInt(value, 10)))}
+}
+
+// Fails selects the messages that s does not. Unlike NOT, it includes those for
+// which s is unknown because they lack a property. One on which the broker
+// cannot evaluate s at all matches neither.
+func Fails(s Selector) Selector {
+	if matches, constant := s.Constant(); constant {
+		return Selector{root: boolean(!matches)}
+	}
+	return Selector{root: operator(equalNode, "<>", boolean(true), s.root), convert: s.convert}
+}

@@ -84,5 +84,19 @@ func (s Selector) Filter() string {
 // what its author thinks. They repeat names from it, but never its values.
 func (s Selector) Notices() []report.Notice { return slices.Clone(s.notices) }
 
+// Names lists the headers and properties that s reads, each once.
+func (s Selector) Names() []string {
+	var names []string
+	if !s.IsEmpty() {
+		s.root.walk(func(n *node) {
+			if n.kind == nameNode {
+				names = append(names, n.text)
+			}
+		})
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // ReadsBody reports whether s contains XPATH or XQUERY.
 func (s Selector) ReadsBody() bool { return !s.IsEmpty() && s.root.contains(bodyNode) }

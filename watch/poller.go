@@ -116,7 +116,7 @@ func (p *Poller) Refresh(ctx context.Context, names []string) {
 			break
 		}
 	}
-	p.changes.raise()
+	p.changes.Raise()
 }
 
 // Watch has the named queues polled on the short interval until stop is called.

@@ -69,7 +69,7 @@ func (p *Poller) probe(ctx context.Context) {
 
 func (p *Poller) succeed(status broker.Status) {
 	p.mu.Lock()
-	defer p.changes.raise()
+	defer p.changes.Raise()
 	defer p.mu.Unlock()
 	if p.health.Problem != nil {
 		p.log.Info("the broker is active", "version", status.VersionText)
@@ -84,7 +84,7 @@ func (p *Poller) succeed(status broker.Status) {
 
 func (p *Poller) fail(state broker.State, problem *report.Error, status broker.Status) {
 	p.mu.Lock()
-	defer p.changes.raise()
+	defer p.changes.Raise()
 	defer p.mu.Unlock()
 	if last := p.health.Problem; last == nil || last.Message != problem.Message {
 		p.log.Warn("the broker cannot be used", "state", state, "problem", problem.Message)
@@ -94,6 +94,7 @@ func (p *Poller) fail(state broker.State, problem *report.Error, status broker.S
 	}
 	p.health = Health{State: state, Problem: problem, Status: status, Unlisted: problem}
 	p.stopSweep()
+	p.reader.GiveUp(problem)
 	p.table.markStale()
 	p.settle()
 }

@@ -2,14 +2,14 @@ package watch
 
 import "sync"
 
-// Signal wakes everyone who waits for new samples. The zero Signal is ready.
+// Signal wakes everyone who waits for a change. The zero Signal is ready.
 type Signal struct {
 	mu   sync.Mutex
 	next chan struct{}
 }
 
 // Next returns a channel that is closed at the next change. Take it before you
-// read the samples, and no change is missed.
+// look, and no change is missed.
 func (s *Signal) Next() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -19,7 +19,8 @@ func (s *Signal) Next() <-chan struct{} {
 	return s.next
 }
 
-func (s *Signal) raise() {
+// Raise wakes everyone who waits.
+func (s *Signal) Raise() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.next != nil {

@@ -7,15 +7,20 @@ import (
 	"fletch/report"
 )
 
-// restPerSweep is how many times its own length a sweep is followed by rest, so
-// that sweeps keep the broker busy at most a tenth of the time.
-const restPerSweep = 9
+const (
+	// restPerSweep is how many times its own length a sweep is followed by rest,
+	// so that sweeps keep the broker busy at most a tenth of the time.
+	restPerSweep = 9
+	// overdueAfter is how much longer than usual a sweep may be out before the samples count as stale.
+	overdueAfter = 10 * time.Second
+)
 
 // sweepLoop reads every queue on the inventory interval, and as soon as the
 // broker comes back.
 func (p *Poller) sweepLoop(ctx context.Context) {
 	timer := time.NewTimer(p.every.Inventory)
 	defer timer.Stop()
+	var last time.Duration
 	for {
 		select {
 		case <-timer.C:
@@ -24,13 +29,18 @@ func (p *Poller) sweepLoop(ctx context.Context) {
 			return
 		}
 		started := time.Now()
-		p.sweep(ctx)
+		listed := p.sweep(ctx, last+overdueAfter)
 		took := time.Since(started)
-		timer.Reset(max(p.every.Inventory-took, restPerSweep*took))
+		// One slow sweep is a hiccup, and must not leave the samples old for minutes.
+		var usual time.Duration
+		if listed {
+			usual, last = min(took, last), took
+		}
+		timer.Reset(max(p.every.Inventory-usual, restPerSweep*usual))
 	}
 }
 
-func (p *Poller) sweep(ctx context.Context) {
+func (p *Poller) sweep(ctx context.Context, overdue time.Duration) (listed bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p.mu.Lock()
@@ -38,27 +48,43 @@ func (p *Poller) sweep(ctx context.Context) {
 	p.stopSweep = cancel
 	p.mu.Unlock()
 	if !active {
-		return
+		return false
 	}
 
+	late := time.AfterFunc(overdue, func() {
+		p.mu.Lock()
+		defer p.changes.Raise()
+		defer p.mu.Unlock()
+		if ctx.Err() == nil {
+			p.unlist(report.Errorf(report.NoAnswer, "Broker %q is slow to list its queues. It may be overloaded: look at its log.", p.name))
+		}
+	})
+	defer late.Stop()
 	asked := time.Now()
 	queues, err := p.reader.Inventory(ctx)
 
 	p.mu.Lock()
-	defer p.changes.raise()
+	defer p.changes.Raise()
 	defer p.mu.Unlock()
-	switch problem := report.Coded(err); {
+	defer cancel() // with the lock held, so that the timer above cannot undo this
+	switch {
 	case ctx.Err() != nil:
-		return // a probe has failed meanwhile, and knows better
+		return false // a probe has failed meanwhile, and knows better
 	case err == nil:
 		p.table.replace(queues, asked)
 		p.health.Unlisted = nil
 	default:
-		if p.health.Unlisted == nil {
-			p.log.Warn("the broker's queues cannot be listed", "problem", err)
-		}
-		p.table.markStale()
-		p.health.Unlisted = problem
+		p.unlist(report.Coded(err))
 	}
 	p.settle()
+	return err == nil
+}
+
+// unlist says why the samples are old. The caller holds the lock.
+func (p *Poller) unlist(why *report.Error) {
+	if p.health.Unlisted == nil {
+		p.log.Warn("the broker's queues cannot be listed", "problem", why)
+	}
+	p.table.markStale()
+	p.health.Unlisted = why
 }

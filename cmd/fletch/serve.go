@@ -50,6 +50,9 @@ func (c serveCommand) Run(ctx context.Context) error {
 }
 
 func serve(ctx context.Context, cfg config.Config, service *ops.Service, listener net.Listener, log *slog.Logger) error {
+	if err := service.Recover(ctx); err != nil {
+		return err
+	}
 	// The service outlives ctx until the last request has been answered.
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup

@@ -10,6 +10,7 @@ CREATE TABLE audit_entries (
     broker         TEXT NOT NULL,
     queue          TEXT NOT NULL,
     address        TEXT NOT NULL,
+    bulk_action_id TEXT NOT NULL,
     reason         TEXT NOT NULL,
     outcome        TEXT NOT NULL,
     error_code     TEXT NOT NULL,
@@ -20,3 +21,4 @@ CREATE TABLE audit_entries (
 
 CREATE INDEX audit_entries_by_actor ON audit_entries (actor, id);
 CREATE INDEX audit_entries_by_queue ON audit_entries (queue, id);
+CREATE INDEX audit_entries_by_address ON audit_entries (address, id);

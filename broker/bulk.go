@@ -1,0 +1,124 @@
+package broker
+
+import (
+	"context"
+
+	"fletch/report"
+	"fletch/selector"
+)
+
+// flushLimit is how many paged messages the broker commits at a time.
+const flushLimit = 500
+
+// Discard is the disabled queue that messages are moved to in order to delete
+// them in batches: only a move has a count, and a disabled queue keeps nothing.
+var Discard = QueueRef{Name: "fletch.discard", Address: "fletch.discard", RoutingType: Anycast}
+
+// CreateDiscard makes the Discard queue, unless it is there.
+func (w *Writer) CreateDiscard(ctx context.Context) error {
+	if err := w.createQueue(ctx, Discard, map[string]any{"enabled": false, "auto-delete": false}); !report.Is(err, report.Conflict) {
+		return err
+	}
+	return nil
+}
+
+// Each of the following acts on every match in one call, which holds the
+// management lock throughout and cannot be stopped. An empty selector means every
+// message. Each returns the broker's count, which includes messages that it dropped.
+
+// MoveMessages moves the first count matches to the named queue, or with 0 all.
+// With a count it makes any scheduled matches that it does not move vanish, and
+// before SinceCountedMove it moves every paged match as well.
+func (w *Writer) MoveMessages(ctx context.Context, q QueueRef, match selector.Selector, target string, count int64) (int64, error) {
+	if count == 0 {
+		count = -1
+	}
+	const rejectDuplicates = false
+	return w.actOnAll(ctx, q, "moveMessages(int,String,String,boolean,int)", flushLimit, match.Filter(), target, rejectDuplicates, count)
+}
+
+// RequeueMessages moves the first count matches to the tail of their own queue.
+// The broker refuses that by the queue's name, but not as address::queue.
+func (w *Writer) RequeueMessages(ctx context.Context, q QueueRef, match selector.Selector, count int64) (int64, error) {
+	return w.MoveMessages(ctx, q, match, q.Address+"::"+q.Name, count)
+}
+
+// DeleteMessages removes the matches, scheduled ones included.
+func (w *Writer) DeleteMessages(ctx context.Context, q QueueRef, match selector.Selector) (int64, error) {
+	return w.actOnAll(ctx, q, "removeMessages(int,String)", flushLimit, match.Filter())
+}
+
+// ExpireMessages expires the matches that are waiting in memory.
+func (w *Writer) ExpireMessages(ctx context.Context, q QueueRef, match selector.Selector) (int64, error) {
+	return w.actOnAll(ctx, q, "expireMessages(String)", match.Filter())
+}
+
+// DeadLetterMessages dead-letters the matches, scheduled ones included.
+func (w *Writer) DeadLetterMessages(ctx context.Context, q QueueRef, match selector.Selector) (int64, error) {
+	return w.actOnAll(ctx, q, "sendMessagesToDeadLetterAddress(String)", match.Filter())
+}
+
+// ChangePriorities gives the matches that are in memory another priority.
+func (w *Writer) ChangePriorities(ctx context.Context, q QueueRef, match selector.Selector, priority int) (int64, error) {
+	// Up to 2.52 the broker puts each match back in the list that it is going
+	// through, and would meet it there again and again.
+	others := selector.And(match, selector.Fails(selector.EqualsNumber("AMQPriority", int64(priority))))
+	return w.actOnAll(ctx, q, "changeMessagesPriority(String,int)", others.Filter(), priority)
+}
+
+func (w *Writer) actOnAll(ctx context.Context, q QueueRef, signature string, args ...any) (int64, error) {
+	id, err := w.identify(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var count int64
+	err = w.c.lockedWrite(ctx, id.queue(q).operation(signature, &count, args...))
+	return count, err
+}
+
+// RetryMessages sends the matches back to their origins. A selector needs
+// SinceFilteredRetry. The broker also counts those that it could not retry, so
+// this returns how many left the queue meanwhile, at most that count, too.
+func (w *Writer) RetryMessages(ctx context.Context, q QueueRef, match selector.Selector) (counted, left int64, err error) {
+	signature, args := "retryMessages()", []any(nil)
+	if !match.IsEmpty() {
+		signature, args = "retryMessages(String)", []any{match.Filter()}
+	}
+	change, err := w.measured(ctx, q, signature, &counted, args...)
+	if change == nil {
+		return counted, counted, err
+	}
+	return counted, min(counted, change.after.Acknowledged-change.before.Acknowledged), err
+}
+
+// DeliverMessages makes the scheduled matches due now. The broker does not say
+// how many, so the count is the fall in their number.
+func (w *Writer) DeliverMessages(ctx context.Context, q QueueRef, match selector.Selector) (report.Count, error) {
+	change, err := w.measured(ctx, q, "deliverScheduledMessages(String)", nil, match.Filter())
+	if change == nil {
+		return report.Count{}, err
+	}
+	// A sender, or a consumer's failed delivery, may have scheduled more meanwhile.
+	undisturbed := change.after.Added == change.before.Added && change.before.Consumers == 0
+	return report.Count{Value: max(0, change.before.Scheduled-change.after.Scheduled), Exact: undisturbed || change.after.Scheduled == 0}, err
+}
+
+// counterChange is a queue's counters just before and just after a call.
+type counterChange struct{ before, after Counters }
+
+// measured sends a write between two readings of its queue, all in one request.
+// The change is nil if the write or a reading failed.
+func (w *Writer) measured(ctx context.Context, q QueueRef, signature string, into any, args ...any) (*counterChange, error) {
+	id, err := w.identify(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var before, after queueAttributes
+	queue := id.queue(q)
+	readBefore := queue.attributes(&before, id.queueAttributeNames()...).mayFail()
+	readAfter := queue.attributes(&after, id.queueAttributeNames()...).mayFail()
+	if err := w.c.lockedWrite(ctx, readBefore, queue.operation(signature, into, args...), readAfter); err != nil || readBefore.err != nil || readAfter.err != nil {
+		return nil, err
+	}
+	return &counterChange{before.queue(q).Counters, after.queue(q).Counters}, nil
+}

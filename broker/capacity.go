@@ -1,0 +1,49 @@
+package broker
+
+// memoryPerMessage is about what the broker counts for a message beside its own bytes.
+const memoryPerMessage = 1024
+
+// capacity is the settings that bound an address. A limit below 1 is none.
+type capacity struct {
+	// AddressFullMessagePolicy says what happens past the next two, or past the broker's global limit.
+	AddressFullMessagePolicy      string
+	MaxSizeBytes, MaxSizeMessages int64
+	// PageFullMessagePolicy says what happens past the next two, which bound the page files.
+	PageFullMessagePolicy             string
+	PageLimitBytes, PageLimitMessages int64
+}
+
+// usage is what an address, and its broker as a whole, hold now.
+type usage struct {
+	AddressSize, NumberOfPages, NumberOfBytesPerPage int64
+	AddressMemoryUsage, GlobalMaxSize                int64
+}
+
+func turnsAway(policy string) bool { return policy == "DROP" || policy == "FAIL" }
+
+// Limited reports whether the address turns messages away when it is full.
+func (a Address) Limited() bool {
+	return turnsAway(a.AddressFullMessagePolicy) || turnsAway(a.PageFullMessagePolicy)
+}
+
+// Overflows returns the policy, DROP or FAIL, that the last of n more messages
+// would meet at an address with these queues, or "" if there is room. The bytes
+// are those of all but the last: the broker takes any message until it is full.
+func (a Address) Overflows(queues []Intake, n, bytes int64) (policy string) {
+	var all, deepest int64
+	for _, q := range queues {
+		all, deepest = all+q.Depth, max(deepest, q.Depth)
+	}
+	earlier, memory := n-1, bytes+(n-1)*memoryPerMessage
+	reaches := func(amount, limit int64) bool { return limit > 0 && amount >= limit }
+	u := a.usage
+	full := reaches(u.AddressSize+memory, a.MaxSizeBytes) || reaches(all+earlier, a.MaxSizeMessages) || reaches(u.AddressMemoryUsage+memory, u.GlobalMaxSize)
+	switch {
+	case turnsAway(a.AddressFullMessagePolicy) && full:
+		return a.AddressFullMessagePolicy
+	case turnsAway(a.PageFullMessagePolicy) && (full || a.Paging) &&
+		(reaches(deepest+earlier, a.PageLimitMessages) || reaches(u.NumberOfPages*u.NumberOfBytesPerPage+bytes, a.PageLimitBytes)):
+		return a.PageFullMessagePolicy
+	}
+	return ""
+}

@@ -1,0 +1,169 @@
+// Package bulk stores bulk actions and runs them, in one go or in batches. It
+// checks nothing itself: package ops plans each action, and hands over a
+// function that rechecks the gate before each call to the broker.
+package bulk
+
+import (
+	"slices"
+	"time"
+
+	"fletch/broker"
+	"fletch/report"
+)
+
+// Kind is what an action does to each match.
+type Kind string
+
+// The kinds of action.
+const (
+	Move           Kind = "MOVE"
+	Retry          Kind = "RETRY"
+	Expire         Kind = "EXPIRE"
+	DeadLetter     Kind = "DEAD_LETTER"
+	Delete         Kind = "DELETE"
+	ChangePriority Kind = "CHANGE_PRIORITY"
+	DeliverNow     Kind = "DELIVER_NOW"
+)
+
+// CanBePaced reports whether the kind can be done as a series of counted moves.
+func (k Kind) CanBePaced() bool { return k == Move || k == Retry || k == DeadLetter || k == Delete }
+
+// State is where an action stands.
+type State string
+
+// The states of an action. The last four are final, though an answer that
+// comes late still turns Unknown into another.
+const (
+	Queued    State = "QUEUED"
+	Running   State = "RUNNING"
+	Paused    State = "PAUSED"
+	Succeeded State = "SUCCEEDED"
+	Failed    State = "FAILED"
+	Cancelled State = "CANCELLED"
+	Unknown   State = "UNKNOWN"
+)
+
+// UnderWay lists the states in which an action keeps others off its queue.
+var UnderWay = []State{Queued, Running, Paused}
+
+// Final reports whether the action has ended.
+func (s State) Final() bool { return !slices.Contains(UnderWay, s) }
+
+// Action is one stored bulk action. Its JSON is the stored format.
+type Action struct {
+	ID          string          `json:"id"`
+	Kind        Kind            `json:"kind"`
+	State       State           `json:"state"`
+	Environment string          `json:"environment"`
+	Broker      string          `json:"broker"`
+	Source      broker.QueueRef `json:"source"`
+
+	// The arguments as they are shown, nil where none was given.
+	Selector        *string `json:"selector,omitempty"`
+	OriginalAddress *string `json:"originalAddress,omitempty"`
+	Target          *string `json:"target,omitempty"`
+	Priority        *int    `json:"priority,omitempty"`
+	Limit           *int64  `json:"limit,omitempty"`
+	Reason          *string `json:"reason,omitempty"`
+	Paced           bool    `json:"paced"`
+	Pace
+
+	// Actor and Groups are the owner, whose rights it runs under: whoever started or last resumed it.
+	Actor  string   `json:"actor"`
+	Groups []string `json:"groups,omitempty"`
+
+	Matches    *report.Count   `json:"matches,omitempty"`
+	Done       report.Count    `json:"done"`
+	Skipped    int64           `json:"skipped"`
+	PerSecond  *float64        `json:"perSecond,omitempty"`
+	CreatedAt  time.Time       `json:"createdAt"`
+	FinishedAt time.Time       `json:"finishedAt,omitzero"`
+	Error      *report.Error   `json:"error,omitempty"`
+	Notices    []report.Notice `json:"notices,omitempty"`
+
+	// IntentID is the trail's entry for its start.
+	IntentID int64 `json:"intentId"`
+	// Fingerprint tells a repeat of IdempotencyKey from another request with that key.
+	IdempotencyKey string `json:"idempotencyKey,omitempty"`
+	Fingerprint    string `json:"fingerprint,omitempty"`
+	// Wanted is Paused or Cancelled once someone has asked for that, until the batch that is out has ended.
+	Wanted State `json:"wanted,omitempty"`
+
+	// Position orders actions by age, and Revision by their last change.
+	Position, Revision int64 `json:"-"`
+	// Plan is nil once the action has ended.
+	Plan *Plan `json:"-"`
+
+	unreported bool
+}
+
+// Pace is how fast a paced action goes. With neither it is as fast as it can while others get their turn.
+type Pace struct {
+	RateLimit *int `json:"rateLimit,omitempty"`
+	BatchSize *int `json:"batchSize,omitempty"`
+}
+
+// Plan is what it takes to run an action. It is never shown.
+type Plan struct {
+	// Filter is the selector as the broker runs it, and "" for every message.
+	Filter string `json:"filter"`
+	// Targets is where the messages go: for a retry their origins.
+	Targets []broker.QueueRef `json:"targets,omitempty"`
+	// Requeue, if set, selects the matches once their priority has been changed.
+	Requeue string `json:"requeue,omitempty"`
+	// Paging is whether the source was.
+	Paging bool `json:"paging,omitempty"`
+	// Unretryable counts the matches of a retry that have no queue to go back to.
+	Unretryable int64 `json:"unretryable,omitempty"`
+	// Rescans is set when there are messages to pass over, which each batch reads again.
+	Rescans bool `json:"rescans,omitempty"`
+	// LoadsWhatItPasses is set when the broker keeps in its heap each paged message that a batch passes over.
+	LoadsWhatItPasses bool `json:"loadsWhatItPasses,omitempty"`
+
+	Progress
+}
+
+// Progress is the part of a plan that a paced action keeps when it is resumed.
+type Progress struct {
+	// Ceiling is the most that it may act on. It is nil until the matches have been counted exactly.
+	Ceiling *int64 `json:"ceiling,omitempty"`
+	// RetryMark keeps a message that fails again from being retried twice.
+	RetryMark int64 `json:"retryMark,omitempty"`
+	// Reserved is the size of the batch that is out. Doubtful sums the batches whose end is not known.
+	Reserved int64 `json:"reserved,omitempty"`
+	Doubtful int64 `json:"doubtful,omitempty"`
+}
+
+// Queue is the name of the queue that it acts on.
+func (a *Action) Queue() string { return a.Source.Name }
+
+// remaining is how many more it may act on. A doubtful batch counts as done, so a limit is never passed.
+func (a *Action) remaining() int64 { return *a.Plan.Ceiling - a.Done.Value - a.Plan.Doubtful }
+
+// notify adds a notice, in place of any with the same code.
+func (a *Action) notify(notice report.Notice) {
+	a.Notices = append(slices.DeleteFunc(a.Notices, func(n report.Notice) bool { return n.Code == notice.Code }), notice)
+}
+
+func (a *Action) forget(code string) {
+	a.Notices = slices.DeleteFunc(a.Notices, func(n report.Notice) bool { return n.Code == code })
+}
+
+// become changes the state. A final one erases the plan, and is due in the trail.
+func (a *Action) become(state State, cause *report.Error) {
+	a.State, a.Error, a.Wanted = state, cause, ""
+	if state.Final() {
+		a.FinishedAt, a.Plan, a.unreported = time.Now(), nil, true
+	}
+}
+
+// doubt gives up on learning what the batch that is out has done.
+func (a *Action) doubt() {
+	if a.Plan.Reserved == 0 {
+		return
+	}
+	a.Plan.Doubtful, a.Plan.Reserved, a.Done.Exact = a.Plan.Doubtful+a.Plan.Reserved, 0, false
+	a.Done.Notices = []report.Notice{report.Warnf("BATCH_IN_DOUBT",
+		"It is not known what became of up to %s more, whose batch got no answer. Each is either still in the queue or was dealt with. They count against the total, so that many may be left at the end.",
+		report.Plural(a.Plan.Doubtful, "message"))}
+}

@@ -1,0 +1,70 @@
+package bulk
+
+import "time"
+
+const (
+	// hold is how long a batch should keep the broker's management lock. Batches
+	// vary, so aiming below a quarter of a second keeps nearly all within it.
+	hold = 180 * time.Millisecond
+	// The bounds of a batch's size, and where it starts.
+	smallestBatch, firstBatch, LargestBatch = 10, 250, 100_000
+	// rescanEvery is how many batches share one measurement of the rescan.
+	rescanEvery = 4
+	// workPerRescan keeps the rescan, with its measurement, within half a batch's time.
+	workPerRescan = 1.5
+)
+
+// pacer decides how large each batch is, and when it is sent.
+type pacer struct {
+	Pace
+	// perMessage is the seconds that one message takes, smoothed.
+	perMessage float64
+	// rescan is how long each batch takes to reach its first match.
+	rescan  time.Duration
+	last    int64
+	batches int
+	// due is when the rate allows the next batch.
+	due time.Time
+}
+
+func newPacer(p Pace) *pacer { return &pacer{Pace: p} }
+
+func (p *pacer) delay() time.Duration { return time.Until(p.due) }
+
+func (p *pacer) rescanIsDue() bool {
+	return p.BatchSize == nil && p.batches%rescanEvery == 1
+}
+
+func (p *pacer) size() int64 {
+	if p.BatchSize != nil {
+		return int64(*p.BatchSize)
+	}
+	size := int64(firstBatch)
+	if p.perMessage > 0 {
+		work := max((hold - p.rescan).Seconds(), workPerRescan*p.rescan.Seconds())
+		size = min(max(int64(work/p.perMessage), smallestBatch), 4*p.last, LargestBatch)
+	}
+	if p.RateLimit != nil {
+		// Four batches a second keep the flow even, unless each has much to rescan.
+		size = min(size, max(1, int64(float64(*p.RateLimit)*max(0.25, 2*p.rescan.Seconds()))))
+	}
+	return size
+}
+
+// observe learns from a batch that has just ended.
+func (p *pacer) observe(began time.Time, asked, moved int64) {
+	p.batches++
+	p.last = max(asked, p.last/2)
+	if moved == 0 {
+		return
+	}
+	if p.RateLimit != nil {
+		p.due = began.Add(time.Duration(moved) * time.Second / time.Duration(*p.RateLimit))
+	}
+	took := time.Since(began)
+	perMessage := max(took-p.rescan, took/4).Seconds() / float64(moved)
+	if p.perMessage == 0 {
+		p.perMessage = perMessage
+	}
+	p.perMessage = (p.perMessage + perMessage) / 2
+}

@@ -1,0 +1,176 @@
+package bulk
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/jmoiron/sqlx"
+
+	"fletch/report"
+)
+
+// rowsPerRead is the least that a search reads from the database at a time.
+const rowsPerRead = 200
+
+type row struct {
+	Position   int64          `db:"position"`
+	Revision   int64          `db:"revision"`
+	Unreported bool           `db:"unreported"`
+	Record     string         `db:"record"`
+	Plan       sql.NullString `db:"plan"`
+}
+
+const (
+	selectRows   = "SELECT position, revision, unreported, record, plan FROM bulk_actions"
+	nextRevision = "(SELECT coalesce(max(revision), 0) + 1 FROM bulk_actions)"
+	isUnderWay   = "state IN ('QUEUED', 'RUNNING', 'PAUSED')"
+)
+
+func (r row) action() (*Action, error) {
+	a := &Action{Position: r.Position, Revision: r.Revision, unreported: r.Unreported}
+	err := json.Unmarshal([]byte(r.Record), a)
+	if err == nil && r.Plan.Valid {
+		err = json.Unmarshal([]byte(r.Plan.String), &a.Plan)
+	}
+	return a, err
+}
+
+func (a *Action) row() (row, error) {
+	record, err := json.Marshal(a)
+	if err != nil || a.Plan == nil {
+		return row{Record: string(record)}, err
+	}
+	plan, err := json.Marshal(a.Plan)
+	return row{Record: string(record), Plan: sql.NullString{String: string(plan), Valid: true}}, err
+}
+
+func (m *Manager) find(ctx context.Context, where string, args ...any) ([]*Action, error) {
+	var rows []row
+	if err := m.db.Select(ctx, &rows, selectRows+" WHERE "+where, args...); err != nil {
+		return nil, fmt.Errorf("read bulk actions: %w", err)
+	}
+	actions := make([]*Action, len(rows))
+	for i, r := range rows {
+		var err error
+		if actions[i], err = r.action(); err != nil {
+			return nil, fmt.Errorf("read bulk action %d: %w", r.Position, err)
+		}
+	}
+	return actions, nil
+}
+
+func (m *Manager) findOne(ctx context.Context, where string, args ...any) (*Action, error) {
+	actions, err := m.find(ctx, where, args...)
+	if len(actions) == 0 {
+		return nil, err
+	}
+	return actions[0], nil
+}
+
+// Action returns the action with this id, or nil.
+func (m *Manager) Action(ctx context.Context, id string) (*Action, error) {
+	return m.findOne(ctx, "id = ?", id)
+}
+
+// WithKey returns the action that was started with this idempotency key, or nil.
+func (m *Manager) WithKey(ctx context.Context, key string) (*Action, error) {
+	return m.findOne(ctx, "idempotency_key = ?", key)
+}
+
+// CheckFree answers Conflict if an action is under way on the queue.
+func (m *Manager) CheckFree(ctx context.Context, broker, queue string) error {
+	other, err := m.findOne(ctx, "broker = ? AND queue = ? AND "+isUnderWay, broker, queue)
+	if other == nil {
+		return err
+	}
+	return report.Errorf(report.Conflict, "The bulk action %s (%s by %s) is %s on the queue %q, which takes one at a time. Wait for it, or cancel it.",
+		other.ID, other.Kind, other.Actor, strings.ToLower(string(other.State)), queue)
+}
+
+// Search returns up to limit actions that keep accepts, newest first. With
+// before above 0 they are all older than that position.
+func (m *Manager) Search(ctx context.Context, keep func(*Action) bool, before int64, limit int) ([]*Action, error) {
+	if before <= 0 {
+		before = math.MaxInt64
+	}
+	var found []*Action
+	for size := max(limit, rowsPerRead); ; {
+		actions, err := m.find(ctx, "position < ? ORDER BY position DESC LIMIT ?", before, size)
+		for _, a := range actions {
+			if before = a.Position; keep(a) {
+				if found = append(found, a); len(found) == limit {
+					return found, nil
+				}
+			}
+		}
+		if len(actions) < size {
+			return found, err
+		}
+	}
+}
+
+// Current returns the actions under way, oldest first, and the revision from which Since goes on.
+func (m *Manager) Current(ctx context.Context) ([]*Action, int64, error) {
+	var revision int64
+	if err := m.db.Get(ctx, &revision, "SELECT coalesce(max(revision), 0) FROM bulk_actions"); err != nil {
+		return nil, 0, fmt.Errorf("read bulk actions: %w", err)
+	}
+	actions, err := m.find(ctx, isUnderWay+" AND revision <= ? ORDER BY position", revision)
+	return actions, revision, err
+}
+
+// Since returns the actions that have changed after a revision, in that order.
+func (m *Manager) Since(ctx context.Context, revision int64) ([]*Action, error) {
+	return m.find(ctx, "revision > ? ORDER BY revision", revision)
+}
+
+// ErrTaken is returned by Start when another action has just taken the queue or the idempotency key.
+var ErrTaken = errors.New("the queue or the idempotency key is taken")
+
+func (m *Manager) insert(ctx context.Context, a *Action) error {
+	r, err := a.row()
+	if err != nil {
+		return err
+	}
+	return m.db.Write(ctx, func(tx *sqlx.Tx) error {
+		err := tx.QueryRow(`INSERT INTO bulk_actions (id, revision, broker, queue, state, idempotency_key, unreported, record, plan)
+			VALUES (?, `+nextRevision+`, ?, ?, ?, nullif(?, ''), 0, ?, ?) ON CONFLICT DO NOTHING RETURNING position, revision`,
+			a.ID, a.Broker, a.Source.Name, a.State, a.IdempotencyKey, r.Record, r.Plan).Scan(&a.Position, &a.Revision)
+		if errors.Is(err, sql.ErrNoRows) {
+			return ErrTaken
+		}
+		return err
+	})
+}
+
+// update is the only way that a stored action changes: change sees it as it is
+// stored, and its result replaces exactly that revision. If change fails, nothing does.
+func (m *Manager) update(ctx context.Context, id string, change func(*Action) error) (a *Action, err error) {
+	err = m.db.Write(ctx, func(tx *sqlx.Tx) error {
+		var r row
+		if err := tx.Get(&r, selectRows+" WHERE id = ?", id); err != nil {
+			return err
+		}
+		if a, err = r.action(); err != nil {
+			return err
+		}
+		if err := change(a); err != nil {
+			return err
+		}
+		if r, err = a.row(); err != nil {
+			return err
+		}
+		return tx.Get(&a.Revision, `UPDATE bulk_actions SET revision = `+nextRevision+`, state = ?, unreported = ?, record = ?, plan = ?
+			WHERE id = ? AND revision = ? RETURNING revision`, a.State, a.unreported, r.Record, r.Plan, id, a.Revision)
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.hooks.Changed()
+	return a, nil
+}

@@ -1,0 +1,263 @@
+package ops
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"fletch/broker"
+	"fletch/bulk"
+	"fletch/policy"
+	"fletch/report"
+	"fletch/selector"
+)
+
+// longestKey bounds an idempotency key, in bytes.
+const longestKey = 200
+
+// MessageMatch says which of a queue's messages a bulk action is for.
+type MessageMatch struct {
+	Broker, Queue             string
+	Selector, OriginalAddress *string
+	All                       bool
+}
+
+// BulkOptions is what every bulk action may take. Each is nil if it is not given.
+type BulkOptions struct {
+	Limit, ExpectAtMost *int64
+	Pace                *PaceInput
+	IdempotencyKey      *string
+}
+
+// PaceInput is how fast a paced action goes.
+type PaceInput struct {
+	PerSecond, BatchSize *int
+}
+
+// BulkRequest is a bulk action to start. Target is for a move, and Priority and
+// Requeue for a change of priority.
+type BulkRequest struct {
+	Kind     bulk.Kind
+	Match    MessageMatch
+	Target   *string
+	Priority *int
+	Requeue  bool
+	Options  BulkOptions
+}
+
+// BulkResult is how the starting or steering of a bulk action ended.
+type BulkResult struct {
+	Result
+	// Matches is set once they have been counted, also for a refusal.
+	Matches *report.Count
+	// Action is nil for a refusal, and for the dry run of a start.
+	Action *bulk.Action
+}
+
+// bulkKinds is in the order of the schema.
+var bulkKinds = []bulk.Kind{bulk.Move, bulk.Retry, bulk.Expire, bulk.DeadLetter, bulk.Delete, bulk.ChangePriority, bulk.DeliverNow}
+
+var bulkStarts = map[bulk.Kind]action{
+	bulk.Move: bulkMove, bulk.Retry: bulkRetry, bulk.Expire: bulkExpire, bulk.DeadLetter: bulkDeadLetter,
+	bulk.Delete: bulkDelete, bulk.ChangePriority: bulkChangePriority, bulk.DeliverNow: bulkDeliverNow,
+}
+
+// StartBulk checks a bulk action, stores it and sets it going. Its dry run is the confirmation.
+func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in BulkRequest, o WriteOptions) BulkResult {
+	a := in.action(c, o)
+	var result BulkResult
+	var match selector.Selector
+	result.Result = s.write(ctx, c, request{
+		action: bulkStarts[in.Kind], WriteOptions: o, target: onQueue(in.Match.Broker, in.Match.Queue),
+		detail: in.detail(), bulkActionID: a.ID, background: true,
+		input: func(w *write) (err error) {
+			if match, err = s.bulkSelector(w, in.Match); err != nil {
+				return err
+			}
+			if err := in.check(); err != nil || o.DryRun {
+				return err
+			}
+			return s.checkKey(ctx, w, a, &result)
+		},
+		prepare: func(ctx context.Context, w *write) (act, error) {
+			if err := s.bulk.CheckFree(ctx, w.site.name, w.queue.Name); err != nil {
+				return nil, err
+			}
+			p := &bulkPlanner{write: w, a: a, match: match, requeue: in.Requeue, expectAtMost: in.Options.ExpectAtMost}
+			err := p.plan(ctx)
+			if result.Matches = a.Matches; err != nil {
+				return nil, err
+			}
+			w.detail["matches"] = a.Matches.Value
+			return func(ctx context.Context, _ *broker.Writer) error { return s.startBulk(ctx, w, a, &result) }, nil
+		},
+	})
+	return result
+}
+
+func (s *Service) startBulk(ctx context.Context, w *write, a *bulk.Action, result *BulkResult) error {
+	a.Environment, a.Broker, a.Source, a.IntentID = w.site.environment.Name, w.site.name, w.queue.QueueRef, w.intent
+	err := s.bulk.Start(ctx, a)
+	if err == nil {
+		result.Action = a
+	}
+	if !errors.Is(err, bulk.ErrTaken) {
+		return err
+	}
+	if conflict := s.bulk.CheckFree(ctx, a.Broker, a.Source.Name); conflict != nil {
+		return conflict
+	}
+	return report.Errorf(report.Conflict, "Another bulk action took this queue or this idempotency key at the same moment. Send the request again.")
+}
+
+// action is the request as it is stored and shown.
+func (in BulkRequest) action(c policy.Caller, o WriteOptions) *bulk.Action {
+	a := &bulk.Action{
+		ID: strings.ToLower(rand.Text()[:16]), Kind: in.Kind, Actor: c.Subject, Groups: c.Groups, Reason: shownText(&o.Reason),
+		Selector: shownText(in.Match.Selector), OriginalAddress: in.Match.OriginalAddress, Target: in.Target, Priority: in.Priority, Limit: in.Options.Limit,
+		// Only a move has a count, so a limit on the others takes the paced way.
+		Paced: in.Options.Pace != nil || in.Options.Limit != nil && in.Kind != bulk.Move,
+		Pace:  in.Options.Pace.pace(),
+	}
+	if key := in.Options.IdempotencyKey; key != nil {
+		arguments, _ := json.Marshal(in) // strings and numbers
+		a.IdempotencyKey, a.Fingerprint = *key, fmt.Sprintf("%x", sha256.Sum256(arguments))
+	}
+	return a
+}
+
+func shownText(text *string) *string {
+	if text == nil || isBlank(*text) {
+		return nil
+	}
+	return new(policy.HideSecrets(*text))
+}
+
+func (in BulkRequest) detail() detail {
+	d := in.Options.Pace.detail()
+	d["all"] = in.Match.All
+	addGiven(d, "selector", in.Match.Selector)
+	addGiven(d, "originalAddress", in.Match.OriginalAddress)
+	addGiven(d, "target", in.Target)
+	addGiven(d, "priority", in.Priority)
+	addGiven(d, "limit", in.Options.Limit)
+	addGiven(d, "expectAtMost", in.Options.ExpectAtMost)
+	addGiven(d, "idempotencyKey", in.Options.IdempotencyKey)
+	if in.Requeue {
+		d["requeue"] = true
+	}
+	return d
+}
+
+func addGiven[T any](d detail, key string, value *T) {
+	if value != nil {
+		d[key] = *value
+	}
+}
+
+// bulkSelector turns a match into one selector. Only `all` gives the empty one.
+func (s *Service) bulkSelector(w *write, m MessageMatch) (selector.Selector, error) {
+	match, err := s.narrowing(m.Selector, m.OriginalAddress)
+	switch {
+	case err != nil:
+		return match, err
+	case m.All && !match.IsEmpty():
+		return match, invalid("all", "`all: true` means every message, and a selector or an original address is given as well. Leave one of them out.")
+	case !m.All && (match.IsEmpty() || m.Selector != nil && shownText(m.Selector) == nil):
+		return match, invalid("selector", "A missing or blank selector never means everything. Write a condition, or ask for every message with `all: true`.")
+	}
+	if refusal := checkBodyRight(w.rights, w.place, match); refusal != nil {
+		return match, refusal.On("selector")
+	}
+	return match, nil
+}
+
+func (s *Service) narrowing(text, originalAddress *string) (match selector.Selector, err error) {
+	if text != nil && !isBlank(*text) {
+		match, err = s.parseSelector(*text, "selector")
+	}
+	switch {
+	case err != nil || originalAddress == nil:
+		return match, err
+	case isBlank(*originalAddress) || len(*originalAddress) > s.limits.SelectorBytes:
+		return match, invalid("originalAddress", "The original address is blank, or far too long. Give one from countByOriginalAddress, or leave it out.")
+	}
+	return selector.And(match, selector.Equals(broker.OriginalAddressProperty, *originalAddress)), nil
+}
+
+func (in BulkRequest) check() error {
+	o := in.Options
+	switch name := bulkStarts[in.Kind].name; {
+	case in.Priority != nil && (*in.Priority < 0 || *in.Priority > 9):
+		return invalid("priority", "The priority is %d. Give 0 to 9.", *in.Priority)
+	case o.Limit != nil && (*o.Limit < 1 || *o.Limit > math.MaxInt32):
+		return invalid("limit", "`limit` is %d. Give 1 to %d, or leave it out for every match.", *o.Limit, math.MaxInt32)
+	case o.Limit != nil && !in.Kind.CanBePaced():
+		return invalid("limit", "The broker cannot stop %s after a number of messages. Leave `limit` out, and narrow the selector.", name)
+	case o.Pace != nil && !in.Kind.CanBePaced():
+		return cannotBePaced(in.Kind)
+	case o.ExpectAtMost != nil && *o.ExpectAtMost < 0:
+		return invalid("expectAtMost", "`expectAtMost` is %d. Give 0 or more.", *o.ExpectAtMost)
+	case o.IdempotencyKey != nil && (isBlank(*o.IdempotencyKey) || len(*o.IdempotencyKey) > longestKey || strings.ContainsRune(*o.IdempotencyKey, 0)):
+		return invalid("idempotencyKey", "The key is blank, or not text of at most %d bytes. Give one such as a UUID, or leave it out.", longestKey)
+	case in.Target != nil:
+		if err := checkTargetName(in.Match.Queue, *in.Target); err != nil {
+			return err
+		}
+	}
+	return o.Pace.check()
+}
+
+func cannotBePaced(kind bulk.Kind) *report.Error {
+	return invalid("pace", "The broker cannot do %s in batches. Leave `pace` out.", bulkStarts[kind].name)
+}
+
+func (p *PaceInput) check() error {
+	switch {
+	case p == nil:
+	case p.PerSecond != nil && *p.PerSecond < 1:
+		return invalid("perSecond", "`perSecond` is %d. Give 1 or more, or leave it out for no limit.", *p.PerSecond)
+	case p.BatchSize != nil && (*p.BatchSize < 1 || *p.BatchSize > bulk.LargestBatch):
+		return invalid("batchSize", "`batchSize` is %d. Give 1 to %d, or leave it out and fletch sizes the batches.", *p.BatchSize, bulk.LargestBatch)
+	}
+	return nil
+}
+
+func (p *PaceInput) pace() bulk.Pace {
+	if p == nil {
+		return bulk.Pace{}
+	}
+	return bulk.Pace{RateLimit: p.PerSecond, BatchSize: p.BatchSize}
+}
+
+func (p *PaceInput) detail() detail {
+	d := detail{}
+	if p != nil {
+		d["paced"] = true
+		addGiven(d, "perSecond", p.PerSecond)
+		addGiven(d, "batchSize", p.BatchSize)
+	}
+	return d
+}
+
+// checkKey answers a repeated request with the action that it started.
+func (s *Service) checkKey(ctx context.Context, w *write, a *bulk.Action, result *BulkResult) error {
+	if a.IdempotencyKey == "" {
+		return nil
+	}
+	first, err := s.bulk.WithKey(ctx, a.IdempotencyKey)
+	if first == nil {
+		return err
+	}
+	if first.Fingerprint != a.Fingerprint {
+		return report.Errorf(report.Conflict, "This idempotency key has started a bulk action with other arguments. Use a new key for a new action.").On("idempotencyKey")
+	}
+	result.Action, result.Matches, w.intent = first, first.Matches, first.IntentID
+	w.notify(report.Infof("REPEATED", "This idempotency key has already started the bulk action %s, which is returned. Nothing new was started.", first.ID))
+	return errRepeated
+}
