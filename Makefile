@@ -29,7 +29,7 @@ demo: have-go ## Run fletch and a real Artemis with a small shop in it (PORT=808
 # cores. None is cached, as its result depends on that broker.
 test: have-go ## Run every test against a real Artemis (ARTEMIS_VERSION=2.57.0)
 	@$(if $(RACE),,echo 'There is no C compiler, or cgo is off, so the tests run without the race detector.')
-	go test $(RACE) -count=1 -parallel=6 -timeout=20m ./...
+	go test $(RACE) -count=1 -parallel=4 -timeout=20m ./...
 
 generate: have-go ## Write graph/generated.go from schema.graphqls
 	go tool gqlgen generate
