@@ -23,7 +23,7 @@ linters:
       rules:
         product:
           list-mode: lax
-          files: [$all, "!${base-path}/demo/**", "!${base-path}/e2e/**", "!$test"]
+          files: [$all, "!${base-path}/demo/**", "!${base-path}/e2e/**", "!${base-path}/bench/**", "!$test"]
           deny:
             - {pkg: fletch/localbroker, desc: it is for tests and the demo}
             - {pkg: fletch/faultproxy, desc: it is for tests}
