@@ -8,7 +8,7 @@ GOLANGCI_VERSION = v2.15.0
 GOLANGCI = bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 NODE_TOOLS = .ci/node_modules/.bin
 
-.PHONY: help build demo test generate check-generated lint lint-go lint-js have-go
+.PHONY: help build demo test bench generate check-generated lint lint-go lint-js have-go
 MAKEFLAGS += --no-print-directory
 
 help: ## List the targets
@@ -30,6 +30,10 @@ demo: have-go ## Run fletch and a real Artemis with a small shop in it (PORT=808
 test: have-go ## Run every test against a real Artemis (ARTEMIS_VERSION=2.57.0)
 	@$(if $(RACE),,echo 'There is no C compiler, or cgo is off, so the tests run without the race detector.')
 	go test $(RACE) -count=1 -parallel=4 -timeout=20m ./...
+
+bench: build ## Measure bulk actions beside the broker's own calls, in about 15 minutes (ARGS=-help)
+	@go build -o bin/bench ./bench
+	@exec bin/bench -fletch bin/fletch $(ARGS)
 
 generate: have-go ## Write graph/generated.go from schema.graphqls
 	go tool gqlgen generate

@@ -69,7 +69,7 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 		return nil, fmt.Errorf("broker %q: %w", b.Name, err)
 	}
 	kept := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		DialContext:         dial,
 		TLSClientConfig:     tlsConfig,
 		TLSHandshakeTimeout: connectTimeout,
 		MaxIdleConnsPerHost: concurrentReads + monitorReads + 4,
@@ -93,6 +93,14 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 	c.life, c.end = context.WithCancel(context.Background())
 	c.answering.Store(newSpell())
 	return &Connection{Reader: &Reader{c}, Writer: &Writer{c}, c: c}, nil
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return acknowledgePromptly(conn), nil
 }
 
 // Close abandons the reads that are still out, and drops the connections.

@@ -51,7 +51,7 @@ func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, 
 		return nil, err
 	}
 
-	response, body, err := c.exchange(request, write)
+	status, body, err := c.exchange(request, write)
 	switch {
 	case err != nil && ctx.Err() != nil && !write:
 		return nil, context.Cause(ctx)
@@ -62,11 +62,11 @@ func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, 
 		c.identity.Store(nil)
 		return nil, unanswered(write && connected.Load(), c.networkProblem(err, connected.Load()))
 	}
-	if turnedAway := c.turnedAway(response); turnedAway != nil {
+	if turnedAway := c.turnedAway(status); turnedAway != nil {
 		return nil, turnedAway
 	}
 	c.login.accepted()
-	return c.decodeReplies(response, body, len(calls), write)
+	return c.decodeReplies(status, body, len(calls), write)
 }
 
 func (c *client) newRequest(ctx context.Context, write bool, calls []*call) (*http.Request, error) {
@@ -90,24 +90,24 @@ func (c *client) newRequest(ctx context.Context, write bool, calls []*call) (*ht
 	return request, nil
 }
 
-func (c *client) exchange(request *http.Request, write bool) (*http.Response, []byte, error) {
+func (c *client) exchange(request *http.Request, write bool) (status int, body []byte, err error) {
 	sender := c.reads
 	if write {
 		sender = c.writes
 	}
 	response, err := sender.Do(request)
 	if err != nil {
-		return nil, nil, err
+		return 0, nil, err
 	}
 	defer response.Body.Close() //nolint:errcheck // only read from
-	body, err := io.ReadAll(io.LimitReader(response.Body, int64(c.limits.ReplyBytes)+1))
+	body, err = io.ReadAll(io.LimitReader(response.Body, int64(c.limits.ReplyBytes)+1))
 	if len(body) > c.limits.ReplyBytes {
-		return nil, nil, report.Exceeded("replyBytes", c.limits.ReplyBytes, fmt.Sprintf("The reply of broker %q has too many bytes", c.Name))
+		return 0, nil, report.Exceeded("replyBytes", c.limits.ReplyBytes, fmt.Sprintf("The reply of broker %q has too many bytes", c.Name))
 	}
-	return response, body, err
+	return response.StatusCode, body, err
 }
 
-func (c *client) decodeReplies(response *http.Response, body []byte, calls int, write bool) ([]reply, error) {
+func (c *client) decodeReplies(status int, body []byte, calls int, write bool) ([]reply, error) {
 	body = mendEscapes(body)
 	var replies []reply
 	if json.Unmarshal(body, &replies) == nil && len(replies) == calls && replies[0].Status != 0 {
@@ -118,7 +118,7 @@ func (c *client) decodeReplies(response *http.Response, body []byte, calls int, 
 	if json.Unmarshal(body, &whole) == nil && whole.Status != 0 && whole.Status != http.StatusOK {
 		return nil, c.callError(&call{Type: "request"}, whole, write)
 	}
-	return nil, unanswered(write, c.strangeReply(response, body))
+	return nil, unanswered(write, c.strangeReply(status, body))
 }
 
 // mendEscapes corrects, in place, how Jolokia 2.6 escapes control characters:

@@ -100,8 +100,8 @@ func tlsTrouble(err error) string {
 
 // turnedAway explains a response which proves that Jolokia ran nothing. For any
 // other it returns nil.
-func (c *client) turnedAway(response *http.Response) error {
-	switch status := response.StatusCode; {
+func (c *client) turnedAway(status int) error {
+	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return c.login.refused(c.badLogin())
 	case status == http.StatusTooManyRequests:
@@ -125,14 +125,14 @@ func (c *client) badLogin() *problem {
 }
 
 // strangeReply explains a whole response that is not Jolokia's.
-func (c *client) strangeReply(response *http.Response, body []byte) error {
+func (c *client) strangeReply(status int, body []byte) error {
 	switch {
-	case response.StatusCode >= 500:
-		return c.problemf(Unreachable, report.NoAnswer, "answered HTTP %d at %s. It may be starting or stopping, or a proxy in front of it cannot reach it.", response.StatusCode, c.URL)
-	case bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) && response.StatusCode == http.StatusOK:
+	case status >= 500:
+		return c.problemf(Unreachable, report.NoAnswer, "answered HTTP %d at %s. It may be starting or stopping, or a proxy in front of it cannot reach it.", status, c.URL)
+	case bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) && status == http.StatusOK:
 		return c.loginPage("answers with HTML")
 	default:
-		return c.problemf(Misconfigured, report.BrokerUnreachable, "answered at %s with something other than Jolokia's JSON (HTTP %d). Check whether it needs https. %s", c.URL, response.StatusCode, c.pathAdvice())
+		return c.problemf(Misconfigured, report.BrokerUnreachable, "answered at %s with something other than Jolokia's JSON (HTTP %d). Check whether it needs https. %s", c.URL, status, c.pathAdvice())
 	}
 }
 

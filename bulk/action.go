@@ -113,6 +113,8 @@ type Plan struct {
 	Requeue string `json:"requeue,omitempty"`
 	// Paging is whether the source was.
 	Paging bool `json:"paging,omitempty"`
+	// Bounded is set when a target's address turns messages away once it is full.
+	Bounded bool `json:"bounded,omitempty"`
 	// Unretryable counts the matches of a retry that have no queue to go back to.
 	Unretryable int64 `json:"unretryable,omitempty"`
 	// Rescans is set when there are messages to pass over, which each batch reads again.

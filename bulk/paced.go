@@ -23,23 +23,31 @@ type pacedRun struct {
 	// started and doneBefore give the speed.
 	started    time.Time
 	doneBefore int64
+	// ended is the last batch, until it has been stored. At full speed that is
+	// done in the commit that reserves the next.
+	ended *batchEnd
 }
+
+// batchEnd is what a batch moved, and how many more it may have.
+type batchEnd struct{ moved, doubtful int64 }
+
+// staleAfter is how long a batch may wait for its turn before it is checked again.
+const staleAfter = 100 * time.Millisecond
 
 // errFinished ends a run that has nothing left to do.
 var errFinished = errors.New("nothing is left to do")
 
 func (m *Manager) runPaced(ctx context.Context, a *Action) {
-	r := &pacedRun{Manager: m, conn: m.hooks.Connection(a.Broker), action: a, pacer: newPacer(a.Pace), doneBefore: a.Done.Value}
+	r := &pacedRun{Manager: m, conn: m.hooks.Connection(a.Broker), action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value}
+	// A request's wait for the lock is bounded. An action's is not.
+	ctx = broker.Patiently(ctx)
 	err := r.prepare(ctx)
 	for r.started = time.Now(); err == nil; {
 		err = r.batch(ctx)
 	}
-	if r.action == nil {
-		return // the server stops with its database down
-	}
 	m.hooks.Refresh(m.life, r.action)
 	m.persist(a.ID, func(a *Action) {
-		switch {
+		switch r.count(a); {
 		case a.State != Queued && a.State != Running:
 		case errors.Is(err, errFinished):
 			a.finish()
@@ -75,13 +83,12 @@ func (r *pacedRun) prepare(ctx context.Context) (err error) {
 			return broker.NotSent(err)
 		}
 	}
+	r.pacer.total = *progress.Ceiling
 	return r.change(ctx, func(a *Action) { a.State, a.Plan.Progress = Running, progress })
 }
 
 func (r *pacedRun) survey(ctx context.Context) (p Progress, err error) {
 	a := r.action
-	// A dry run's wait for the lock is bounded. An action's is not.
-	ctx = broker.Patiently(ctx)
 	ceiling := a.Matches.Value - a.Plan.Unretryable
 	if enough := a.Limit != nil && ceiling >= *a.Limit; !a.Matches.Exact && !enough {
 		q, err := r.conn.Reader.Queue(ctx, a.Source.Name, &a.Source)
@@ -101,9 +108,11 @@ func (r *pacedRun) survey(ctx context.Context) (p Progress, err error) {
 	return p, err
 }
 
-// change stores a change that is allowed only while the action is to go on.
+// change stores the batch that has ended, with a change that is allowed only
+// while the action is to go on.
 func (r *pacedRun) change(ctx context.Context, change func(*Action)) error {
 	a, err := r.update(ctx, r.action.ID, func(a *Action) error {
+		r.count(a)
 		err := a.stillWanted()
 		if err == nil {
 			change(a)
@@ -111,30 +120,35 @@ func (r *pacedRun) change(ctx context.Context, change func(*Action)) error {
 		return err
 	})
 	if err == nil {
-		r.action = a
+		r.action, r.ended = a, nil
 	}
 	return err
 }
 
-// batch waits for its time and its turn, checks, reserves, moves and counts.
+// count adds the batch that has ended to the action, unless another server on
+// this database has already given it up as doubtful.
+func (r *pacedRun) count(a *Action) {
+	if r.ended == nil || a.Plan == nil || a.Plan.Reserved == 0 {
+		return
+	}
+	a.Done.Value, a.Plan.Reserved = a.Done.Value+r.ended.moved, r.ended.doubtful
+	a.PerSecond = new(float64(a.Done.Value-r.doneBefore) / max(time.Since(r.started), r.pacer.due.Sub(r.started)).Seconds())
+}
+
+// batch waits for its time, checks, reserves, waits for its turn and moves.
 func (r *pacedRun) batch(ctx context.Context) error {
-	if r.action.remaining() <= 0 {
+	remaining := r.action.remaining()
+	if r.ended != nil {
+		remaining -= r.ended.moved
+	}
+	if remaining <= 0 {
 		return errFinished
 	}
-	if !sleep(ctx, r.pacer.delay()) {
-		return errStopped
-	}
-	if err := r.measureRescan(ctx); err != nil {
+	if err := r.rest(ctx); err != nil {
 		return err
 	}
-	ctx, release, err := r.conn.Writer.TakeTurn(ctx)
-	if err != nil {
-		return err
-	}
-	defer release()
-
 	began := time.Now()
-	legs, err := r.legs(ctx, min(r.pacer.size(), r.action.remaining()))
+	legs, err := r.legs(ctx, min(r.pacer.size(), remaining))
 	if err != nil {
 		return err
 	}
@@ -143,32 +157,54 @@ func (r *pacedRun) batch(ctx context.Context) error {
 	for _, l := range legs {
 		size, targets = size+l.count, append(targets, l.target)
 	}
-	if err := r.hooks.Recheck(ctx, r.action, targets, size); err != nil {
-		return broker.NotSent(err)
+	check := func() error { return broker.NotSent(r.hooks.Recheck(ctx, r.action, targets, size)) }
+	if err := check(); err != nil {
+		return err
 	}
+	checked := time.Now()
 	if err := r.change(ctx, func(a *Action) { a.Plan.Reserved = size }); err != nil {
 		return err
 	}
-	moved, doubtful, err := r.send(context.WithoutCancel(ctx), legs)
-	r.pacer.observe(began, size, moved)
-	release()
 
-	r.action = r.persist(r.action.ID, func(a *Action) {
-		if a.Plan == nil || a.Plan.Reserved == 0 {
-			return // another server on this database has taken it for dead
+	r.ended = &batchEnd{}
+	turn, release, err := r.conn.Writer.TakeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if time.Since(checked) > staleAfter {
+		if err := check(); err != nil {
+			return err
 		}
-		a.Done.Value, a.Plan.Reserved = a.Done.Value+moved, doubtful
-		a.PerSecond = new(float64(a.Done.Value-r.doneBefore) / max(time.Since(r.started), r.pacer.due.Sub(r.started)).Seconds())
-	})
+	}
+	sent := time.Now()
+	r.ended.moved, r.ended.doubtful, err = r.send(context.WithoutCancel(turn), legs)
+	r.pacer.observe(began, checked, sent, size, r.ended.moved)
+	r.log.Debug("a batch has ended", "id", r.action.ID, "asked", size, "moved", r.ended.moved, "checks", checked.Sub(began), "turn", sent.Sub(checked), "moves", time.Since(sent))
 	switch {
-	case r.action == nil || r.action.stillWanted() != nil:
-		return errStopped
 	case report.Is(err, report.BrokerBusy):
 		return nil // someone outside fletch has the lock, and nothing was done
-	case err == nil && moved == 0:
+	case err == nil && r.ended.moved == 0:
 		return errFinished
 	}
 	return err
+}
+
+// rest keeps to the rate, and shows the progress so far before any wait.
+func (r *pacedRun) rest(ctx context.Context) error {
+	measure := r.action.Plan.Rescans && r.pacer.rescanIsDue()
+	if measure || r.pacer.delay() > 0 {
+		if err := r.change(ctx, func(*Action) {}); err != nil {
+			return err
+		}
+	}
+	if !sleep(ctx, r.pacer.delay()) {
+		return errStopped
+	}
+	if measure {
+		return r.measureRescan(ctx)
+	}
+	return nil
 }
 
 // send makes a batch's moves in turn, and stops at the first that fails.
@@ -185,12 +221,9 @@ func (r *pacedRun) send(ctx context.Context, legs []leg) (moved, doubtful int64,
 	return moved, 0, nil
 }
 
-// measureRescan times, now and then, the scan to the first match: what every
+// measureRescan times the scan to the first match: what every
 // batch spends on the messages that earlier ones passed over.
 func (r *pacedRun) measureRescan(ctx context.Context) error {
-	if !r.action.Plan.Rescans || !r.pacer.rescanIsDue() {
-		return nil
-	}
 	ctx, release, err := r.conn.Writer.TakeTurn(ctx)
 	if err != nil {
 		return err

@@ -2,12 +2,19 @@ package bulk
 
 import "time"
 
+// LargestBatch bounds the messages in one batch.
+const LargestBatch = 100_000
+
 const (
-	// hold is how long a batch should keep the broker's management lock. Batches
-	// vary, so aiming below a quarter of a second keeps nearly all within it.
-	hold = 180 * time.Millisecond
-	// The bounds of a batch's size, and where it starts.
-	smallestBatch, firstBatch, LargestBatch = 10, 250, 100_000
+	// longestHold is how long a batch should keep the broker's management lock.
+	// Batches vary, so aiming below a quarter of a second keeps nearly all within it.
+	longestHold = 200 * time.Millisecond
+	// A short action holds it for less: for this fraction of its whole length, down
+	// to shortestHold. Otherwise pacing would spare others little of what one call costs them.
+	holdsPerAction = 50
+	shortestHold   = 40 * time.Millisecond
+
+	smallestBatch, firstBatch = 10, 250
 	// rescanEvery is how many batches share one measurement of the rescan.
 	rescanEvery = 4
 	// workPerRescan keeps the rescan, with its measurement, within half a batch's time.
@@ -17,8 +24,11 @@ const (
 // pacer decides how large each batch is, and when it is sent.
 type pacer struct {
 	Pace
-	// perMessage is the seconds that one message takes, smoothed.
-	perMessage float64
+	// total is how many messages the whole action is for.
+	total int64
+	// perMessage is the seconds that one message takes, and checks those that a
+	// batch spends before it is sent. Both are smoothed.
+	perMessage, checks float64
 	// rescan is how long each batch takes to reach its first match.
 	rescan  time.Duration
 	last    int64
@@ -27,13 +37,9 @@ type pacer struct {
 	due time.Time
 }
 
-func newPacer(p Pace) *pacer { return &pacer{Pace: p} }
-
 func (p *pacer) delay() time.Duration { return time.Until(p.due) }
 
-func (p *pacer) rescanIsDue() bool {
-	return p.BatchSize == nil && p.batches%rescanEvery == 1
-}
+func (p *pacer) rescanIsDue() bool { return p.BatchSize == nil && p.batches%rescanEvery == 1 }
 
 func (p *pacer) size() int64 {
 	if p.BatchSize != nil {
@@ -41,7 +47,9 @@ func (p *pacer) size() int64 {
 	}
 	size := int64(firstBatch)
 	if p.perMessage > 0 {
-		work := max((hold - p.rescan).Seconds(), workPerRescan*p.rescan.Seconds())
+		hold := min(max(float64(p.total)*p.perMessage/holdsPerAction, shortestHold.Seconds()), longestHold.Seconds())
+		// On a slow link the checks alone can take that long, and must not leave no time to work.
+		work := max(hold-p.rescan.Seconds(), workPerRescan*p.rescan.Seconds(), p.checks)
 		size = min(max(int64(work/p.perMessage), smallestBatch), 4*p.last, LargestBatch)
 	}
 	if p.RateLimit != nil {
@@ -52,7 +60,7 @@ func (p *pacer) size() int64 {
 }
 
 // observe learns from a batch that has just ended.
-func (p *pacer) observe(began time.Time, asked, moved int64) {
+func (p *pacer) observe(began, checked, sent time.Time, asked, moved int64) {
 	p.batches++
 	p.last = max(asked, p.last/2)
 	if moved == 0 {
@@ -61,10 +69,14 @@ func (p *pacer) observe(began time.Time, asked, moved int64) {
 	if p.RateLimit != nil {
 		p.due = began.Add(time.Duration(moved) * time.Second / time.Duration(*p.RateLimit))
 	}
-	took := time.Since(began)
-	perMessage := max(took-p.rescan, took/4).Seconds() / float64(moved)
-	if p.perMessage == 0 {
-		p.perMessage = perMessage
+	took := time.Since(sent)
+	smooth(&p.perMessage, max(took-p.rescan, took/4).Seconds()/float64(moved))
+	smooth(&p.checks, checked.Sub(began).Seconds())
+}
+
+func smooth(average *float64, latest float64) {
+	if *average == 0 {
+		*average = latest
 	}
-	p.perMessage = (p.perMessage + perMessage) / 2
+	*average = (*average + latest) / 2
 }

@@ -56,6 +56,8 @@ type Poll struct {
 	Watched time.Duration `yaml:"watched,positive"`
 	// Inventory is for the list of all queues.
 	Inventory time.Duration `yaml:"inventory,positive"`
+	// SilentAfter is how long a poll may be out before its broker counts as silent.
+	SilentAfter time.Duration `yaml:"silentAfter,positive"`
 }
 
 // Bulk says how bulk actions are run.
@@ -112,7 +114,7 @@ func Default() Config {
 	return Config{
 		Listen:   "127.0.0.1:8080",
 		Database: "fletch.db",
-		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second},
+		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second, SilentAfter: 5 * time.Second},
 		Bulk:     Bulk{AnswerTimeout: 5 * time.Minute},
 		Limits: Limits{
 			RequestBytes:        16 << 20,

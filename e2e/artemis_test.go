@@ -70,8 +70,8 @@ func pagingQueue(t *testing.T, n int, settings ...vars) string {
 	for i := range messages {
 		messages[i] = message{Text: fmt.Sprint(i), Properties: vars{"n": i}}
 	}
-	// Messages that share a transaction with the one that starts the paging are not paged.
-	name := queueWith(t, merged(append([]vars{paging}, settings...)...), messages[:12]...)
+	name := queueWith(t, merged(append([]vars{paging}, settings...)...))
+	sendSingly(t, name, messages[:12]...)
 	send(t, name, messages[12:]...)
 	awaitDepth(t, name, n)
 	return name
@@ -96,6 +96,15 @@ func send(t *testing.T, address string, messages ...message) {
 	t.Helper()
 	if len(messages) > 0 {
 		check(t, artemis.Send(t.Context(), address, messages...))
+	}
+}
+
+// sendSingly sends with no transaction, as a queue that is about to page needs:
+// from 2.53 the broker can duplicate a message whose transaction began the paging.
+func sendSingly(t *testing.T, address string, messages ...message) {
+	t.Helper()
+	for _, m := range messages {
+		send(t, address, m)
 	}
 }
 

@@ -119,7 +119,9 @@ func TestSeveralOriginsAreRetriedTogetherFromTheHead(t *testing.T) {
 	for _, settings := range []vars{{"maxSizeMessages": -1}, paging} {
 		a, b, late := newQueue(t), createQueue(t, localbroker.Queue{Name: unique(`it's "b"`)}), newQueue(t)
 		dead := queueWith(t, settings)
-		sendMany(t, dead, 600, failedIn(a), failedIn(a), failedIn(b))
+		cycle := []message{failedIn(a), failedIn(a), failedIn(b)}
+		sendSingly(t, dead, slices.Repeat(cycle, 4)...)
+		sendMany(t, dead, 588, cycle...)
 		sendMany(t, dead, 100, failedIn(late))
 
 		c.finish("bulkRetry", c.all(dead), pace(vars{"batchSize": 60}, vars{"limit": 120})).wantCounts(120, 0)

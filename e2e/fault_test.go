@@ -158,30 +158,3 @@ func TestABusyQueueHoldsUpNoOtherRead(t *testing.T) {
 		answer().wantError("BROKER_BUSY")
 	}
 }
-
-func TestAReadThatIsOutWhenItsBrokerFallsSilentEndsWithTheLastSample(t *testing.T) {
-	anyVersion(t)
-	queue := newQueue(t, texts("a")...)
-	f, proxy := behindProxy(t, "", "timeout: 10m")
-	c := f.admin(t)
-	c.awaitListed(map[string]int{queue: 1})
-
-	proxy.Inject("", hang)
-	c.queue(queue, "stats { depth stale }").at("stats").want(`{"depth": 1, "stale": true}`)
-}
-
-func TestSamplesTurnStaleWhileASweepIsOverdueAndRecoverAtOnce(t *testing.T) {
-	anyVersion(t)
-	queue := newQueue(t)
-	f, proxy := behindProxy(t, "")
-	c := f.admin(t)
-	c.awaitListed(map[string]int{queue: 0})
-	list := func() value { return c.query(listQueues, vars{"filter": vars{"names": queue}}).at("queues") }
-
-	release := proxy.Inject("routing-type=*,queue=*", faultproxy.HangAfter)
-	eventually(t, "the sample is stale", func() bool { return list().at("nodes.0.stats.stale").is("true") })
-	list().wantNotice("BROKER_SILENT", "slow")
-	send(t, queue, texts("a")...)
-	release()
-	c.awaitListed(map[string]int{queue: 1})
-}

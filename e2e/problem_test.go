@@ -111,12 +111,13 @@ func TestCheckPassesWhenAllIsWellAndLeavesNoDatabase(t *testing.T) {
 	wantFailure(t, command(t, dir, "check"), "FAULT The database")
 }
 
+// The tests of silence are not parallel: a broker that is merely busy with others must not pass for silent.
+
 func TestASilentBrokerBlanksNothingAndKeepsItsLastDepth(t *testing.T) {
-	t.Parallel()
 	queue := newQueue(t, texts("a", "b")...)
 	flaky, dead := startProxy(t, artemis.URL), startProxy(t, artemis.URL)
 	dead.Inject("", hang)
-	c := startFletch(t, oneEnvironment(brokerAt("dead", dead.URL), brokerAt("flaky", flaky.URL), brokerAt(open, artemis.URL))).admin(t)
+	c := startFletch(t, impatient(oneEnvironment(brokerAt("dead", dead.URL), brokerAt("flaky", flaky.URL), brokerAt(open, artemis.URL)))).admin(t)
 	c.awaitListed(map[string]int{queue: 2})
 	c.on("flaky").awaitListed(map[string]int{queue: 2})
 	watching := c.on("flaky").watchDepth(queue, "depth stale")
@@ -140,6 +141,31 @@ func TestASilentBrokerBlanksNothingAndKeepsItsLastDepth(t *testing.T) {
 
 	wake()
 	watching.until(`{"depth": 3, "stale": false}`)
+}
+
+func TestAReadThatIsOutWhenItsBrokerFallsSilentEndsWithTheLastSample(t *testing.T) {
+	queue := newQueue(t, texts("a")...)
+	proxy := startProxy(t, artemis.URL)
+	c := startFletch(t, impatient(oneEnvironment(brokerAt(open, proxy.URL, "timeout: 10m")))).admin(t)
+	c.awaitListed(map[string]int{queue: 1})
+
+	proxy.Inject("", hang)
+	c.queue(queue, "stats { depth stale }").at("stats").want(`{"depth": 1, "stale": true}`)
+}
+
+func TestSamplesTurnStaleWhileASweepIsOverdueAndRecoverAtOnce(t *testing.T) {
+	queue := newQueue(t)
+	proxy := startProxy(t, artemis.URL)
+	c := startFletch(t, impatient(oneEnvironment(brokerAt(open, proxy.URL)))).admin(t)
+	c.awaitListed(map[string]int{queue: 0})
+	list := func() value { return c.query(listQueues, vars{"filter": vars{"names": queue}}).at("queues") }
+
+	release := proxy.Inject("routing-type=*,queue=*", faultproxy.HangAfter)
+	eventually(t, "the sample is stale", func() bool { return list().at("nodes.0.stats.stale").is("true") })
+	list().wantNotice("BROKER_SILENT", "slow")
+	send(t, queue, texts("a")...)
+	release()
+	c.awaitListed(map[string]int{queue: 1})
 }
 
 func TestARestartOfTheBrokerIsFollowedAndAPauseOutlastsIt(t *testing.T) {

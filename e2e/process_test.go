@@ -20,7 +20,13 @@ import (
 	"fletch/faultproxy"
 )
 
-const quickPolls = "poll: {watched: 200ms, inventory: 1s}\n"
+// quickPolls is patient with a broker that shares two cores with many servers.
+const quickPolls = "poll: {watched: 200ms, inventory: 1s, silentAfter: 1m}\n"
+
+// impatient makes a configuration count a broker as silent after a few seconds.
+func impatient(configuration string) string {
+	return strings.Replace(configuration, "silentAfter: 1m", "silentAfter: 4s", 1)
+}
 
 var (
 	servingLine = regexp.MustCompile(`msg=serving url=(\S+)/`)
@@ -139,7 +145,9 @@ func (f *fletch) stop() error {
 // kill ends the server as a crash would.
 func (f *fletch) kill() error {
 	err := f.process.Process.Kill()
-	<-f.exited
+	if exit := <-f.exited; exit == nil {
+		err = errors.New("it had already stopped")
+	}
 	f.process = nil
 	return err
 }

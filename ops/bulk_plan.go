@@ -66,7 +66,12 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 		return err
 	}
 	p.describeScope()
+	err = p.planKind(ctx, target, origins)
+	p.a.Plan.Bounded = p.bounded
+	return err
+}
 
+func (p *bulkPlanner) planKind(ctx context.Context, target broker.Intake, origins []origin) error {
 	switch p.a.Kind {
 	case bulk.Move:
 		return p.planMove(ctx, target)

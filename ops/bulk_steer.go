@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 
 	"fletch/audit"
@@ -137,18 +138,18 @@ func (s *Service) recheckBulk(ctx context.Context, a *bulk.Action, targets []bro
 	if err := checkScheduled(a, a.Plan.Requeue != "", source, at.poller.Health().Version); err != nil {
 		return err
 	}
+	if len(targets) > 1 {
+		n = 1 // the planner has checked each one's share
+	}
 	for _, target := range intakes[1:] {
-		place := at.place(target.Name, target.Address)
-		switch {
-		case a.Kind == bulk.Delete:
-			err = checkDiscard(target)
-		case a.Kind == bulk.Move && !w.rights.Allows(policy.MessagesWrite, place):
-			err = ownerLost(a, forbidden(policy.MessagesWrite, place))
-		case w.checkNoDisclosure(target.QueueRef) != nil:
-			err = ownerLost(a, w.checkNoDisclosure(target.QueueRef))
-		case len(targets) > 1: // the planner has checked each one's share
-			err = w.checkRoom(ctx, target, 1, 0)
-		default:
+		if a.Kind == bulk.Delete {
+			return checkDiscard(target)
+		}
+		if place := at.place(target.Name, target.Address); a.Kind == bulk.Move && !w.rights.Allows(policy.MessagesWrite, place) {
+			return ownerLost(a, forbidden(policy.MessagesWrite, place))
+		}
+		err := cmp.Or(ownerLost(a, w.checkNoDisclosure(target.QueueRef)), w.checkKeeps(target, n))
+		if err == nil && a.Plan.Bounded {
 			err = w.checkRoom(ctx, target, n, bytesOf(source, n-1))
 		}
 		if err != nil {

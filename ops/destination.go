@@ -174,27 +174,31 @@ func whyDrops(q broker.Intake) string {
 	return ""
 }
 
-// checkRoom refuses to put n more messages, of so many bytes, into a queue that
-// would drop them, or another for them.
-func (w *write) checkRoom(ctx context.Context, q broker.Intake, n, bytes int64) error {
-	name := w.describe(q.QueueRef)
+// checkKeeps refuses to put n more messages into a queue that would drop them, or another for them.
+func (w *write) checkKeeps(q broker.Intake, n int64) error {
 	if why := whyDrops(q); why != "" {
-		return lost("%s %s", name, why)
+		return lost("%s %s", w.describe(q.QueueRef), why)
 	}
 	if q.RingSize > 0 && q.Depth-q.InFlight+n > q.RingSize {
-		return lost("%s is a ring queue that keeps only %d, and would drop its oldest to make room", name, q.RingSize)
+		return lost("%s is a ring queue that keeps only %d, and would drop its oldest to make room", w.describe(q.QueueRef), q.RingSize)
 	}
+	return nil
+}
+
+// checkRoom refuses to send n more messages, of so many bytes, to an address that would turn them away.
+func (w *write) checkRoom(ctx context.Context, q broker.Intake, n, bytes int64) error {
 	address, err := w.reader.Address(ctx, q.Address)
 	if report.Is(err, report.NotFound) || err == nil && !address.Limited() {
 		return nil // an address that is not there is made with its queue
 	}
+	w.bounded = true
 	var siblings []broker.Intake
 	if err == nil {
 		siblings, err = w.reader.Intakes(ctx, q.Address)
 	}
 	if policy := address.Overflows(siblings, n, bytes); err == nil && policy != "" {
 		return report.Errorf(report.WouldLoseMessages,
-			"The address of %s has no room, and its policy when full is %s, under which the broker loses or hides a message that it is moving. Let it drain, or choose another queue.", name, policy)
+			"The address of %s has no room, and its policy when full is %s, under which the broker loses or hides a message that it is moving. Let it drain, or choose another queue.", w.describe(q.QueueRef), policy)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -246,7 +247,7 @@ func (j *journey) toQueue(ctx context.Context, q broker.Intake) error {
 	if matches, constant := j.within.Constant(); constant && !matches {
 		return nil
 	}
-	refusal := j.checkNoDisclosure(q.QueueRef)
+	refusal := cmp.Or(j.checkNoDisclosure(q.QueueRef), j.checkKeeps(q, j.count))
 	if refusal == nil {
 		refusal = j.checkRoom(ctx, q, j.count, j.bytes)
 	}

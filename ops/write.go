@@ -92,6 +92,8 @@ type write struct {
 	notices []report.Notice
 	// touched names the queues, beside the target's, that the act changes.
 	touched []string
+	// bounded is set once a destination has been found whose address can be full.
+	bounded bool
 	// intent is the trail's entry for the write, once there is one.
 	intent int64
 }

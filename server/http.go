@@ -59,7 +59,7 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	case operation.Operation.Operation == ast.Subscription:
 		refuse(http.StatusBadRequest, report.Errorf(report.InvalidInput, "A subscription needs a WebSocket to this same path, with the protocol graphql-transport-ws."))
 	default:
-		s.engine.run(r.Context(), caller, operation, func(result response) { writeResponse(w, http.StatusOK, result) })
+		_ = s.engine.run(r.Context(), caller, operation, func(result response) { writeResponse(w, http.StatusOK, result) }) // only a subscription ends in errors
 	}
 }
 

@@ -8,12 +8,8 @@ import (
 	"fletch/report"
 )
 
-const (
-	// silentAfter is how long a probe may be out before the broker counts as silent.
-	silentAfter = 3 * time.Second
-	// probeTimeout is how long it may be out before a new one takes its place.
-	probeTimeout = 15 * time.Second
-)
+// probePatience is how many times poll.silentAfter a probe may be out before a new one takes its place.
+const probePatience = 3
 
 // probeLoop asks for the broker's status and the watched queues, in one request a tick.
 func (p *Poller) probeLoop(ctx context.Context) {
@@ -37,15 +33,15 @@ func (p *Poller) probe(ctx context.Context) {
 		}
 	}
 
-	silence := report.Errorf(report.NoAnswer, "Broker %q has not answered for more than %s. It may be overloaded, paused or cut off: look at its log.", p.name, silentAfter)
+	silence := report.Errorf(report.NoAnswer, "Broker %q has not answered for more than %s. It may be overloaded, paused or cut off: look at its log.", p.name, p.every.SilentAfter)
 	marked := make(chan struct{})
-	late := time.AfterFunc(silentAfter, func() {
+	late := time.AfterFunc(p.every.SilentAfter, func() {
 		defer close(marked)
 		if p.Health().State != broker.Misconfigured {
 			p.fail(broker.Unreachable, silence, broker.Status{})
 		}
 	})
-	timed, cancel := context.WithTimeout(ctx, probeTimeout)
+	timed, cancel := context.WithTimeout(ctx, probePatience*p.every.SilentAfter)
 	defer cancel()
 	asked := time.Now()
 	status, queues, err := p.reader.Probe(timed, refs)

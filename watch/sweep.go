@@ -7,13 +7,9 @@ import (
 	"fletch/report"
 )
 
-const (
-	// restPerSweep is how many times its own length a sweep is followed by rest,
-	// so that sweeps keep the broker busy at most a tenth of the time.
-	restPerSweep = 9
-	// overdueAfter is how much longer than usual a sweep may be out before the samples count as stale.
-	overdueAfter = 10 * time.Second
-)
+// restPerSweep is how many times its own length a sweep is followed by rest, so
+// that sweeps keep the broker busy at most a tenth of the time.
+const restPerSweep = 9
 
 // sweepLoop reads every queue on the inventory interval, and as soon as the
 // broker comes back.
@@ -29,7 +25,7 @@ func (p *Poller) sweepLoop(ctx context.Context) {
 			return
 		}
 		started := time.Now()
-		listed := p.sweep(ctx, last+overdueAfter)
+		listed := p.sweep(ctx, 2*(last+p.every.SilentAfter))
 		took := time.Since(started)
 		// One slow sweep is a hiccup, and must not leave the samples old for minutes.
 		var usual time.Duration

@@ -1,0 +1,59 @@
+// Command bench measures fletch against a real broker, each figure as a ratio
+// to a baseline of the same run. docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"syscall"
+
+	"fletch/localbroker"
+)
+
+type settings struct {
+	binary         string
+	only           *regexp.Regexp
+	memory, paging int
+	repeat         int
+}
+
+func main() {
+	var s settings
+	flag.StringVar(&s.binary, "fletch", "bin/fletch", "the binary to measure")
+	flag.IntVar(&s.memory, "memory", 200_000, "messages in the queue that stays in memory; 0 leaves it out")
+	flag.IntVar(&s.paging, "paging", 1_000_000, "messages in the queue that pages; 0 leaves it out")
+	flag.IntVar(&s.repeat, "repeat", 3, "runs of each case in memory, of which the median is shown")
+	only := flag.String("only", "", "a regular expression for the cases to run")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	if s.only, err = regexp.Compile(*only); err == nil {
+		err = run(ctx, s)
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, s settings) (err error) {
+	dir, err := os.MkdirTemp("", "fletch-bench")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	// As in production: room to work in, the optimising compiler, and the default collector.
+	artemis, err := localbroker.Start(ctx, localbroker.Options{Dir: dir, JavaOptions: []string{"-Xms4g", "-Xmx4g", "-XX:TieredStopAtLevel=4", "-XX:-UseSerialGC", "-XX:+UseG1GC"}})
+	if err != nil {
+		return err
+	}
+	defer artemis.Stop()
+	fmt.Printf("Artemis %s\n", artemis.Version)
+	return benchBulk(ctx, s, artemis, dir)
+}

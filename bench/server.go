@@ -1,0 +1,111 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"fletch/localbroker"
+)
+
+// server is a fletch process, and the admin's way to it.
+type server struct {
+	process     *exec.Cmd
+	url, secret string
+}
+
+var firstLink = regexp.MustCompile(`(http://\S+)/#token=(\S+)`)
+
+// startServer runs fletch on a new database. Its callers wait for the lock for as long as it takes, so that waits can be measured.
+func startServer(ctx context.Context, binary, dir string, artemis *localbroker.Broker) (*server, error) {
+	dir, err := os.MkdirTemp(dir, "fletch")
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(dir, "fletch.yaml")
+	configuration := fmt.Sprintf(`{listen: "127.0.0.1:0", log: {level: error}, limits: {lockWait: 1h, lockWaiters: 10000},
+  environments: [{name: bench, brokers: [{name: bench, url: %q, username: %q, password: %q}]}]}`, artemis.URL, artemis.User, artemis.Password)
+	if err := os.WriteFile(file, []byte(configuration), 0o600); err != nil {
+		return nil, err
+	}
+	s := &server{process: exec.CommandContext(ctx, binary, "serve", "--config", file)}
+	s.process.Stderr = os.Stderr
+	printed, err := s.process.StdoutPipe()
+	if err == nil {
+		err = s.process.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	for lines := bufio.NewScanner(printed); lines.Scan(); {
+		if link := firstLink.FindStringSubmatch(lines.Text()); link != nil {
+			s.url, s.secret = link[1]+"/graphql", link[2]
+			return s, nil
+		}
+	}
+	return nil, errors.Join(errors.New("fletch did not start"), s.process.Wait())
+}
+
+func (s *server) stop() {
+	_ = s.process.Process.Kill() // its database is thrown away
+	_ = s.process.Wait()
+}
+
+// peakMemory is the most that the process has had resident, as Linux words it.
+func (s *server) peakMemory() string {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
+	if peak := regexp.MustCompile(`VmHWM:\s*(.*)`).FindSubmatch(status); peak != nil {
+		return string(peak[1])
+	}
+	return "not known on this system"
+}
+
+// ask decodes the data of a response that has no error.
+func (s *server) ask(ctx context.Context, document string, into any) error {
+	body, err := json.Marshal(map[string]string{"query": document})
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + s.secret}}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close() //nolint:errcheck // only read from
+	answer := struct {
+		Data   any
+		Errors json.RawMessage
+	}{Data: into}
+	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil || answer.Errors == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %s", strings.TrimSpace(document), answer.Errors)
+}
+
+// mutate sends a bulk mutation that must go ahead, and returns its action's id.
+func (s *server) mutate(ctx context.Context, name, arguments string) (string, error) {
+	var data struct {
+		Result struct {
+			Error  *struct{ Message string }
+			Action struct{ ID string }
+		}
+	}
+	err := s.ask(ctx, fmt.Sprintf(`mutation { result: %s(%s, reason: "benchmark") { error { message } action { id } } }`, name, arguments), &data)
+	if err == nil && data.Result.Error != nil {
+		err = fmt.Errorf("%s: %s", name, data.Result.Error.Message)
+	}
+	return data.Result.Action.ID, err
+}
