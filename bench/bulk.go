@@ -133,11 +133,25 @@ func (b *bulkBench) run(ctx context.Context, c bulkCase, n int, paced bool) (fig
 	if err != nil {
 		return figures, err
 	}
-	left, err := b.artemis.Depth(ctx, source)
-	if want := n - (n*c.share+2)/3; err == nil && left != want {
-		err = fmt.Errorf("%d messages are left, not %d", left, want)
+	if paced {
+		err = b.verify(ctx, c, n)
 	}
 	return [4]time.Duration{took, percentile(waits, 95), percentile(waits, 100), percentile(gaps, 50)}, err
+}
+
+// verify checks that the work took each match once.
+func (b *bulkBench) verify(ctx context.Context, c bulkCase, n int) error {
+	taken := (n*c.share + 2) / 3
+	left, err := b.artemis.Depth(ctx, source)
+	arrived := 0
+	for _, target := range targets {
+		depth, failed := b.artemis.Depth(ctx, target)
+		arrived, err = arrived+depth, errors.Join(err, failed)
+	}
+	if err == nil && (left != n-taken || arrived != taken && c.mutation != "bulkDelete") {
+		err = fmt.Errorf("of %d matches among %d, %d arrived and %d messages are left", taken, n, arrived, left)
+	}
+	return err
 }
 
 // fill makes the queues anew, and puts n dead letters of 200 characters in the source.

@@ -62,8 +62,22 @@ func (w *Writer) DeadLetterMessages(ctx context.Context, q QueueRef, match selec
 func (w *Writer) ChangePriorities(ctx context.Context, q QueueRef, match selector.Selector, priority int) (int64, error) {
 	// Up to 2.52 the broker puts each match back in the list that it is going
 	// through, and would meet it there again and again.
-	others := selector.And(match, selector.Fails(selector.EqualsNumber("AMQPriority", int64(priority))))
+	others := selector.And(match, selector.Fails(WithPriority(priority)))
 	return w.actOnAll(ctx, q, "changeMessagesPriority(String,int)", others.Filter(), priority)
+}
+
+// LoadAndCount has a paging queue read ahead as far as its settings allow, and
+// at least one message further. It returns how many matches of this priority are
+// then in memory. It needs SinceRelabelling, and makes scheduled matches vanish.
+//
+// Only a change of priority says that, so it gives them the one that they have.
+func (w *Writer) LoadAndCount(ctx context.Context, q QueueRef, match selector.Selector, priority int) (int64, error) {
+	return w.actOnAll(ctx, q, "changeMessagesPriority(String,int)", selector.And(WithPriority(priority), match).Filter(), priority)
+}
+
+// WithPriority selects the messages of one priority.
+func WithPriority(priority int) selector.Selector {
+	return selector.EqualsNumber("AMQPriority", int64(priority))
 }
 
 func (w *Writer) actOnAll(ctx context.Context, q QueueRef, signature string, args ...any) (int64, error) {

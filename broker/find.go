@@ -80,12 +80,16 @@ func (r *Reader) FindAt(ctx context.Context, q Queue, stage Stage, id int64) (*M
 
 // Matches asks the broker whether a waiting message matches a filter.
 func (r *Reader) Matches(ctx context.Context, q QueueRef, m Message, filter selector.Selector) (bool, error) {
-	narrow := sentAt(m.Timestamp)
-	if m.UserID != "" && m.Protocol != amqpProtocol {
-		narrow = selector.Equals("AMQUserID", m.UserID)
-	}
-	found, err := r.scan(ctx, q, selector.And(narrow, filter), m.ID, 1)
+	found, err := r.scan(ctx, q, selector.And(Like(m), filter), m.ID, 1)
 	return found != nil, err
+}
+
+// Like selects a message, and as few others as can be: no selector reaches its id.
+func Like(m Message) selector.Selector {
+	if m.UserID != "" && m.Protocol != amqpProtocol {
+		return selector.Equals("AMQUserID", m.UserID)
+	}
+	return sentAt(m.Timestamp)
 }
 
 // scan reads ever longer first pages. A second page would not do: a message

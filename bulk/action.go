@@ -122,6 +122,9 @@ type Plan struct {
 	// LoadsWhatItPasses is set when the broker keeps in its heap each paged message that a batch passes over.
 	LoadsWhatItPasses bool `json:"loadsWhatItPasses,omitempty"`
 
+	// RereadsPages is set when the broker can duplicate messages that a batch takes from page files.
+	RereadsPages bool `json:"rereadsPages,omitempty"`
+
 	Progress
 }
 

@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"context"
+	"slices"
 
 	"fletch/broker"
 	"fletch/selector"
@@ -19,42 +20,48 @@ type leg struct {
 	match  selector.Selector
 	target broker.QueueRef
 	count  int64
+	// priority is that of its first message, where the head has been read.
+	priority int
 }
 
-// legs splits a batch of at most size messages by where they go.
+// legs splits a batch of at most size messages by where they go. It returns
+// none when it finds no match left.
 //
 // A retry takes each origin in the share that it has at the head of the queue.
 // One origin at a time would pass over all the others' messages in every batch.
-func (r *pacedRun) legs(ctx context.Context, size int64) ([]leg, error) {
-	plan := r.action.Plan
-	if len(plan.Targets) == 1 && (r.action.Kind != Retry || !plan.LoadsWhatItPasses) {
-		return []leg{{r.match, plan.Targets[0], size}}, nil
-	}
-	// A share that is too large reads on into the queue to fill its count. Where
-	// that fills the broker's heap, the whole batch is counted and not sampled.
+func (r *pacedRun) legs(ctx context.Context, match selector.Selector, size int64) ([]leg, error) {
+	plan, retry := r.action.Plan, r.action.Kind == Retry
 	window := min(size, sampleSize)
-	if plan.LoadsWhatItPasses {
+	switch {
+	case retry && plan.LoadsWhatItPasses:
+		// A share that is too large reads on into the queue to fill its count. Where
+		// that fills the broker's heap, the whole batch is counted and not sampled.
 		window = min(size, longestWindow)
+		size = window
+	case len(plan.Targets) == 1 && plan.RereadsPages:
+		window = 1
+	case len(plan.Targets) == 1:
+		return []leg{{match: match, target: plan.Targets[0], count: size}}, nil
 	}
-	head, err := r.conn.Reader.Browse(ctx, r.action.Source, r.match, 1, int(window))
+	head, err := r.conn.Reader.Browse(ctx, r.action.Source, match, 1, int(window))
 	if err != nil {
 		return nil, broker.NotSent(err)
 	}
-	if plan.LoadsWhatItPasses || int64(len(head)) < window {
+	if int64(len(head)) < window {
 		size = int64(len(head))
 	}
-	seen := map[string]int64{}
-	for _, m := range head {
-		seen[broker.OriginQueue(m)]++
-	}
+
 	var legs []leg
-	for _, origin := range plan.Targets {
-		if n := seen[origin.Name]; n > 0 {
-			legs = append(legs, leg{selector.And(selector.Equals(broker.OriginalQueueProperty, origin.Name), r.match), origin, size * n / int64(len(head))})
+	for _, target := range plan.Targets {
+		l, its := leg{match: match, target: target}, head
+		if len(plan.Targets) > 1 {
+			l.match = selector.And(selector.Equals(broker.OriginalQueueProperty, target.Name), match)
+			its = slices.DeleteFunc(slices.Clone(head), func(m broker.Message) bool { return broker.OriginQueue(m) != target.Name })
 		}
-	}
-	if len(legs) == 0 {
-		return nil, errFinished
+		if len(its) > 0 {
+			l.count, l.priority = size*int64(len(its))/int64(len(head)), its[0].Priority
+			legs = append(legs, l)
+		}
 	}
 	return legs, nil
 }

@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,6 +21,7 @@ type pacedRun struct {
 	// match is the plan's filter, and for a retry only what can still be retried.
 	match selector.Selector
 	pacer *pacer
+	pages pageGuard
 	// started and doneBefore give the speed.
 	started    time.Time
 	doneBefore int64
@@ -148,9 +150,15 @@ func (r *pacedRun) batch(ctx context.Context) error {
 		return err
 	}
 	began := time.Now()
-	legs, err := r.legs(ctx, min(r.pacer.size(), remaining))
-	if err != nil {
-		return err
+	var legs []leg
+	var err error
+	if r.action.Plan.RereadsPages {
+		legs, err = r.legsThatDuplicateNothing(ctx, remaining)
+	} else {
+		legs, err = r.legs(ctx, r.match, min(r.pacer.size(), remaining))
+	}
+	if err != nil || len(legs) == 0 {
+		return cmp.Or(err, errFinished)
 	}
 	var size int64
 	var targets []broker.QueueRef
@@ -173,6 +181,7 @@ func (r *pacedRun) batch(ctx context.Context) error {
 	}
 	defer release()
 	if time.Since(checked) > staleAfter {
+		r.pages.loaded = nil
 		if err := check(); err != nil {
 			return err
 		}

@@ -33,6 +33,10 @@ func (p *bulkPlanner) describeScope() {
 		return
 	}
 
+	if p.a.Plan.RereadsPages && p.a.Kind.CanBePaced() {
+		p.notify(report.Warnf("MAY_DUPLICATE",
+			"The queue is paging, and after one call through its page files Artemis %s can deliver some of those messages again, up to a page file's worth. Give `pace`, which guards against that.", p.version))
+	}
 	work := p.queue.Waiting()
 	if p.a.Limit != nil && p.match.IsEmpty() {
 		work = min(work, *p.a.Limit)

@@ -35,6 +35,10 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 		return err
 	}
 	p.a.Plan = &bulk.Plan{Filter: p.match.Filter(), Paging: p.address.Paging, LoadsWhatItPasses: loadsWhatItPasses(p.version, p.address)}
+	p.a.Plan.RereadsPages = p.address.Paging && !p.version.Before(broker.SinceDeepActions)
+	if p.a.Plan.RereadsPages && p.a.Limit != nil {
+		p.a.Paced = true // only batches can take the first so many, and each once
+	}
 	var target broker.Intake
 	if p.a.Kind == bulk.Move {
 		if target, err = p.targetQueue(ctx, *p.a.Target); err != nil {

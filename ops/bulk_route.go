@@ -156,7 +156,7 @@ func (p *bulkPlanner) planRequeue(ctx context.Context) error {
 	for priority := range int64(10) {
 		atAnyPriority = append(atAnyPriority, p.match.Given(map[string]any{priorityHeader: priority}))
 	}
-	changed := selector.EqualsNumber(priorityHeader, int64(*p.a.Priority))
+	changed := broker.WithPriority(*p.a.Priority)
 	if slices.Contains(p.match.Names(), priorityHeader) {
 		changed = selector.And(changed, selector.Or(atAnyPriority...))
 		if others, err := p.reader.AtLeast(ctx, p.queue.QueueRef, selector.And(changed, selector.Fails(p.match)), 1); err != nil {

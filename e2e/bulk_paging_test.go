@@ -1,0 +1,80 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+)
+
+// numbered fills a paging queue with n messages whose bodies count from 0, tagged as tagOf says.
+func numbered(t *testing.T, n int, tagOf func(i int) string) (queue string, bodies map[string][]string) {
+	t.Helper()
+	messages, bodies := make([]message, n), map[string][]string{}
+	for i := range messages {
+		tag := tagOf(i)
+		messages[i] = failedIn(tag)
+		messages[i].Text, messages[i].Properties["t"] = fmt.Sprintf("%04d", i), tag
+		bodies[tag] = append(bodies[tag], messages[i].Text)
+	}
+	queue = queueWith(t, merged(paging, vars{"maxReadPageMessages": 30}))
+	sendSingly(t, queue, messages[:35]...)
+	send(t, queue, messages[35:]...)
+	awaitDepth(t, queue, n)
+	return queue, bodies
+}
+
+// wantDelivers drains a queue, which brings out any message that the broker would deliver again.
+func wantDelivers(t *testing.T, queue string, want []string) {
+	t.Helper()
+	if got := slices.Sorted(slices.Values(deliveredTexts(t, queue, len(want)+1))); !slices.Equal(got, want) {
+		t.Errorf("%s delivered %d messages, want %d, each once: %v", queue, len(got), len(want), got)
+	}
+	wantDepth(t, queue, 0)
+}
+
+func TestBatchesOverPageFilesTakeEachMessageExactlyOnce(t *testing.T) {
+	needsPacing(t)
+	for name, matches := range map[string]func(i int) bool{
+		"everything":           func(int) bool { return true },
+		"one in three":         func(i int) bool { return i%3 == 0 },
+		"a run after others":   func(i int) bool { return i >= 60 && i < 500 },
+		"runs between others":  func(i int) bool { return i%200 >= 45 },
+		"the start and an end": func(i int) bool { return i < 150 || i > 450 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, target := admin(t), newQueue(t)
+			queue, bodies := numbered(t, 600, func(i int) string { return fmt.Sprint(matches(i)) })
+
+			c.finish("bulkMove", c.where(queue, "t = 'true'"), to(target), pace(vars{"batchSize": 90})).wantCounts(len(bodies["true"]), 0)
+			wantDelivers(t, queue, bodies["false"])
+			wantDelivers(t, target, bodies["true"])
+		})
+	}
+}
+
+func TestARetryOverPageFilesTakesEachMessageExactlyOnce(t *testing.T) {
+	needsPacing(t)
+	c, origins := admin(t), []string{newQueue(t), newQueue(t), newQueue(t)}
+	dead, bodies := numbered(t, 600, func(i int) string { return origins[min(i%5, 2)] })
+
+	c.finish("bulkRetry", c.all(dead), pace(vars{"batchSize": 90})).wantCounts(600, 0)
+	wantDelivers(t, dead, nil)
+	for _, origin := range origins {
+		wantDelivers(t, origin, bodies[origin])
+	}
+}
+
+func TestTheFirstNOfAPagingQueueAreExactlyThoseAndOneGoWarnsOfDuplicates(t *testing.T) {
+	needsPacing(t)
+	c, target := admin(t), newQueue(t)
+	queue, bodies := numbered(t, 600, func(i int) string { return fmt.Sprint(i >= 60) })
+
+	if preview := c.bulk("bulkMove", c.all(queue), to(target), dryRun); artemis.AtLeast("2.53.0") {
+		preview.wantNotice("MAY_DUPLICATE", "`pace`")
+	} else {
+		preview.wantNoNotice("MAY_DUPLICATE")
+	}
+	c.finish("bulkMove", c.where(queue, "t = 'true'"), to(target), options(vars{"limit": 300})).wantCounts(300, 0)
+	wantDelivers(t, target, bodies["true"][:300])
+	wantDelivers(t, queue, append(bodies["false"], bodies["true"][300:]...))
+}
