@@ -78,3 +78,22 @@ func TestTheFirstNOfAPagingQueueAreExactlyThoseAndOneGoWarnsOfDuplicates(t *test
 	wantDelivers(t, target, bodies["true"][:300])
 	wantDelivers(t, queue, append(bodies["false"], bodies["true"][300:]...))
 }
+
+// Batches that commit several times, and so outlast the deletion of a page file, are what brings duplicates out.
+func TestLongBatchesOverPageFilesDuplicateNothing(t *testing.T) {
+	needsPacing(t)
+	const n = 12_000
+	c := admin(t)
+	for _, others := range []int{0, 200} {
+		queue, target := queueWith(t, vars{"maxSizeMessages": 200, "maxReadPageMessages": 201, "pageSizeBytes": 200_000}), newQueue(t)
+		sendSingly(t, queue, append(slices.Repeat([]message{tagged("other")}, others), slices.Repeat([]message{tagged("match")}, 205-others)...)...)
+		sendMany(t, queue, n-205, tagged("match"))
+		awaitDepth(t, queue, n)
+
+		c.finish("bulkMove", c.where(queue, "t = 'match'"), to(target), pace(vars{"batchSize": 4000})).wantCounts(n-others, 0)
+		if got := deliveredTexts(t, queue, others+1); len(got) != others || slices.Contains(got, "match") {
+			t.Errorf("the source still delivers %d messages, want the %d others", len(got), others)
+		}
+		wantDepth(t, target, n-others)
+	}
+}
