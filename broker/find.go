@@ -86,7 +86,7 @@ func (r *Reader) Matches(ctx context.Context, q QueueRef, m Message, filter sele
 
 // Like selects a message, and as few others as can be: no selector reaches its id.
 func Like(m Message) selector.Selector {
-	if m.UserID != "" && m.Protocol != amqpProtocol {
+	if m.UserID != "" {
 		return selector.Equals("AMQUserID", m.UserID)
 	}
 	return sentAt(m.Timestamp)

@@ -12,8 +12,8 @@ import (
 const (
 	// mostSurveyRounds bounds the scans that one survey of a queue's values takes.
 	mostSurveyRounds = 20
-	// priorities is how many there are. A queue keeps a list for each.
-	priorities = 10
+	// Priorities is how many there are. A queue keeps a list for each.
+	Priorities = 10
 	// deepPaging is a depth at which the last message of a paging queue is in a page file.
 	deepPaging = 100_000
 )
@@ -44,10 +44,8 @@ func (r *Reader) Distinct(ctx context.Context, q QueueRef, match selector.Select
 
 // OriginQueue returns the queue that a message came from, or "".
 func OriginQueue(m Message) string {
-	if m.Origin == nil {
-		return ""
-	}
-	return m.Origin.Queue
+	queue, _ := m.Property(OriginalQueueProperty)
+	return queue.text()
 }
 
 // RetryMark returns an id for FailedBefore that lets through the messages in
@@ -60,7 +58,7 @@ func (r *Reader) RetryMark(ctx context.Context, q QueueRef) (highest int64, err 
 	}
 	// The last of a priority's messages is its newest, so each round settles one.
 	var later selector.Selector
-	for range priorities + 1 {
+	for range Priorities + 1 {
 		now, err := r.Queue(ctx, q.Name, &q)
 		if err != nil {
 			return 0, err

@@ -43,11 +43,11 @@ const (
 	Unknown   State = "UNKNOWN"
 )
 
-// UnderWay lists the states in which an action keeps others off its queue.
-var UnderWay = []State{Queued, Running, Paused}
+// Final reports whether the action has ended. Until then it keeps others off its queue.
+func (s State) Final() bool { return !s.active() && s != Paused }
 
-// Final reports whether the action has ended.
-func (s State) Final() bool { return !slices.Contains(UnderWay, s) }
+// active reports whether the action has a job, or should have.
+func (s State) active() bool { return s == Queued || s == Running }
 
 // Action is one stored bulk action. Its JSON is the stored format.
 type Action struct {
@@ -109,6 +109,10 @@ type Plan struct {
 	Filter string `json:"filter"`
 	// Targets is where the messages go: for a retry their origins.
 	Targets []broker.QueueRef `json:"targets,omitempty"`
+	// Shares is how many of a retry's matches each target gets, where the broker can say.
+	Shares map[string]int64 `json:"shares,omitempty"`
+	// ExpectAtMost is the guard that it was started with.
+	ExpectAtMost *int64 `json:"expectAtMost,omitempty"`
 	// Requeue, if set, selects the matches once their priority has been changed.
 	Requeue string `json:"requeue,omitempty"`
 	// Paging is whether the source was.
@@ -130,6 +134,9 @@ type Plan struct {
 
 // Progress is the part of a plan that a paced action keeps when it is resumed.
 type Progress struct {
+	// Incarnation is that of the source, and Most bounds what matched in it, at the start.
+	Incarnation int64 `json:"incarnation"`
+	Most        int64 `json:"most"`
 	// Ceiling is the most that it may act on. It is nil until the matches have been counted exactly.
 	Ceiling *int64 `json:"ceiling,omitempty"`
 	// RetryMark keeps a message that fails again from being retried twice.

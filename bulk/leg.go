@@ -60,6 +60,10 @@ func (r *pacedRun) legs(ctx context.Context, match selector.Selector, size int64
 		}
 		if len(its) > 0 {
 			l.count, l.priority = size*int64(len(its))/int64(len(head)), its[0].Priority
+			// Asked for more than it has left, a move reads to the end of the queue.
+			if share, known := plan.Shares[target.Name]; known {
+				l.count = min(l.count, max(share-r.sent[target.Name], int64(len(its))))
+			}
 			legs = append(legs, l)
 		}
 	}

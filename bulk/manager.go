@@ -27,9 +27,11 @@ const (
 type Hooks struct {
 	// Connection returns the way to the named broker.
 	Connection func(broker string) *broker.Connection
-	// Recheck goes through the gate again just before n more messages are sent
-	// to the targets. It takes no lock of the broker's.
-	Recheck func(ctx context.Context, a *Action, targets []broker.QueueRef, n int64) error
+	// Recheck goes through the gate again just before so many messages are sent
+	// to each target. It takes no lock of the broker's.
+	Recheck func(ctx context.Context, a *Action, targets map[broker.QueueRef]int64) error
+	// Replan makes all the checks of a start again, and renews the action's Matches and Plan.
+	Replan func(ctx context.Context, a *Action) error
 	// Refresh reads again the queues that an action has changed, before it is seen to have stopped.
 	Refresh func(ctx context.Context, a *Action)
 	// Report adds an ended action's outcome to the trail.
@@ -160,6 +162,10 @@ func (m *Manager) Resume(ctx context.Context, id string, renew func(*Action)) (*
 // Stop pauses or cancels an action. It returns it once the batch that is out
 // has ended, or as it stands if that takes long.
 func (m *Manager) Stop(ctx context.Context, id string, wanted State) (*Action, error) {
+	// Taken first: afterwards it could be the job of a resume.
+	m.mu.Lock()
+	j := m.jobs[id]
+	m.mu.Unlock()
 	_, err := m.update(ctx, id, func(a *Action) error {
 		if refusal := a.CanBecome(wanted); refusal != nil {
 			return refusal
@@ -172,9 +178,6 @@ func (m *Manager) Stop(ctx context.Context, id string, wanted State) (*Action, e
 	if err != nil {
 		return nil, err
 	}
-	m.mu.Lock()
-	j := m.jobs[id]
-	m.mu.Unlock()
 	if j != nil {
 		j.interrupt()
 		select {
@@ -228,7 +231,7 @@ var errStopped = errors.New("the action has been stopped")
 
 // stillWanted is the check, inside an update, that a job may send something.
 func (a *Action) stillWanted() error {
-	if a.Wanted != "" || a.State != Queued && a.State != Running {
+	if a.Wanted != "" || !a.State.active() {
 		return errStopped
 	}
 	return nil

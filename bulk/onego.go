@@ -76,20 +76,25 @@ func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 
 // begin makes the last checks, and marks the action as sent.
 func (m *Manager) begin(ctx context.Context, conn *broker.Connection, a *Action) (broker.Queue, error) {
-	n := a.Matches.Value
-	if a.Limit != nil {
-		n = min(n, *a.Limit)
+	targets := map[broker.QueueRef]int64{}
+	for _, target := range a.Plan.Targets {
+		targets[target] = 1 // the plan has checked each one's whole share
 	}
-	if err := m.hooks.Recheck(ctx, a, a.Plan.Targets, n); err != nil {
+	err := m.hooks.Recheck(ctx, a, targets)
+	// What it waited for may have been a move into this very queue.
+	if err == nil && time.Since(a.CreatedAt) > staleAfter {
+		err = m.hooks.Replan(ctx, a)
+	}
+	if err != nil {
 		return broker.Queue{}, err
 	}
 	before, err := conn.Reader.Queue(ctx, a.Source.Name, &a.Source)
 	if err != nil {
 		return before, err
 	}
-	_, err = m.update(ctx, a.ID, func(a *Action) error {
-		err := a.stillWanted()
-		a.State, a.Done.Exact = Running, false
+	_, err = m.update(ctx, a.ID, func(stored *Action) error {
+		err := stored.stillWanted()
+		stored.State, stored.Done.Exact, stored.Matches = Running, false, a.Matches
 		return err
 	})
 	return before, err
@@ -183,9 +188,9 @@ func call(ctx context.Context, conn *broker.Connection, a *Action) (r answer) {
 		}
 	case Expire:
 		r.done.Value, r.err = w.ExpireMessages(ctx, a.Source, match)
-		if left := a.Matches.Value - r.done.Value; a.Plan.Paging && left > 0 {
+		if left := max(0, a.Matches.Value-r.done.Value); a.Plan.Paging && (left > 0 || !a.Matches.Exact) {
 			r.skipped, r.notices = left, []report.Notice{report.Warnf("SKIPPED",
-				"The broker cannot expire messages that are in page files, and left %s. Move them to the expiry queue with bulkMove.", report.Plural(left, "message"))}
+				"The broker cannot expire messages that are in page files, and left at least %s. Move them to the expiry queue with bulkMove.", report.Plural(left, "message"))}
 		}
 	case ChangePriority:
 		return changePriority(ctx, w, a, match)

@@ -1,7 +1,6 @@
 package bulk
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -22,6 +21,9 @@ type pacedRun struct {
 	match selector.Selector
 	pacer *pacer
 	pages pageGuard
+	// sent is how many this run has moved to each target, and empty how many batches in a row have found none.
+	sent  map[string]int64
+	empty int
 	// started and doneBefore give the speed.
 	started    time.Time
 	doneBefore int64
@@ -33,14 +35,19 @@ type pacedRun struct {
 // batchEnd is what a batch moved, and how many more it may have.
 type batchEnd struct{ moved, doubtful int64 }
 
-// staleAfter is how long a batch may wait for its turn before it is checked again.
-const staleAfter = 100 * time.Millisecond
+const (
+	// staleAfter is how long a call may wait for its turn before it is checked again.
+	staleAfter = 100 * time.Millisecond
+	// emptyBatches is how many in a row end an action that should have more to do.
+	// One is not enough: a paging queue can show fewer messages than it has.
+	emptyBatches = 3
+)
 
 // errFinished ends a run that has nothing left to do.
 var errFinished = errors.New("nothing is left to do")
 
 func (m *Manager) runPaced(ctx context.Context, a *Action) {
-	r := &pacedRun{Manager: m, conn: m.hooks.Connection(a.Broker), action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value}
+	r := &pacedRun{Manager: m, conn: m.hooks.Connection(a.Broker), action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value, sent: map[string]int64{}}
 	// A request's wait for the lock is bounded. An action's is not.
 	ctx = broker.Patiently(ctx)
 	err := r.prepare(ctx)
@@ -50,7 +57,7 @@ func (m *Manager) runPaced(ctx context.Context, a *Action) {
 	m.hooks.Refresh(m.life, r.action)
 	m.persist(a.ID, func(a *Action) {
 		switch r.count(a); {
-		case a.State != Queued && a.State != Running:
+		case !a.State.active():
 		case errors.Is(err, errFinished):
 			a.finish()
 		case errors.Is(err, errStopped) || a.Wanted != "" || ctx.Err() != nil:
@@ -91,6 +98,7 @@ func (r *pacedRun) prepare(ctx context.Context) (err error) {
 
 func (r *pacedRun) survey(ctx context.Context) (p Progress, err error) {
 	a := r.action
+	p = a.Plan.Progress
 	ceiling := a.Matches.Value - a.Plan.Unretryable
 	if enough := a.Limit != nil && ceiling >= *a.Limit; !a.Matches.Exact && !enough {
 		q, err := r.conn.Reader.Queue(ctx, a.Source.Name, &a.Source)
@@ -101,7 +109,7 @@ func (r *pacedRun) survey(ctx context.Context) (p Progress, err error) {
 			return p, err
 		}
 	}
-	if a.Limit != nil {
+	if ceiling = min(ceiling, p.Most); a.Limit != nil {
 		ceiling = min(ceiling, *a.Limit)
 	}
 	if p.Ceiling = &ceiling; a.Kind == Retry && ceiling > 0 {
@@ -157,15 +165,17 @@ func (r *pacedRun) batch(ctx context.Context) error {
 	} else {
 		legs, err = r.legs(ctx, r.match, min(r.pacer.size(), remaining))
 	}
-	if err != nil || len(legs) == 0 {
-		return cmp.Or(err, errFinished)
+	if err != nil {
+		return err
+	} else if len(legs) == 0 {
+		return r.foundNone(ctx)
 	}
 	var size int64
-	var targets []broker.QueueRef
+	targets := map[broker.QueueRef]int64{}
 	for _, l := range legs {
-		size, targets = size+l.count, append(targets, l.target)
+		size, targets[l.target] = size+l.count, l.count
 	}
-	check := func() error { return broker.NotSent(r.hooks.Recheck(ctx, r.action, targets, size)) }
+	check := func() error { return broker.NotSent(r.hooks.Recheck(ctx, r.action, targets)) }
 	if err := check(); err != nil {
 		return err
 	}
@@ -194,9 +204,20 @@ func (r *pacedRun) batch(ctx context.Context) error {
 	case report.Is(err, report.BrokerBusy):
 		return nil // someone outside fletch has the lock, and nothing was done
 	case err == nil && r.ended.moved == 0:
+		release()
+		return r.foundNone(ctx)
+	}
+	r.empty = 0
+	return err
+}
+
+func (r *pacedRun) foundNone(ctx context.Context) error {
+	r.pages = pageGuard{}
+	if r.empty++; r.empty == emptyBatches {
 		return errFinished
 	}
-	return err
+	sleep(ctx, staleAfter)
+	return nil
 }
 
 // rest keeps to the rate, and shows the progress so far before any wait.
@@ -226,6 +247,7 @@ func (r *pacedRun) send(ctx context.Context, legs []leg) (moved, doubtful int64,
 			return moved, 0, err
 		}
 		moved += n
+		r.sent[l.target.Name] += n
 	}
 	return moved, 0, nil
 }
@@ -240,7 +262,7 @@ func (r *pacedRun) measureRescan(ctx context.Context) error {
 	defer release()
 	began := time.Now()
 	// If it fails, so will the batch's own checks, which say why.
-	if _, err := r.conn.Reader.AtLeast(ctx, r.action.Source, r.match, 1); err == nil {
+	if _, err := r.conn.Reader.AtLeast(ctx, r.action.Source, r.pages.unpinned(r.match), 1); err == nil {
 		r.pacer.rescan = time.Since(began)
 	}
 	return nil

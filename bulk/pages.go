@@ -34,24 +34,37 @@ type pageGuard struct {
 // legsThatDuplicateNothing is legs under a pageGuard.
 func (r *pacedRun) legsThatDuplicateNothing(ctx context.Context, remaining int64) ([]leg, error) {
 	g := &r.pages
+	next := func() ([]leg, error) {
+		return r.legs(ctx, g.unpinned(r.match), min(r.pacer.size(), remaining-int64(len(g.pins))))
+	}
 	if len(g.pins) >= mostPins || int64(len(g.pins)) >= remaining {
 		g.pins = nil
 	}
-	mayPin := r.action.Plan.Rescans && remaining > int64(len(g.pins))+2*fewLoaded
-	legs, err := r.legs(ctx, g.unpinned(r.match), min(r.pacer.size(), remaining-int64(len(g.pins))))
+	mayPin := r.action.Plan.Rescans && remaining > int64(len(g.pins))+4*fewLoaded
+	legs, err := next()
 	if err == nil && len(legs) == 0 && len(g.pins) > 0 {
 		g.pins, mayPin = nil, false
-		legs, err = r.legs(ctx, r.match, min(r.pacer.size(), remaining))
+		legs, err = next()
 	}
 	if err != nil || len(legs) == 0 {
 		return nil, err
 	}
+
 	loaded, err := r.load(ctx, legs)
-	if err != nil {
-		return nil, err
+	if err != nil || loaded == 0 {
+		return legs, err // what the queue has just loaded is no match, and stays
 	}
-	if loaded == 0 || loaded <= fewLoaded && mayPin {
-		return r.pin(ctx, legs, remaining)
+	if loaded <= fewLoaded && mayPin {
+		earlier := g.pins
+		if pinned, err := r.pin(ctx); err != nil {
+			return nil, err
+		} else if pinned {
+			if beyond, err := next(); err != nil || len(beyond) > 0 {
+				g.loaded = nil
+				return beyond, err
+			}
+			g.pins = earlier
+		}
 	}
 	for i, l := range legs {
 		legs[i].count = min(l.count, g.loaded[l.target.Name])
@@ -69,12 +82,8 @@ func (r *pacedRun) load(ctx context.Context, legs []leg) (total int64, err error
 	}
 	for _, l := range legs {
 		if g.loaded[l.target.Name] < max(l.count, fewLoaded+1) {
-			// Like a batch, the call must not meet a scheduled message.
-			if err := r.hooks.Recheck(ctx, r.action, nil, 0); err != nil {
-				return 0, broker.NotSent(err)
-			}
-			if g.loaded[l.target.Name], err = r.conn.Writer.LoadAndCount(ctx, r.action.Source, l.match, l.priority); err != nil {
-				return 0, broker.NotSent(err)
+			if g.loaded[l.target.Name], err = r.loadAndCount(ctx, l.match, l.priority); err != nil {
+				return 0, err
 			}
 		}
 		total += g.loaded[l.target.Name]
@@ -82,33 +91,46 @@ func (r *pacedRun) load(ctx context.Context, legs []leg) (total int64, err error
 	return total, nil
 }
 
-// pin leaves the few matches that are in memory for later, and returns legs
-// that reach past them into the page files.
-func (r *pacedRun) pin(ctx context.Context, legs []leg, remaining int64) ([]leg, error) {
-	g := &r.pages
-	before := len(g.pins)
-	for _, l := range legs {
-		if n := g.loaded[l.target.Name]; n > 0 {
-			inMemory, err := r.conn.Reader.Browse(ctx, r.action.Source, selector.And(broker.WithPriority(l.priority), l.match), 1, int(n))
-			if err != nil {
-				return nil, broker.NotSent(err)
+// loadAndCount checks within its turn: like a batch, the call must not meet a scheduled message.
+func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, priority int) (n int64, err error) {
+	ctx, release, err := r.conn.Writer.TakeTurn(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer release()
+	if err = r.hooks.Recheck(ctx, r.action, nil); err == nil {
+		n, err = r.conn.Writer.LoadAndCount(ctx, r.action.Source, match, priority)
+	}
+	return n, broker.NotSent(err)
+}
+
+// pin leaves every match in memory for later, of any priority and origin. It
+// pins none if they are many, or if it cannot without passing over others that
+// a limit should take first.
+func (r *pacedRun) pin(ctx context.Context) (pinned bool, err error) {
+	match := r.pages.unpinned(r.match)
+	var pins []selector.Selector
+	for priority := range broker.Priorities {
+		n, err := r.loadAndCount(ctx, match, priority)
+		if err != nil || int64(len(pins))+n > 2*fewLoaded {
+			return false, err
+		}
+		if n == 0 {
+			continue
+		}
+		inMemory, err := r.conn.Reader.Browse(ctx, r.action.Source, selector.And(broker.WithPriority(priority), match), 1, int(n))
+		if err != nil {
+			return false, broker.NotSent(err)
+		}
+		for _, m := range inMemory {
+			if m.UserID == "" && r.action.Limit != nil {
+				return false, nil
 			}
-			for _, m := range inMemory {
-				g.pins = append(g.pins, broker.Like(m))
-			}
+			pins = append(pins, broker.Like(m))
 		}
 	}
-	if g.loaded = nil; len(g.pins) == before {
-		return legs, nil
-	}
-	beyond, err := r.legs(ctx, g.unpinned(r.match), min(r.pacer.size(), remaining-int64(len(g.pins))))
-	if err != nil || len(beyond) > 0 {
-		return beyond, err
-	}
-	// Nothing is left but the pins, which a move finds in memory.
-	size := min(int64(len(g.pins)), remaining)
-	g.pins = nil
-	return r.legs(ctx, r.match, size)
+	r.pages.pins = slices.Concat(r.pages.pins, pins)
+	return true, nil
 }
 
 func (g *pageGuard) unpinned(match selector.Selector) selector.Selector {

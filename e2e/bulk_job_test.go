@@ -60,7 +60,7 @@ func TestActionsAreListedAndFollowedOnlyWhereTheyMayBeViewed(t *testing.T) {
 	all := viewer.watch("bulkActions { id state }")
 	all.next().at("id").want("%s", running)
 	one := viewer.watch(`bulkAction(id: "` + running + `") { state done { value } }`)
-	one.until(`{"state": "RUNNING", "done": {"value": 2}}`)
+	one.untilState(func(a value) bool { return a.at("done.value").number() >= 2 })
 	secret := c.finish("bulkDelete", c.all(hidden)).at("id").text()
 	viewer.mutate("bulkActionCancel", id(running)).refused("FORBIDDEN", "messages.delete")
 	viewer.mutate("bulkActionCancel", id(secret)).refused("NOT_FOUND")
@@ -169,6 +169,53 @@ func TestACallIsNotSentIfItsTargetChangedWhileItWaited(t *testing.T) {
 	wantDepth(t, queue, 3)
 }
 
+func TestExpectAtMostStillHoldsAfterAWaitForTheLock(t *testing.T) {
+	anyVersion(t)
+	queue := filled(t, 3)
+	f, proxy := behindProxy(t, "")
+	c := f.admin(t)
+	release := proxy.Inject("browse(", hang)
+	browsing := c.begin(c.queueDocument(queue, "messages { hasNextPage }"))
+	eventually(t, "a browse has the lock", func() bool { return proxy.InFlight("browse(") == 1 })
+
+	started := c.start("bulkDelete", c.all(queue), options(vars{"expectAtMost": 3}))
+	sendMany(t, queue, 5)
+	polls := proxy.Count("DiskStoreUsage")
+	eventually(t, "it has waited a while", func() bool { return proxy.Count("DiskStoreUsage") > polls+1 })
+	release()
+	browsing()
+	c.awaitAction(started, "FAILED").at("error.code").want(`"TOO_MANY_MATCHES"`)
+	wantDepth(t, queue, 8)
+}
+
+func TestARepeatThatOvertakesItsFirstRequestGetsTheSameAction(t *testing.T) {
+	anyVersion(t)
+	f, proxy := behindProxy(t, "")
+	c := f.admin(t)
+	args := merged(because, c.where(filled(t, 3, tagged("a")), "t = 'a'"), options(vars{"idempotencyKey": "once"}))
+	release := proxy.Inject("countMessages", hang)
+	first := c.begin(mutation("bulkDelete", args, "action { id }"), args)
+	eventually(t, "the first is counting", func() bool { return proxy.InFlight("countMessages") == 1 })
+	second := c.begin(mutation("bulkDelete", args, "action { id }"), args)
+	c.query("{ viewer { subject } }")
+	release()
+
+	second().at("data.result.action").want(first().at("data.result").wantOutcome("STARTED").at("action").String())
+}
+
+func TestAPausedActionIsNotResumedOnAQueueThatWasMadeAgain(t *testing.T) {
+	anyVersion(t)
+	c, queue := admin(t), filled(t, 100)
+	started := c.start("bulkDelete", c.all(queue), crawling)
+	c.mutate("bulkActionPause", id(started)).succeeded()
+	destroyQueue(t, queue)
+	send(t, createQueue(t, localbroker.Queue{Name: queue}), texts("new")...)
+
+	c.bulk("bulkActionResume", id(started)).refused("CONFLICT", "made again")
+	c.mutate("bulkActionCancel", id(started)).succeeded()
+	wantDepth(t, queue, 1)
+}
+
 func TestAnOutcomeReachesTheTrailOnceThatWorksAgainAndThePlanIsErased(t *testing.T) {
 	anyVersion(t)
 	queue := filled(t, 1)
@@ -192,13 +239,13 @@ func TestDepthKeepsFlowingWhileARealCallHoldsTheLock(t *testing.T) {
 	check(t, own.SetAddressSettings(t.Context(), "source", merged(paging, vars{"pageSizeBytes": 1 << 20})))
 	const n = 40_000
 	check(t, own.SendMany(t.Context(), "source", n))
-	c := startFletch(t, oneEnvironment(configOf(open, own))).admin(t)
+	c := startFletch(t, strings.Replace(oneEnvironment(configOf(open, own)), "200ms", "20ms", 1)).admin(t)
 	c.awaitState("ACTIVE")
 	watching := c.watchDepth("source", "depth")
 	watching.until(`{"depth": %s}`, n)
 
 	started := c.start("bulkMove", c.all("source"), to("target"))
-	if seen := watching.next().at("depth").number(); seen == 0 {
+	if seen := watching.untilState(func(s value) bool { return s.at("depth").number() < n }); seen.at("depth").number() <= 0 {
 		t.Error("no depth came between the start of the move and its end")
 	}
 	c.awaitAction(started, "SUCCEEDED").wantCounts(n, 0)

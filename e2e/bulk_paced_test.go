@@ -263,7 +263,7 @@ func TestKillingTheServerAtRandomPointsLosesNothingAndNeverPassesTheLimit(t *tes
 	queue, target := newQueue(t, messages...), newQueue(t)
 	f, proxy := behindProxy(t, "")
 	c := f.admin(t)
-	started := c.start("bulkMove", c.all(queue), to(target), pace(vars{"batchSize": batch, "perSecond": 200}, vars{"limit": limit}))
+	started := c.start("bulkMove", c.all(queue), to(target), pace(vars{"batchSize": batch, "perSecond": 25}, vars{"limit": limit}))
 
 	random := rand.New(rand.NewPCG(4, 4))
 	const kills = 6
@@ -287,7 +287,11 @@ func TestKillingTheServerAtRandomPointsLosesNothingAndNeverPassesTheLimit(t *tes
 			t.Fatalf("%d are in the target, and the action is %s", depth(t, target), paused)
 		}
 		c.awaitState("ACTIVE")
-		c.bulk("bulkActionResume", id(started)).succeeded()
+		var faster vars
+		if round == kills-1 {
+			faster = vars{"pace": vars{}}
+		}
+		c.bulk("bulkActionResume", id(started), faster).succeeded()
 	}
 
 	c.awaitAction(started, "SUCCEEDED")

@@ -4,16 +4,20 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 )
 
 // numbered fills a paging queue with n messages whose bodies count from 0, tagged as tagOf says.
-func numbered(t *testing.T, n int, tagOf func(i int) string) (queue string, bodies map[string][]string) {
+func numbered(t *testing.T, n int, tagOf func(i int) string, vary ...func(i int, m *message)) (queue string, bodies map[string][]string) {
 	t.Helper()
 	messages, bodies := make([]message, n), map[string][]string{}
 	for i := range messages {
 		tag := tagOf(i)
 		messages[i] = failedIn(tag)
 		messages[i].Text, messages[i].Properties["t"] = fmt.Sprintf("%04d", i), tag
+		for _, change := range vary {
+			change(i, &messages[i])
+		}
 		bodies[tag] = append(bodies[tag], messages[i].Text)
 	}
 	queue = queueWith(t, merged(paging, vars{"maxReadPageMessages": 30}))
@@ -46,6 +50,23 @@ func TestBatchesOverPageFilesTakeEachMessageExactlyOnce(t *testing.T) {
 			queue, bodies := numbered(t, 600, func(i int) string { return fmt.Sprint(matches(i)) })
 
 			c.finish("bulkMove", c.where(queue, "t = 'true'"), to(target), pace(vars{"batchSize": 90})).wantCounts(len(bodies["true"]), 0)
+			wantDelivers(t, queue, bodies["false"])
+			wantDelivers(t, target, bodies["true"])
+		})
+	}
+}
+
+func TestMixedPrioritiesAndMissingIDsDoNotUpsetBatchesOverPageFiles(t *testing.T) {
+	needsPacing(t)
+	for name, vary := range map[string]func(int, *message){
+		"priorities": func(i int, m *message) { m.Priority = new(i * 7 % 10) },
+		"no ids":     func(_ int, m *message) { m.NoUserID, m.Timestamp = true, time.UnixMilli(1000) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, target := admin(t), newQueue(t)
+			queue, bodies := numbered(t, 300, func(i int) string { return fmt.Sprint(i >= 40) }, vary)
+
+			c.finish("bulkMove", c.where(queue, "t = 'true'"), to(target), pace(vars{"batchSize": 90})).wantCounts(260, 0)
 			wantDelivers(t, queue, bodies["false"])
 			wantDelivers(t, target, bodies["true"])
 		})

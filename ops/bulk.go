@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 
 	"fletch/broker"
 	"fletch/bulk"
@@ -70,6 +71,10 @@ var bulkStarts = map[bulk.Kind]action{
 // StartBulk checks a bulk action, stores it and sets it going. Its dry run is the confirmation.
 func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in BulkRequest, o WriteOptions) BulkResult {
 	a := in.action(c, o)
+	if a.IdempotencyKey != "" && !o.DryRun {
+		// A repeat that comes while the first is still being checked waits, and then finds it.
+		defer s.bulkKeys.hold(a.IdempotencyKey)()
+	}
 	var result BulkResult
 	var match selector.Selector
 	result.Result = s.write(ctx, c, request{
@@ -260,4 +265,18 @@ func (s *Service) checkKey(ctx context.Context, w *write, a *bulk.Action, result
 	result.Action, result.Matches, w.intent = first, first.Matches, first.IntentID
 	w.notify(report.Infof("REPEATED", "This idempotency key has already started the bulk action %s, which is returned. Nothing new was started.", first.ID))
 	return errRepeated
+}
+
+// keyLocks lets one request at a time work with each key.
+type keyLocks struct{ held sync.Map }
+
+func (k *keyLocks) hold(key string) (release func()) {
+	mine := make(chan struct{})
+	for other, taken := k.held.LoadOrStore(key, mine); taken; other, taken = k.held.LoadOrStore(key, mine) {
+		<-other.(chan struct{})
+	}
+	return func() {
+		k.held.Delete(key)
+		close(mine)
+	}
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"fletch/broker"
@@ -35,6 +36,10 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 		return err
 	}
 	p.a.Plan = &bulk.Plan{Filter: p.match.Filter(), Paging: p.address.Paging, LoadsWhatItPasses: loadsWhatItPasses(p.version, p.address)}
+	p.a.Plan.ExpectAtMost, p.a.Plan.Incarnation, p.a.Plan.Most = p.expectAtMost, p.queue.Incarnation, p.queue.Waiting()
+	if p.expectAtMost != nil {
+		p.a.Plan.Most = min(p.a.Plan.Most, *p.expectAtMost)
+	}
 	p.a.Plan.RereadsPages = p.address.Paging && !p.version.Before(broker.SinceDeepActions)
 	if p.a.Plan.RereadsPages && p.a.Limit != nil {
 		p.a.Paced = true // only batches can take the first so many, and each once
@@ -173,7 +178,7 @@ func (p *bulkPlanner) checkExpected(ctx context.Context) (err error) {
 	if p.a.Kind == bulk.DeliverNow {
 		waiting = 0
 	}
-	room := *p.expectAtMost - scheduled
+	room := min(*p.expectAtMost, math.MaxInt32) - scheduled
 	tooMany := waiting > room
 	if !tooMany && !p.a.Matches.Exact && p.a.Kind != bulk.DeliverNow {
 		tooMany, err = p.reader.AtLeast(ctx, p.queue.QueueRef, p.match, room+1)

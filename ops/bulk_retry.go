@@ -49,6 +49,10 @@ func (p *bulkPlanner) countOrigins(ctx context.Context) ([]origin, error) {
 
 	if groups.Exact && (!p.address.Paging || p.queue.InFlight == 0) {
 		p.a.Matches = &report.Count{Value: groups.Total(), Exact: true}
+		if p.match.IsEmpty() {
+			p.a.Matches.Value = p.queue.Waiting() // a scan can miss a message that is being read from a page file
+		}
+		p.a.Plan.Shares = groups.ByValue
 		p.a.Plan.Unretryable = groups.Total()
 		for _, o := range origins {
 			p.a.Plan.Unretryable -= o.count

@@ -153,7 +153,7 @@ func (p *bulkPlanner) planRequeue(ctx context.Context) error {
 	// Afterwards a selector on the priority no longer finds its matches. They are
 	// then those with the new priority that would match at any priority.
 	var atAnyPriority []selector.Selector
-	for priority := range int64(10) {
+	for priority := range int64(broker.Priorities) {
 		atAnyPriority = append(atAnyPriority, p.match.Given(map[string]any{priorityHeader: priority}))
 	}
 	changed := broker.WithPriority(*p.a.Priority)

@@ -28,6 +28,7 @@ type Service struct {
 	sites       []*site
 	changes     watch.Signal
 	bulk        *bulk.Manager
+	bulkKeys    keyLocks
 	bulkChanges watch.Signal
 }
 
