@@ -64,6 +64,12 @@ models:
   BulkKind: {model: fletch/bulk.Kind}
   BulkState: {model: fletch/bulk.State}
 
+  MessageGroup: {model: fletch/broker.Group}
+  Divert:
+    fields: {filter: {fieldName: KnownFilter}}
+  DivertRoutingType: {model: fletch/broker.DivertRoutingType}
+  DivertUpdate: {model: fletch/graph.DivertUpdate}
+
   GrantInput: {model: fletch/policy.Grant}
   Grant:
     model: fletch/policy.Grant

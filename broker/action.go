@@ -3,6 +3,8 @@ package broker
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
 
 	"fletch/report"
@@ -42,6 +44,32 @@ func (w *Writer) DeadLetterMessage(ctx context.Context, q QueueRef, id int64) er
 // DeleteMessage removes a message, and keeps no copy.
 func (w *Writer) DeleteMessage(ctx context.Context, q QueueRef, id int64) error {
 	return w.actOn(ctx, q, "removeMessage(long)", id)
+}
+
+// DeliverMessage makes a scheduled message due now. The broker accepts an unknown
+// id in silence, so this reads the list back.
+func (w *Writer) DeliverMessage(ctx context.Context, q QueueRef, message int64) error {
+	id, err := w.identify(ctx)
+	if err != nil {
+		return err
+	}
+	var before, after []flatRow
+	queue := id.queue(q)
+	listBefore := queue.operation("listScheduledMessagesAsJSON()", &jsonText{&before}).mayFail()
+	listAfter := queue.operation("listScheduledMessagesAsJSON()", &jsonText{&after}).mayFail()
+	isIt := func(row flatRow) bool { return int64(row.MessageID) == message }
+	switch err := w.c.lockedWrite(ctx, listBefore, queue.operation("deliverScheduledMessage(long)", nil, long(message)), listAfter); {
+	case err != nil:
+		return err
+	case listAfter.err != nil:
+		return unanswered(true, listAfter.err)
+	case listBefore.err == nil && !slices.ContainsFunc(before, isIt):
+		return ErrNotReached
+	case slices.ContainsFunc(after, isIt):
+		return fmt.Errorf("%w: %w", ErrFailed, report.Errorf(report.BrokerRefused,
+			"The broker reported success, but message %d is still scheduled. A consumer may have failed at it again at once; otherwise look in the broker's log.", message))
+	}
+	return nil
 }
 
 func (w *Writer) actOn(ctx context.Context, q QueueRef, signature string, message int64, args ...any) error {

@@ -2,8 +2,10 @@ package broker
 
 import (
 	"context"
+	"fmt"
 	"math"
 
+	"fletch/report"
 	"fletch/selector"
 )
 
@@ -44,6 +46,26 @@ func (r *Reader) AtLeast(ctx context.Context, q QueueRef, match selector.Selecto
 		return false, err
 	}
 	return len(rows) > 0, nil
+}
+
+// List reads every message that is Scheduled, soonest first, or InFlight. The
+// broker gives them only whole, so their number is checked first.
+func (r *Reader) List(ctx context.Context, q Queue, stage Stage) ([]Message, error) {
+	count, list, what := q.Scheduled, r.scheduled, "scheduled messages"
+	if stage == InFlight {
+		count, list, what = q.InFlight, r.inFlight, "messages in flight"
+	}
+	if err := r.checkListSize(count, what); err != nil || count == 0 {
+		return nil, err
+	}
+	return list(ctx, q.QueueRef)
+}
+
+func (r *Reader) checkListSize(count int64, what string) error {
+	if limit := r.c.limits.ListedMessages; count > int64(limit) {
+		return report.Exceeded("listedMessages", limit, fmt.Sprintf("The queue has %d %s, which the broker lists only whole", count, what))
+	}
+	return nil
 }
 
 // scheduled reads every scheduled message. The broker has no way to ask for fewer.

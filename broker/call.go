@@ -15,11 +15,13 @@ var ErrFailed = errors.New("part of the work may have been done")
 
 // call is one Jolokia request, and after sending also its result.
 type call struct {
-	Type      string   `json:"type"`
-	MBean     string   `json:"mbean"`
-	Attribute []string `json:"attribute,omitempty"`
-	Operation string   `json:"operation,omitempty"`
-	Arguments []any    `json:"arguments,omitempty"`
+	Type  string `json:"type"`
+	MBean string `json:"mbean"`
+	// Attribute is a list of names, or one name with a Path into its value.
+	Attribute any    `json:"attribute,omitempty"`
+	Path      string `json:"path,omitempty"`
+	Operation string `json:"operation,omitempty"`
+	Arguments []any  `json:"arguments,omitempty"`
 
 	// into takes the value, unless it is nil.
 	into any

@@ -18,6 +18,14 @@ type Consumer struct {
 	User, Protocol, RemoteAddress string
 	CreatedAt                     time.Time
 	InFlight                      int64
+
+	inSession sessionConsumer
+}
+
+// sessionConsumer is how a queue's own lists name a consumer.
+type sessionConsumer struct {
+	SessionID  string
+	ConsumerID int64
 }
 
 // Consumers lists a queue's consumers, oldest first. Browsers are left out, as
@@ -34,7 +42,7 @@ func (r *Reader) Consumers(ctx context.Context, q QueueRef) ([]Consumer, error) 
 	// Only the queue's list has a time that can be read, and only the broker's
 	// says who the client is. The session is all that they share before 2.33.
 	var attached []struct {
-		SessionID    string
+		sessionConsumer
 		SequentialID *int64
 		CreationTime int64
 	}
@@ -60,7 +68,7 @@ func (r *Reader) Consumers(ctx context.Context, q QueueRef) ([]Consumer, error) 
 		unmatched = slices.Delete(unmatched, at, at+1)
 		consumers = append(consumers, Consumer{
 			ID: int64(d.ID), User: cmp.Or(d.ValidatedUser, d.User), Protocol: d.Protocol, RemoteAddress: d.RemoteAddress,
-			CreatedAt: time.UnixMilli(a.CreationTime), InFlight: int64(d.MessagesInTransit),
+			CreatedAt: time.UnixMilli(a.CreationTime), InFlight: int64(d.MessagesInTransit), inSession: a.sessionConsumer,
 		})
 	}
 	slices.SortFunc(consumers, func(a, b Consumer) int { return cmp.Compare(a.ID, b.ID) })

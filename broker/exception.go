@@ -28,6 +28,8 @@ var harmless = map[string]struct {
 	"AMQ229020": {report.InvalidSelector, "cannot parse the selector. Simplify it."},
 	"AMQ229049": {report.NotFound, "no longer has the target queue. Choose another."},
 	"AMQ229017": {report.NotFound, "no longer has that queue."},
+	"AMQ229012": {report.NotFound, "no longer has that divert."},
+	"AMQ229231": {report.NotFound, "no longer has that divert."},
 	"AMQ229019": {report.Conflict, "already has a queue or divert of that name. Choose another."},
 	"AMQ229025": {report.Conflict, "will not delete a queue that has consumers. Stop them first."},
 	"AMQ229031": {report.BrokerRefused, "does not accept fletch's user as a producer. Configure a user that the broker itself knows."},

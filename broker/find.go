@@ -2,7 +2,6 @@ package broker
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -64,17 +63,7 @@ func (r *Reader) findWaiting(ctx context.Context, q Queue, id int64, timestamp t
 // FindAt looks for a message among the Scheduled or the InFlight, and returns
 // nil if it is not there.
 func (r *Reader) FindAt(ctx context.Context, q Queue, stage Stage, id int64) (*Message, error) {
-	count, list, word := q.Scheduled, r.scheduled, "scheduled"
-	if stage == InFlight {
-		count, list, word = q.InFlight, r.inFlight, "in flight"
-	}
-	if count == 0 {
-		return nil, nil
-	}
-	if limit := r.c.limits.LookupMessages; count > int64(limit) {
-		return nil, report.Exceeded("lookupMessages", limit, fmt.Sprintf("Message %d may be among the %d that are %s, which the broker lists only whole", id, count, word))
-	}
-	messages, err := list(ctx, q.QueueRef)
+	messages, err := r.List(ctx, q, stage)
 	return withID(messages, id), err
 }
 

@@ -119,6 +119,9 @@ func (h headers) message(stage Stage, properties []Property) Message {
 		ID: int64(h.MessageID), Stage: stage, UserID: h.UserID, Address: h.Address, Durable: h.Durable, Priority: h.Priority,
 		Timestamp: epochMillis(h.Timestamp), ExpiresAt: epochMillis(h.Expiration), Properties: properties,
 	}
+	if delay := m.number("x-opt-delivery-delay"); delay > 0 && h.Timestamp > 0 {
+		m.ScheduledFor = epochMillis(h.Timestamp + delay)
+	}
 	for _, name := range []string{"x-opt-delivery-time", scheduleProperty} {
 		if due := m.number(name); due > 0 {
 			m.ScheduledFor = epochMillis(due)

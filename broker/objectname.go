@@ -75,9 +75,9 @@ func (id *identity) queues(address, queue string) mbean {
 	return mbean{id.queueName(address, anyValue, queue), errNoMBean}
 }
 
-// diverts is the pattern of the diverts that take from an address.
-func (id *identity) diverts(address string) mbean {
-	return mbean{id.addressPrefix(quoted(address)) + ",subcomponent=diverts,divert=*", errNoMBean}
+// diverts takes quoted names, or anyValue for a pattern.
+func (id *identity) diverts(address, divert string) mbean {
+	return mbean{id.addressPrefix(address) + ",subcomponent=diverts,divert=" + divert, errNoMBean}
 }
 
 func (id *identity) addressPrefix(address string) string {

@@ -15,12 +15,17 @@ var oldest = Version{2, 31, 2}
 var (
 	// SinceWholeSettings is when address settings began to include management's own limits.
 	SinceWholeSettings = Version{2, 32, 0}
+	// SinceLastingDivertDelete is when a deleted divert stopped coming back after a restart.
+	SinceLastingDivertDelete = Version{2, 32, 0}
 	// SinceInternalAttribute is when a queue began to say whether it is internal.
 	SinceInternalAttribute = Version{2, 34, 0}
 	// SinceAMQPGrouping is when a grouped count began to see an AMQP message's origin.
 	SinceAMQPGrouping = Version{2, 37, 0}
 	// SinceCountedMove is when a move's count began to limit paged and scheduled messages too.
 	SinceCountedMove = Version{2, 37, 0}
+	// SinceWholeDivertUpdate is when an update could first name all of a divert. One
+	// that does not leaves a broker before 2.54 unable to start.
+	SinceWholeDivertUpdate = Version{2, 38, 0}
 	// SinceCopy is when copyMessage came.
 	SinceCopy = Version{2, 39, 0}
 	// SinceExpiryByMessage is when the expiry address began to follow the

@@ -58,6 +58,8 @@ type Poll struct {
 	Inventory time.Duration `yaml:"inventory,positive"`
 	// SilentAfter is how long a poll may be out before its broker counts as silent.
 	SilentAfter time.Duration `yaml:"silentAfter,positive"`
+	// StalledAfter is how long consumers may acknowledge nothing before that is a finding.
+	StalledAfter time.Duration `yaml:"stalledAfter,positive"`
 }
 
 // Bulk says how bulk actions are run.
@@ -82,6 +84,8 @@ type Limits struct {
 	Objects int `yaml:"objects,positive"`
 	// LookupMessages bounds the messages read to find one by its id.
 	LookupMessages int `yaml:"lookupMessages,positive"`
+	// ListedMessages bounds the scheduled messages, those in flight and the groups that a queue is asked to list.
+	ListedMessages int `yaml:"listedMessages,positive"`
 	// LockCalls bounds the calls in one request that take a broker's management lock.
 	LockCalls int `yaml:"lockCalls,positive"`
 	// LockWaiters bounds the calls that wait in fletch for one broker's
@@ -114,7 +118,7 @@ func Default() Config {
 	return Config{
 		Listen:   "127.0.0.1:8080",
 		Database: "fletch.db",
-		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second, SilentAfter: 5 * time.Second},
+		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second, SilentAfter: 5 * time.Second, StalledAfter: 30 * time.Second},
 		Bulk:     Bulk{AnswerTimeout: 5 * time.Minute},
 		Limits: Limits{
 			RequestBytes:        16 << 20,
@@ -127,6 +131,7 @@ func Default() Config {
 			Queues:              10000,
 			Objects:             100000,
 			LookupMessages:      20000,
+			ListedMessages:      20000,
 			LockCalls:           25,
 			LockWaiters:         64,
 			LockWait:            10 * time.Second,

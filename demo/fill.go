@@ -8,7 +8,7 @@ import (
 	"fletch/localbroker"
 )
 
-// openShop creates the shop's queues, its dead letters and its waiting messages.
+// openShop creates the shop's queues, its dead letters, its waiting messages and its troubles.
 func openShop(ctx context.Context, artemis *localbroker.Broker) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
@@ -25,7 +25,7 @@ func openShop(ctx context.Context, artemis *localbroker.Broker) error {
 			return err
 		}
 	}
-	return nil
+	return makeTrouble(ctx, artemis)
 }
 
 // fail has a consumer reject the failures until the broker itself dead-letters

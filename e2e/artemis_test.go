@@ -183,9 +183,8 @@ func destroyQueue(t *testing.T, queue string) {
 
 func createDivert(t *testing.T, from, to string, exclusive bool, filter string) string {
 	t.Helper()
-	const text = "java.lang.String"
 	name := unique("divert")
-	onBroker(t, fmt.Sprintf("createDivert(%[1]s,%[1]s,%[1]s,%[1]s,boolean,%[1]s,%[1]s,%[1]s)", text), nil, name, name, from, to, exclusive, filter, nil, "STRIP")
+	check(t, artemis.CreateDivert(t.Context(), localbroker.Divert{Name: name, From: from, To: to, Exclusive: exclusive, Filter: filter}))
 	return name
 }
 

@@ -8,14 +8,16 @@ import (
 	"testing"
 
 	"fletch/graph"
+	"fletch/localbroker"
 )
 
 // gateCase is one call of a mutation that would succeed.
 type gateCase struct {
 	// args returns the arguments, for the broker that the client is on.
 	args func(c client) vars
-	// queue and address are what the trail should name. Neither is set for a change of access.
+	// queue and address are what the trail should name. Neither is set for a change of access, or of a whole broker.
 	queue, address string
+	wholeBroker    bool
 	// state describes all that the call would change.
 	state func() string
 	// since is the first Artemis that can do it.
@@ -26,7 +28,7 @@ type gateCase struct {
 	onlyStops bool
 }
 
-func (g gateCase) onBroker() bool { return g.queue != "" || g.address != "" }
+func (g gateCase) onBroker() bool { return g.wholeBroker || g.queue != "" || g.address != "" }
 
 // gateCases has a case for every mutation. The client is the admin of the server under test.
 var gateCases = map[string]func(t *testing.T, c client) gateCase{
@@ -56,6 +58,24 @@ var gateCases = map[string]func(t *testing.T, c client) gateCase{
 	"bulkActionPause":  steerCase(false),
 	"bulkActionResume": steerCase(true),
 	"bulkActionCancel": steerCase(false),
+	"messageDeliverNow": func(t *testing.T, _ client) gateCase {
+		queue := newQueue(t, scheduled(message{}))
+		waiting := scheduledID(t, queue)
+		return gateCase{args: func(c client) vars { return c.ref(queue, waiting) }, queue: queue, address: queue, state: queueState(t, queue)}
+	},
+	"groupReset": func(t *testing.T, _ client) gateCase {
+		queue := newQueue(t, grouped("g"))
+		hold(t, queue, 1)
+		return gateCase{
+			args:  func(c client) vars { return merged(c.named(queue), vars{"group": "g"}) },
+			queue: queue, address: queue, state: func() string { return attribute(t, queue, "GroupCount") },
+		}
+	},
+	"divertCreate":        divertCase(func(from, _ string) vars { return vars{"input": between(from, "DLQ", "COPIES")} }, ""),
+	"divertUpdate":        divertCase(func(_, name string) vars { return vars{"name": name, "input": vars{"routingType": "PASS"}} }, "2.38.0"),
+	"divertDelete":        divertCase(func(_, name string) vars { return vars{"name": name} }, ""),
+	"transactionCommit":   transactionCase,
+	"transactionRollback": transactionCase,
 	"queueCreate": func(t *testing.T, _ client) gateCase {
 		name := unique("new")
 		return gateCase{
@@ -135,6 +155,25 @@ func steerCase(paused bool) func(*testing.T, client) gateCase {
 				return queueState(t, queue)() + c.query(`query($queue: String) { bulkActions(filter: {queue: $queue}) { nodes { state } } }`, vars{"queue": queue}).String()
 			},
 		}
+	}
+}
+
+func divertCase(argsFor func(from, existing string) vars, since string) func(*testing.T, client) gateCase {
+	return func(t *testing.T, c client) gateCase {
+		from := newQueue(t)
+		args := argsFor(from, createDivert(t, from, "DLQ", false, ""))
+		return gateCase{
+			args: func(c client) vars { return merged(args, vars{"broker": c.broker}) }, wholeBroker: true, since: since,
+			state: func() string { return c.queue(from, "address { diverts { "+divertFields+" } }").String() },
+		}
+	}
+}
+
+func transactionCase(t *testing.T, c client) gateCase {
+	xid := prepare(t, localbroker.Branch{Address: newQueue(t), Sends: texts("a")})
+	return gateCase{
+		args: func(c client) vars { return c.transaction(xid) }, wholeBroker: true,
+		state: func() string { return c.ofBroker("transaction(xid: " + asJSON(xid) + ") { xid }").String() },
 	}
 }
 

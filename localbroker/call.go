@@ -13,6 +13,7 @@ type request struct {
 	Target   string        `json:"target"` // an address or a queue
 	Count    int           `json:"count"`
 	Messages []wireMessage `json:"messages,omitempty"`
+	Branch   *Branch       `json:"branch,omitempty"`
 }
 
 // reply is one line from the core client. A call that stays attached first

@@ -21,16 +21,23 @@ func (b *Broker) SendMany(ctx context.Context, address string, n int, cycle ...M
 	if len(cycle) == 0 {
 		cycle = []Message{{}}
 	}
-	req := request{Command: "send", Target: address, Count: n}
-	for _, message := range cycle {
-		w, err := message.wire()
-		if err != nil {
-			return fmt.Errorf("send to %q: %w", address, err)
-		}
-		req.Messages = append(req.Messages, w)
+	messages, err := toWire(cycle)
+	if err == nil {
+		_, err = b.run(ctx, request{Command: "send", Target: address, Count: n, Messages: messages})
 	}
-	if _, err := b.run(ctx, req); err != nil {
+	if err != nil {
 		return fmt.Errorf("send to %q: %w", address, err)
 	}
 	return nil
+}
+
+func toWire(messages []Message) ([]wireMessage, error) {
+	wired := make([]wireMessage, len(messages))
+	for i, message := range messages {
+		var err error
+		if wired[i], err = message.wire(); err != nil {
+			return nil, err
+		}
+	}
+	return wired, nil
 }

@@ -16,7 +16,7 @@ type Ability struct {
 	Notices        []report.Notice
 }
 
-var messageActions = []action{messageMove, messageCopy, messageRetry, messageExpire, messageDeadLetter, messageDelete}
+var messageActions = []action{messageMove, messageCopy, messageRetry, messageExpire, messageDeadLetter, messageDelete, messageDeliverNow}
 
 func (a action) ability(permitted bool, at *site, place policy.Place) Ability {
 	refusal := a.admit(permitted, at, place)
@@ -51,7 +51,7 @@ func (s *Service) BrokerAbilities(c policy.Caller, b *Broker) ([]Ability, error)
 	for _, a := range []action{queueCreate, messagePublish} {
 		abilities = append(abilities, a.ability(b.site.queues(rights, a.permission).Any(), b.site, b.site.place("", "")))
 	}
-	return abilities, nil
+	return append(abilities, abilitiesAt(rights, b.site, b.site.place("", ""), divertCreate, divertUpdate, divertDelete, transactionCommit, transactionRollback)...), nil
 }
 
 // QueueAbilities says what the caller may do to the queue and to its messages.
@@ -72,13 +72,14 @@ func (s *Service) QueueAbilities(c policy.Caller, q *Queue, selectorText, origin
 		ability.narrow(checkBulkForm(kind, paced, match, q.site.poller.Health().Version))
 		abilities = append(abilities, ability)
 	}
-	return append(abilities, abilitiesAt(rights, q.site, q.place(), queuePause, queueResume, queueDelete)...), nil
+	return append(abilities, abilitiesAt(rights, q.site, q.place(), groupReset, queuePause, queueResume, queueDelete)...), nil
 }
 
-// MessageAbilities says what the caller may do to this one message.
+// MessageAbilities says what the caller may do to this one message. To one that
+// a transaction holds, nothing can be done.
 func (s *Service) MessageAbilities(c policy.Caller, m *Message) ([]Ability, error) {
 	rights, err := s.policy.Rights(c)
-	if err != nil {
+	if err != nil || m.queue == nil {
 		return nil, err
 	}
 	q := m.queue
@@ -112,7 +113,7 @@ func (f messageFacts) check(a action) ([]report.Notice, *report.Error) {
 		return []report.Notice{report.Warnf("NO_COPY_KEPT", "The message is deleted for good: no copy is kept in any dead-letter queue.")}, nil
 	case a == messageRetry:
 		return f.retry()
-	case a != messageCopy && f.origin != nil:
+	case a != messageCopy && a != messageDeliverNow && f.origin != nil:
 		return []report.Notice{report.Warnf("ORIGIN_REPLACED",
 			"The message records %q as its origin, and the broker remembers only one. After this its origin is the queue %q, so a retry can no longer take it back to %[1]q.",
 			f.origin.Address, f.queue)}, nil
@@ -124,8 +125,10 @@ func (f messageFacts) reachable(a action) *report.Error {
 	switch {
 	case f.stage == broker.InFlight:
 		return report.Errorf(report.Conflict,
-			"Message %d is in flight: a consumer has it and has not acknowledged it, and no action reaches it there. Wait, or stop that consumer.", f.id)
-	case f.stage == broker.Waiting, a == messageDelete, a == messageRetry:
+			"Message %d is in flight: a consumer or a transaction in doubt has it, and no action reaches it there. Wait, stop that consumer, or resolve that transaction.", f.id)
+	case f.stage == broker.Waiting && a == messageDeliverNow:
+		return report.Errorf(report.Conflict, "Message %d is not scheduled: it already waits for a consumer.", f.id)
+	case f.stage == broker.Waiting, a == messageDelete, a == messageRetry, a == messageDeliverNow:
 		return nil
 	case a == messageExpire:
 		return report.Errorf(report.Unsupported, "Message %d is scheduled, and no version of Artemis can expire it before it is due. Wait, or delete it.", f.id)

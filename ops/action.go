@@ -13,19 +13,22 @@ type action struct {
 	permission policy.Permission
 	// alwaysNeedsReason is set where a reason is needed outside guarded environments too.
 	alwaysNeedsReason bool
-	// since is the first Artemis that can do it.
-	since broker.Version
+	// since is the first Artemis that can do it, and without what to do on an older one.
+	since   broker.Version
+	without string
 	// stored is set for what only stops a bulk action. It needs neither the broker nor a reason.
 	stored bool
 }
 
 var (
 	messageMove       = action{name: "messageMove", permission: policy.MessagesWrite}
-	messageCopy       = action{name: "messageCopy", permission: policy.MessagesWrite, since: broker.SinceCopy}
+	messageCopy       = action{name: "messageCopy", permission: policy.MessagesWrite, since: broker.SinceCopy, without: "Upgrade the broker."}
 	messageRetry      = action{name: "messageRetry", permission: policy.MessagesWrite}
 	messageExpire     = action{name: "messageExpire", permission: policy.MessagesWrite}
 	messageDeadLetter = action{name: "messageDeadLetter", permission: policy.MessagesWrite}
 	messageDelete     = action{name: "messageDelete", permission: policy.MessagesDelete, alwaysNeedsReason: true}
+	messageDeliverNow = action{name: "messageDeliverNow", permission: policy.MessagesWrite}
+	groupReset        = action{name: "groupReset", permission: policy.MessagesWrite}
 	messagePublish    = action{name: "messagePublish", permission: policy.MessagesWrite}
 
 	bulkMove           = action{name: "bulkMove", permission: policy.MessagesWrite}
@@ -40,6 +43,16 @@ var (
 	queueDelete = action{name: "queueDelete", permission: policy.QueuesWrite, alwaysNeedsReason: true}
 	queuePause  = action{name: "queuePause", permission: policy.QueuesWrite}
 	queueResume = action{name: "queueResume", permission: policy.QueuesWrite}
+
+	divertCreate = action{name: "divertCreate", permission: policy.DivertsWrite}
+	divertUpdate = action{
+		name: "divertUpdate", permission: policy.DivertsWrite, since: broker.SinceWholeDivertUpdate,
+		without: "There an update leaves the broker unable to start. Delete the divert and create it again, or upgrade the broker.",
+	}
+	divertDelete = action{name: "divertDelete", permission: policy.DivertsWrite, alwaysNeedsReason: true}
+
+	transactionCommit   = action{name: "transactionCommit", permission: policy.TransactionsWrite, alwaysNeedsReason: true}
+	transactionRollback = action{name: "transactionRollback", permission: policy.TransactionsWrite, alwaysNeedsReason: true}
 
 	grantCreate = action{name: "grantCreate", permission: policy.AccessManage}
 	grantDelete = action{name: "grantDelete", permission: policy.AccessManage}
@@ -73,7 +86,7 @@ func (a action) supported(at *site) *report.Error {
 	case health.Problem != nil:
 		return report.Coded(broker.NotSent(health.Problem))
 	case health.Version.Before(a.since):
-		return report.Errorf(report.Unsupported, "%s needs Artemis %s, and broker %q runs %s. Upgrade the broker.", a.name, a.since, at.name, health.Version)
+		return report.Errorf(report.Unsupported, "%s needs Artemis %s, and broker %q runs %s. %s", a.name, a.since, at.name, health.Version, a.without)
 	}
 	return nil
 }

@@ -10,13 +10,15 @@ import (
 )
 
 // detail is what the trail keeps of a write beside its place. Its values are
-// strings, lists of them, numbers or booleans.
+// strings, lists of them, numbers, booleans or another detail.
 type detail map[string]any
 
 // longestList bounds a list in an entry's detail.
 const longestList = 1000
 
-func (d detail) encode() (json.RawMessage, error) {
+func (d detail) encode() (json.RawMessage, error) { return json.Marshal(d.clipped()) }
+
+func (d detail) clipped() detail {
 	kept := detail{}
 	for key, value := range d {
 		switch value := value.(type) {
@@ -28,11 +30,13 @@ func (d detail) encode() (json.RawMessage, error) {
 				list[i] = forTrail(value[i])
 			}
 			kept[key] = list
+		case detail:
+			kept[key] = value.clipped()
 		default:
 			kept[key] = value
 		}
 	}
-	return json.Marshal(kept)
+	return kept
 }
 
 func forTrail(text string) string { return audit.Clip(policy.HideSecrets(text)) }

@@ -129,11 +129,15 @@ func (w *write) expirySink(ctx context.Context, ofQueue broker.Address, ofMessag
 		of = ofMessage
 		settings, err = w.reader.Settings(ctx, of)
 	}
+	return expirySinkOf(of, settings), err
+}
+
+func expirySinkOf(of string, settings broker.Settings) sink {
 	to := sink{kind: "expiry", settingsOf: of, address: settings.ExpiryAddress}
 	if settings.AutoCreateExpiryResources {
 		to.autoQueue = settings.ExpiryQueuePrefix + of + settings.ExpiryQueueSuffix
 	}
-	return to, err
+	return to
 }
 
 // check refuses a sink that is not set, or that is the address of the source itself.

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"fletch/broker"
@@ -15,11 +16,12 @@ import (
 type Message struct {
 	mask.Message
 
+	// queue is nil for a message that a transaction holds.
 	queue *Queue
 	stage broker.Stage
 }
 
-// MessagePage is one page of a queue's waiting messages.
+// MessagePage is one page of a queue's messages.
 type MessagePage struct {
 	Nodes   []*Message
 	Notices []report.Notice
@@ -28,15 +30,14 @@ type MessagePage struct {
 	// before is how many matches the earlier pages hold.
 	before int64
 	full   bool
+	// listed is the length of the whole list, where the page was cut from one.
+	listed *int64
 }
 
 // Browse reads one page of the messages that match, and changes nothing.
 func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, selectorText string, page, pageSize int) (*MessagePage, error) {
-	if err := s.checkPageSize("pageSize", pageSize); err != nil {
+	if err := s.checkPage(page, pageSize); err != nil {
 		return nil, err
-	}
-	if page < 1 || int64(page)*int64(pageSize) >= math.MaxInt32 {
-		return nil, invalid("page", "`page` is %d. Pages start at 1, and end before message %d.", page, math.MaxInt32)
 	}
 	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, selectorText)
 	if err != nil {
@@ -48,9 +49,7 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, selecto
 	}
 
 	result := &MessagePage{reading: r, before: int64(page-1) * int64(pageSize), full: len(messages) == pageSize}
-	for _, m := range messages {
-		result.Nodes = append(result.Nodes, &Message{Message: mask.Show(m), queue: q, stage: m.Stage})
-	}
+	result.Nodes = q.show(messages...)
 	result.Notices = append([]report.Notice{report.Infof("BROWSE_IS_SAFE",
 		"Browsing changes nothing: these messages keep their place in the queue, and none is consumed or marked as redelivered.")}, r.notices()...)
 	if len(messages) == 0 && page == 1 && !r.match.IsEmpty() {
@@ -58,6 +57,49 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, selecto
 			"The broker tested the selector on every waiting message, about %d, and none matches.", r.queue.Waiting()))
 	}
 	result.Notices = append(result.Notices, cutNotices(result.Nodes)...)
+	return result, nil
+}
+
+func (s *Service) checkPage(page, pageSize int) error {
+	if err := s.checkPageSize("pageSize", pageSize); err != nil {
+		return err
+	}
+	if page < 1 || int64(page)*int64(pageSize) >= math.MaxInt32 {
+		return invalid("page", "`page` is %d. Pages start at 1, and end before message %d.", page, math.MaxInt32)
+	}
+	return nil
+}
+
+func (q *Queue) show(messages ...broker.Message) []*Message {
+	shown := make([]*Message, len(messages))
+	for i, m := range messages {
+		shown[i] = &Message{Message: mask.Show(m), queue: q, stage: m.Stage}
+	}
+	return shown
+}
+
+// Listed reads one page of the messages that a browse does not show: the Scheduled, or the InFlight.
+func (s *Service) Listed(ctx context.Context, c policy.Caller, q *Queue, stage broker.Stage, page, pageSize int) (*MessagePage, error) {
+	if err := s.checkPage(page, pageSize); err != nil {
+		return nil, err
+	}
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, "")
+	if err != nil {
+		return nil, err
+	}
+	all, err := r.reader.List(ctx, r.queue, stage)
+	if err != nil {
+		return nil, err
+	}
+	from := min((page-1)*pageSize, len(all))
+	result := &MessagePage{Nodes: q.show(all[from:min(from+pageSize, len(all))]...), before: int64(from), listed: new(int64(len(all)))}
+	result.Notices = append(cutNotices(result.Nodes), report.Infof("NO_BODIES", "The broker lists these messages without their bodies, and without the types of their numbers. Listing them changes nothing."))
+	if stage == broker.Scheduled && slices.ContainsFunc(result.Nodes, func(m *Message) bool { return m.ScheduledFor().Before(time.Now()) }) {
+		result.Notices = append(result.Notices, report.Infof("DUE_TIME_UNKNOWN", "A message with no `scheduledFor`, or one in the past, waits out a redelivery delay, whose end the broker does not tell."))
+	}
+	if missing := r.queue.InFlight - int64(len(all)); stage == broker.InFlight && missing > 0 {
+		result.Notices = append(result.Notices, report.Infof("IN_FLIGHT_NOT_SHOWN", "The queue counts %s more as in flight. Those have just been acknowledged, or a transaction in doubt holds them.", report.Plural(missing, "message")))
+	}
 	return result, nil
 }
 
@@ -95,6 +137,9 @@ func cutNotices(messages []*Message) []report.Notice {
 
 // HasNextPage asks the broker only when the page is full. Browse has checked the caller.
 func (p *MessagePage) HasNextPage(ctx context.Context) (bool, error) {
+	if p.listed != nil {
+		return p.before+int64(len(p.Nodes)) < *p.listed, nil
+	}
 	if !p.full {
 		return false, nil
 	}
@@ -103,6 +148,9 @@ func (p *MessagePage) HasNextPage(ctx context.Context) (bool, error) {
 
 // Total counts the matches on all pages. The last page knows without asking.
 func (p *MessagePage) Total(ctx context.Context) (*report.Count, error) {
+	if p.listed != nil {
+		return &report.Count{Value: *p.listed, Exact: true}, nil
+	}
 	if p.reading.blur == 0 && !p.full && (len(p.Nodes) > 0 || p.before == 0) {
 		return &report.Count{Value: p.before + int64(len(p.Nodes)), Exact: true}, nil
 	}
@@ -129,6 +177,6 @@ func (s *Service) Message(ctx context.Context, c policy.Caller, q *Queue, id str
 	case err != nil:
 		return nil, err
 	default:
-		return &Message{Message: mask.Show(m), queue: q, stage: m.Stage}, nil
+		return q.show(m)[0], nil
 	}
 }

@@ -69,7 +69,7 @@ func (m *messageWrite) find(ctx context.Context, id int64, timestamp time.Time) 
 		return err
 	}
 	// A browse of a paging queue can also show scheduled messages that were paged.
-	if m.address.Paging && m.message.Stage == broker.Waiting && m.action == messageCopy {
+	if m.address.Paging && m.message.Stage == broker.Waiting && (m.action == messageCopy || m.action == messageDeliverNow) {
 		scheduled, err := m.reader.FindAt(ctx, m.queue, broker.Scheduled, id)
 		if err != nil {
 			return err
@@ -142,7 +142,7 @@ func (m *messageWrite) whyNotReached(ctx context.Context) error {
 		return err
 	case err != nil:
 		return report.Errorf(report.BrokerRefused, "The broker did not reach message %d, and changed nothing. It has just gone, or is in flight or in a page file. Browse again.", id)
-	case now.Stage != broker.Waiting && m.facts(now).reachable(m.action) != nil:
+	case m.facts(now).reachable(m.action) != nil:
 		return m.facts(now).reachable(m.action)
 	case m.reachesPaged() || !m.address.Paging:
 		return report.Errorf(report.Conflict, "Message %d was with a consumer at that moment, and is back in the queue. Try again, or pause the queue first.", id)
@@ -247,6 +247,15 @@ func (s *Service) DeleteMessage(ctx context.Context, c policy.Caller, ref Messag
 	return s.writeMessage(ctx, c, ref, request{action: messageDelete, WriteOptions: o}, func(_ context.Context, m *messageWrite) (act, error) {
 		return func(ctx context.Context, writer *broker.Writer) error {
 			return writer.DeleteMessage(ctx, m.queue.QueueRef, m.message.ID)
+		}, nil
+	})
+}
+
+// DeliverMessage makes a scheduled message due now.
+func (s *Service) DeliverMessage(ctx context.Context, c policy.Caller, ref MessageRef, o WriteOptions) Result {
+	return s.writeMessage(ctx, c, ref, request{action: messageDeliverNow, WriteOptions: o}, func(_ context.Context, m *messageWrite) (act, error) {
+		return func(ctx context.Context, writer *broker.Writer) error {
+			return writer.DeliverMessage(ctx, m.queue.QueueRef, m.message.ID)
 		}, nil
 	})
 }

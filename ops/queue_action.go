@@ -53,7 +53,7 @@ func (s *Service) CreateQueue(ctx context.Context, c policy.Caller, in QueueInpu
 // checkReach refuses a queue that would learn more than the grant on its address gives.
 func (w *write) checkReach(ref broker.QueueRef, filter selector.Selector) error {
 	// A wildcard address gets the messages of addresses that the grant may not cover.
-	if strings.ContainsAny(ref.Address, "#*") {
+	if isWildcard(ref.Address) {
 		w.place = w.site.place("", "")
 		defer func() { w.place.Address = ref.Address }()
 		if !w.rights.Allows(policy.QueuesWrite, w.place) {
@@ -66,6 +66,8 @@ func (w *write) checkReach(ref broker.QueueRef, filter selector.Selector) error 
 	return w.checkNoDisclosure(ref)
 }
 
+func isWildcard(address string) bool { return strings.ContainsAny(address, "#*") }
+
 // checkNewName refuses a name that clients could not use, or would misread.
 func checkNewName(field, name string) error {
 	switch {
@@ -74,26 +76,31 @@ func checkNewName(field, name string) error {
 	case len(name) > longestQueueName:
 		return invalid(field, "The %s has %d bytes, and %d is the most. Shorten it.", field, len(name), longestQueueName)
 	case strings.Contains(name, "::"):
-		return invalid(field, "The %s %q holds ::, which the broker reads as address::queue. Give `address` and `name` apart.", field, name)
+		return invalid(field, "The %s %q holds ::, which the broker reads as address::queue. Give the one or the other.", field, name)
 	case broker.Unsendable(name) || broker.InternalName(name):
 		return invalid(field, "The broker gives the %s %s a meaning of its own. Choose another.", field, name)
 	}
 	return nil
 }
 
-func (w *write) checkNewQueue(ctx context.Context, ref broker.QueueRef) error {
-	switch _, err := w.site.poller.Read(ctx, ref.Name); {
+// checkNameIsFree looks among queues and diverts, which share one set of names.
+func (w *write) checkNameIsFree(ctx context.Context, name string) error {
+	switch _, err := w.site.poller.Read(ctx, name); {
 	case err == nil:
-		return report.Errorf(report.Conflict, "Broker %q already has a queue %q. Choose another name.", w.site.name, ref.Name).On("name")
+		return report.Errorf(report.Conflict, "Broker %q already has a queue %q, and no queue or divert can share its name. Choose another.", w.site.name, name).On("name")
 	case !report.Is(err, report.NotFound):
 		return err
 	}
 	diverts, err := w.reader.DivertNames(ctx)
-	if err != nil {
-		return err
+	if slices.Contains(diverts, name) {
+		return report.Errorf(report.Conflict, "Broker %q already has a divert %q, and no queue or divert can share its name. Choose another.", w.site.name, name).On("name")
 	}
-	if slices.Contains(diverts, ref.Name) {
-		return report.Errorf(report.Conflict, "Broker %q has a divert %q, and a queue cannot share its name. Choose another.", w.site.name, ref.Name).On("name")
+	return err
+}
+
+func (w *write) checkNewQueue(ctx context.Context, ref broker.QueueRef) error {
+	if err := w.checkNameIsFree(ctx, ref.Name); err != nil {
+		return err
 	}
 	others, err := w.reader.Intakes(ctx, ref.Address)
 	if ref.RoutingType == broker.Anycast && slices.ContainsFunc(others, func(q broker.Intake) bool { return q.RoutingType == broker.Anycast }) {

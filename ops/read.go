@@ -117,7 +117,7 @@ func forbidden(need policy.Permission, place policy.Place) *report.Error {
 	case place.Address != "":
 		where = fmt.Sprintf(" on the address %q of broker %q", place.Address, place.Broker)
 	case place.Broker != "":
-		where = fmt.Sprintf(" on broker %q", place.Broker)
+		where = fmt.Sprintf(" on all queues of broker %q", place.Broker)
 	}
 	return report.Errorf(report.Forbidden, "This needs the permission %s%s, and none of your grants gives it. Ask someone who manages access.", need, where)
 }

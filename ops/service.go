@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"time"
 
 	"fletch/audit"
 	"fletch/broker"
@@ -22,6 +23,7 @@ type Service struct {
 	policy       *policy.Policy
 	trail        *audit.Trail
 	limits       config.Limits
+	stalledAfter time.Duration
 	log          *slog.Logger
 	environments []*Environment
 	// sites is in the order of the configuration.
@@ -48,7 +50,7 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{db: db, policy: p, trail: audit.New(db), limits: cfg.Limits, log: log}
+	s := &Service{db: db, policy: p, trail: audit.New(db), limits: cfg.Limits, stalledAfter: cfg.Poll.StalledAfter, log: log}
 	s.bulk = bulk.NewManager(db, cfg.Bulk, s.bulkHooks(), log)
 	for _, e := range cfg.Environments {
 		environment := &Environment{Name: e.Name, ReadOnly: e.ReadOnly, Guarded: e.Guarded}

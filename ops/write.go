@@ -72,6 +72,9 @@ func onQueue(brokerName, queue string) *target {
 	return &target{broker: brokerName, queue: queue, existing: true}
 }
 
+// onBroker is for what is about no one queue, and so needs a grant on all.
+func onBroker(brokerName string) *target { return &target{broker: brokerName} }
+
 func onAddress(brokerName, address, newQueue string) *target {
 	return &target{broker: brokerName, queue: newQueue, address: address}
 }

@@ -25,6 +25,7 @@ const (
 	WouldLoseMessages Code = "WOULD_LOSE_MESSAGES"
 	NotRetryable      Code = "NOT_RETRYABLE"
 	TooManyMatches    Code = "TOO_MANY_MATCHES"
+	AlreadyResolved   Code = "ALREADY_RESOLVED"
 	BrokerRefused     Code = "BROKER_REFUSED"
 	BrokerBusy        Code = "BROKER_BUSY"
 	BrokerUnreachable Code = "BROKER_UNREACHABLE"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"fletch/broker"
 	"fletch/graph"
 	"fletch/ops"
 )
@@ -50,4 +51,16 @@ func (r mutation) MessageDelete(ctx context.Context, m ops.MessageRef, reason *s
 
 func (r mutation) MessagePublish(ctx context.Context, input ops.PublishInput, reason *string, dryRun bool) (*ops.PublishResult, error) {
 	return new(r.ops.Publish(ctx, Caller(ctx), input, options(reason, dryRun))), nil
+}
+
+func (r queueFields) Scheduled(ctx context.Context, q *ops.Queue, page, pageSize int) (*ops.MessagePage, error) {
+	return r.ops.Listed(ctx, Caller(ctx), q, broker.Scheduled, page, pageSize)
+}
+
+func (r queueFields) InFlight(ctx context.Context, q *ops.Queue, page, pageSize int) (*ops.MessagePage, error) {
+	return r.ops.Listed(ctx, Caller(ctx), q, broker.InFlight, page, pageSize)
+}
+
+func (r mutation) MessageDeliverNow(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {
+	return new(r.ops.DeliverMessage(ctx, Caller(ctx), m, options(reason, dryRun))), nil
 }

@@ -6,6 +6,7 @@ import (
 	"fletch/broker"
 	"fletch/graph"
 	"fletch/ops"
+	"fletch/report"
 )
 
 type (
@@ -31,6 +32,10 @@ func (r queueFields) Paused(ctx context.Context, q *ops.Queue) (*bool, error) {
 
 func (r queueFields) Consumers(ctx context.Context, q *ops.Queue) ([]*broker.Consumer, error) {
 	return pointers(r.ops.Consumers(ctx, Caller(ctx), q))
+}
+
+func (r queueFields) Findings(ctx context.Context, q *ops.Queue) ([]*report.Notice, error) {
+	return pointers(r.ops.Findings(ctx, Caller(ctx), q))
 }
 
 func (r queueFields) Abilities(ctx context.Context, q *ops.Queue, selector, originalAddress *string, paced bool) ([]*ops.Ability, error) {

@@ -18,6 +18,10 @@ type Sample struct {
 	// and across a reset of the counters.
 	InRate, OutRate *float64
 
+	// StillSince is when the queue was first seen to have consumers and work for
+	// them, with nothing acknowledged since. It is zero if that is not so.
+	StillSince time.Time
+
 	// since is the reading that the next rates are measured from.
 	since totals
 }
@@ -31,8 +35,14 @@ type totals struct {
 // sooner than shortest keeps the old rates: it would give noise.
 func (s *Sample) follow(last *Sample, shortest time.Duration) {
 	s.since = totals{s.Time, s.Added, s.Acknowledged + s.Expired + s.Killed}
+	if s.Consumers > 0 && s.Depth > s.Scheduled {
+		s.StillSince = s.Time
+	}
 	if last == nil || last.Stale || s.wasReset(last) {
 		return
+	}
+	if !s.StillSince.IsZero() && !last.StillSince.IsZero() && s.Acknowledged == last.Acknowledged {
+		s.StillSince = last.StillSince
 	}
 	span := s.Time.Sub(last.since.at)
 	if span < shortest {

@@ -40,6 +40,10 @@ final class Call {
     return request.getInt("count");
   }
 
+  JsonObject branch() {
+    return request.getJsonObject("branch");
+  }
+
   JsonArray messages() {
     return request.getJsonArray("messages");
   }

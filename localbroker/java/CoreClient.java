@@ -60,6 +60,7 @@ final class CoreClient {
         case "receive" -> Consumers.receive(call);
         case "hold" -> Consumers.hold(call);
         case "reject" -> Consumers.reject(call);
+        case "prepare" -> Branches.prepare(call);
         default -> throw new IllegalArgumentException("unknown command " + call.command());
       }
       call.replyDone();

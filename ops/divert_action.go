@@ -1,0 +1,241 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"fletch/broker"
+	"fletch/policy"
+	"fletch/report"
+	"fletch/selector"
+)
+
+// DivertInput describes a divert to create.
+type DivertInput struct {
+	Name, SourceAddress, ForwardingAddress string
+	Effect                                 DivertEffect
+	Filter                                 string
+	RoutingType                            broker.DivertRoutingType
+	RoutingName                            string
+}
+
+// DivertChange is what to change in a divert. What is nil is kept, and a blank Filter clears it.
+type DivertChange struct {
+	ForwardingAddress, Filter *string
+	RoutingType               *broker.DivertRoutingType
+}
+
+// DivertResult is how the making or changing of a divert ended.
+type DivertResult struct {
+	Result
+	// Divert is as the broker has it afterwards, or for a dry run as it would.
+	Divert *Divert
+}
+
+// writeDivert takes a divert that is to be made or changed through the gate.
+func (s *Service) writeDivert(ctx context.Context, c policy.Caller, r request,
+	describe func(context.Context, *write, []broker.Divert) (broker.Divert, error),
+	send func(*broker.Writer, context.Context, broker.Divert) error,
+) (result DivertResult) {
+	var wanted *Divert
+	r.prepare = func(ctx context.Context, w *write) (act, error) {
+		all, err := w.reader.Diverts(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d, err := describe(ctx, w, all)
+		if err != nil {
+			return nil, err
+		}
+		wanted = &Divert{d, w.site}
+		return func(ctx context.Context, writer *broker.Writer) error { return send(writer, ctx, d) }, w.checkDivert(ctx, d, all)
+	}
+	if result.Result = s.write(ctx, c, r); result.Error == nil {
+		result.Divert = wanted
+	}
+	return result
+}
+
+// CreateDivert makes a divert.
+func (s *Service) CreateDivert(ctx context.Context, c policy.Caller, brokerName string, in DivertInput, o WriteOptions) DivertResult {
+	d := broker.Divert{
+		Name: in.Name, RoutingName: in.RoutingName, SourceAddress: in.SourceAddress, ForwardingAddress: in.ForwardingAddress,
+		Exclusive: in.Effect == Moves, RoutingType: in.RoutingType,
+	}
+	if isBlank(d.RoutingName) {
+		d.RoutingName = d.Name // the broker would make one up
+	}
+	return s.writeDivert(ctx, c, request{
+		action: divertCreate, WriteOptions: o, target: onBroker(brokerName), detail: divertDetail(d, in.Filter),
+		input: func(w *write) (err error) {
+			if err := cmp.Or(checkNewName("name", d.Name), checkNewName("routingName", d.RoutingName), checkNewName("sourceAddress", d.SourceAddress), checkForwarding(d)); err != nil {
+				return err
+			}
+			d.Filter, err = s.divertFilter(w, in.Filter)
+			return err
+		},
+	}, func(ctx context.Context, w *write, all []broker.Divert) (broker.Divert, error) {
+		if d.Exclusive {
+			w.notify(starves(d))
+		}
+		if slices.ContainsFunc(all, func(other broker.Divert) bool {
+			return other.SourceAddress == d.SourceAddress && other.RoutingName == d.RoutingName
+		}) {
+			w.notify(report.Warnf("SHARES_TRAFFIC", "Another divert on %q has the routing name %q. Unless they move messages, the two take turns, and each gets only part.", d.SourceAddress, d.RoutingName))
+		}
+		return d, w.checkNameIsFree(ctx, d.Name)
+	}, (*broker.Writer).CreateDivert)
+}
+
+// UpdateDivert changes a divert, and keeps all that is not given.
+func (s *Service) UpdateDivert(ctx context.Context, c policy.Caller, brokerName, name string, change DivertChange, o WriteOptions) DivertResult {
+	changes := detail{"name": name}
+	addGiven(changes, "forwardingAddress", change.ForwardingAddress)
+	addGiven(changes, "filter", change.Filter)
+	addGiven(changes, "routingType", change.RoutingType)
+	var filter string
+	return s.writeDivert(ctx, c, request{
+		action: divertUpdate, WriteOptions: o, target: onBroker(brokerName), detail: changes,
+		input: func(w *write) (err error) {
+			if change == (DivertChange{}) {
+				return invalid("input", "There is nothing to change. Give a forwarding address, a filter or a routing type.")
+			}
+			if change.ForwardingAddress != nil {
+				err = checkForwarding(broker.Divert{ForwardingAddress: *change.ForwardingAddress})
+			}
+			if err == nil && change.Filter != nil {
+				filter, err = s.divertFilter(w, *change.Filter)
+			}
+			return err
+		},
+	}, func(_ context.Context, w *write, all []broker.Divert) (broker.Divert, error) {
+		d, err := w.ownDivert(all, name)
+		w.detail["before"] = divertDetail(d, d.Filter)
+		d.ForwardingAddress, d.RoutingType = *cmp.Or(change.ForwardingAddress, &d.ForwardingAddress), *cmp.Or(change.RoutingType, &d.RoutingType)
+		if change.Filter != nil && filter != d.Filter {
+			if d.Filter = filter; d.Exclusive {
+				w.notify(starves(d))
+			}
+		}
+		w.notify(maybeFromFile)
+		return d, err
+	}, (*broker.Writer).UpdateDivert)
+}
+
+// DeleteDivert removes a divert.
+func (s *Service) DeleteDivert(ctx context.Context, c policy.Caller, brokerName, name string, o WriteOptions) Result {
+	return s.write(ctx, c, request{
+		action: divertDelete, WriteOptions: o, target: onBroker(brokerName), detail: detail{"name": name},
+		prepare: func(ctx context.Context, w *write) (act, error) {
+			all, err := w.reader.Diverts(ctx)
+			if err != nil {
+				return nil, err
+			}
+			d, err := w.ownDivert(all, name)
+			if err != nil {
+				return nil, err
+			}
+			if w.detail = divertDetail(d, d.Filter); d.Exclusive {
+				w.notify(report.Warnf("TRAFFIC_RETURNS",
+					"The queues of %q get this traffic back, perhaps after a long quiet, and %q no longer gets it. Check that their consumers are ready for it.", d.SourceAddress, d.ForwardingAddress))
+			} else {
+				w.notify(report.Infof("COPY_ENDS", "The queues of %q are unaffected. The duplicate that goes to %q ends.", d.SourceAddress, d.ForwardingAddress))
+			}
+			if version := w.site.poller.Health().Version; version.Before(broker.SinceLastingDivertDelete) {
+				w.notify(report.Warnf("DIVERT_MAY_RETURN", "Artemis %s brings a deleted divert back when it restarts. Delete it again then, or upgrade to %s.", version, broker.SinceLastingDivertDelete))
+			} else {
+				w.notify(maybeFromFile)
+			}
+			return func(ctx context.Context, writer *broker.Writer) error { return writer.DeleteDivert(ctx, name) }, nil
+		},
+	})
+}
+
+var maybeFromFile = report.Infof("DIVERT_MAY_RETURN", "If broker.xml defines this divert, which the broker does not tell, a restart puts it back as the file has it.")
+
+func starves(d broker.Divert) report.Notice {
+	what := "any message"
+	if d.Filter != "" {
+		what = "the messages that match"
+	}
+	return report.Warnf("SOURCE_GOES_WITHOUT", "The queues of %q will go without %s: those reach %q only, with no sign on the queues that they miss.", d.SourceAddress, what, d.ForwardingAddress)
+}
+
+func divertDetail(d broker.Divert, filter string) detail {
+	return detail{
+		"name": d.Name, "routingName": d.RoutingName, "sourceAddress": d.SourceAddress, "forwardingAddress": d.ForwardingAddress,
+		"effect": string((&Divert{Divert: d}).Effect()), "filter": filter, "routingType": string(d.RoutingType),
+	}
+}
+
+func checkForwarding(d broker.Divert) error {
+	for _, address := range d.Targets() {
+		if err := checkNewName("forwardingAddress", address); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// divertFilter returns a filter as the broker should store it.
+func (s *Service) divertFilter(w *write, text string) (string, error) {
+	filter, err := s.parseSelector(text, "filter")
+	w.notify(filter.Notices()...)
+	return filter.Filter(), err
+}
+
+// ownDivert finds a divert that fletch may change.
+func (w *write) ownDivert(all []broker.Divert, name string) (broker.Divert, error) {
+	switch at := slices.IndexFunc(all, func(d broker.Divert) bool { return d.Name == name }); {
+	case at < 0:
+		return broker.Divert{}, broker.NoDivert(w.site.name, name).On("name")
+	case all[at].Internal:
+		return all[at], report.Errorf(report.Conflict, "The broker made the divert %q for a retroactive address. Change retroactive-message-count in that address's settings instead.", name)
+	default:
+		return all[at], nil
+	}
+}
+
+// checkDivert refuses a divert that shows the caller what they may not read,
+// and warns of one that drops messages or sends them in a circle.
+func (w *write) checkDivert(ctx context.Context, d broker.Divert, all []broker.Divert) error {
+	from := *w
+	from.place = w.site.place("", d.SourceAddress)
+	if isWildcard(d.SourceAddress) {
+		from.place = w.place
+	}
+	if filter, err := selector.ParseStored(d.Filter); err == nil {
+		if refusal := checkBodyRight(w.rights, from.place, filter); refusal != nil {
+			return refusal.On("filter")
+		}
+	}
+	others := slices.DeleteFunc(all, func(other broker.Divert) bool { return other.Name == d.Name })
+	for _, to := range d.Targets() {
+		if err := from.checkNoDisclosureThrough(ctx, broker.BareAddress(to), map[string]bool{}); err != nil {
+			return err
+		}
+		address, err := w.reader.Address(ctx, broker.BareAddress(to))
+		if err != nil && !report.Is(err, report.NotFound) {
+			return err
+		}
+		if len(address.Queues) == 0 {
+			w.notify(report.Warnf("NO_RECIPIENT", "The forwarding address %q has no queue. Unless another divert takes them on, the broker drops the messages that this one sends there.", to))
+		}
+		if leadsTo(others, to, d.SourceAddress, map[string]bool{}) {
+			w.notify(report.Warnf("DIVERT_LOOP", "From %q messages lead back to %q, so this divert closes a loop. Unless the filters break it, each send there fails, or never ends.", to, d.SourceAddress))
+		}
+	}
+	return nil
+}
+
+// leadsTo reports whether diverts lead from one address to another, whatever their filters.
+func leadsTo(diverts []broker.Divert, from, to string, seen map[string]bool) bool {
+	if from == to || seen[from] {
+		return from == to
+	}
+	seen[from] = true
+	return slices.ContainsFunc(diverts, func(d broker.Divert) bool {
+		return d.SourceAddress == from && slices.ContainsFunc(d.Targets(), func(next string) bool { return leadsTo(diverts, next, to, seen) })
+	})
+}

@@ -1,0 +1,137 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"fletch/broker"
+	"fletch/policy"
+	"fletch/report"
+	"fletch/watch"
+)
+
+// examination collects the reasons why one queue may not be moving, or not receiving.
+type examination struct {
+	reader   *broker.Reader
+	queue    *watch.Sample
+	findings []report.Notice
+}
+
+func (e *examination) find(notice report.Notice) { e.findings = append(e.findings, notice) }
+
+// Findings says why a queue may be stuck or silent. A healthy one has none. It takes no management lock.
+func (s *Service) Findings(ctx context.Context, c policy.Caller, q *Queue) (_ []report.Notice, err error) {
+	e := &examination{}
+	if e.reader, err = s.read(c, q.site, q.place(), policy.BrokerView); err != nil {
+		return nil, err
+	}
+	if e.queue, err = q.current(ctx); err != nil {
+		return nil, err
+	}
+	_, mayNotViewDiverts := s.read(c, q.site, q.site.place("", ""), policy.BrokerView)
+	if err := e.deliveries(ctx, s.stalledAfter); err != nil {
+		return nil, err
+	}
+	if err := e.arrivals(ctx, mayNotViewDiverts == nil); err != nil {
+		return nil, err
+	}
+	return e.findings, e.address(ctx)
+}
+
+// deliveries asks why messages may not be leaving.
+func (e *examination) deliveries(ctx context.Context, stalledAfter time.Duration) error {
+	q := e.queue
+	paused, err := e.reader.Paused(ctx, q.QueueRef)
+	if err != nil {
+		return err
+	}
+	held, err := e.reader.HeldByTransactions(ctx, q.QueueRef)
+	if paused {
+		e.find(report.Warnf("QUEUE_PAUSED", "The queue, or its whole address, is paused, so it delivers nothing. Resume it with queueResume."))
+	}
+	switch still := q.Time.Sub(q.StillSince); {
+	case q.Depth > 0 && q.Scheduled == q.Depth:
+		e.find(report.Infof("ALL_SCHEDULED", "Every message in the queue is scheduled, or waits out a redelivery delay. `scheduled` lists them, and bulkDeliverNow makes them due."))
+	case q.Consumers == 0 && q.Waiting() > 0:
+		e.find(report.Warnf("NO_CONSUMER", "The queue has a backlog of %s and no consumer. Start one, or check that it uses this name.", report.Plural(q.Waiting(), "message")))
+	case !paused && !q.StillSince.IsZero() && still >= stalledAfter && q.Waiting()+q.InFlight > held:
+		e.find(report.Warnf("CONSUMERS_STALLED",
+			"The queue has %s, and %d in flight and %d waiting, but nothing has been acknowledged for at least %s. They may hang, never commit, or select none of these messages.",
+			report.Plural(q.Consumers, "consumer"), q.InFlight, q.Waiting(), still.Round(time.Second)))
+	}
+	if held > 0 {
+		e.find(report.Warnf("HELD_BY_TRANSACTION", "Transactions in doubt have received %s of this queue, which nothing else can reach until they are resolved. The broker's `transactions` lists them.", report.Plural(held, "message")))
+	}
+	return err
+}
+
+// arrivals asks why messages may not be coming.
+func (e *examination) arrivals(ctx context.Context, nameDiverts bool) error {
+	q := e.queue
+	intakes, err := e.reader.IntakesOf(ctx, q.QueueRef)
+	if err != nil {
+		return err
+	}
+	if why := whyDrops(intakes[0]); why != "" {
+		e.find(report.Warnf("DROPS_ARRIVALS", "The queue %s.", why))
+	}
+	diverts, err := e.reader.DivertsFrom(ctx, q.Address)
+	if err != nil {
+		return err
+	}
+	for _, d := range slices.DeleteFunc(diverts, func(d broker.Divert) bool { return !d.Exclusive }) {
+		name, what := "A divert that you may not view", "every message"
+		if nameDiverts {
+			name = "The divert " + strconv.Quote(d.Name)
+		}
+		if d.Filter != "" {
+			what = "the messages that match its filter"
+		}
+		e.find(report.Warnf("DIVERTED", "%s moves %s away from the address %q, so this queue goes without.", name, what, q.Address))
+	}
+
+	transactions, err := e.reader.Transactions(ctx)
+	sends := 0
+	for _, t := range transactions {
+		for _, m := range t.Sends {
+			if broker.BareAddress(m.Address) == q.Address {
+				sends++
+			}
+		}
+	}
+	if sends > 0 {
+		e.find(report.Warnf("SENT_BY_TRANSACTION", "Transactions in doubt hold %s for this queue's address, which will arrive only if they are committed.", report.Plural(sends, "message")))
+	}
+	return err
+}
+
+// address asks what the address's state and settings do to the queue.
+func (e *examination) address(ctx context.Context) error {
+	address, err := e.reader.Address(ctx, e.queue.Address)
+	if err != nil {
+		return err
+	}
+	if address.Paging {
+		e.find(report.Warnf("PAGING", "The address %q is paging: its memory is full, so new messages go to disk. Delivery is slower, ignores priority there, and a consumer's selector does not see them. Let its queues drain.", address.Name))
+	}
+	if usable, err := e.usable(ctx, deadLetterSink(address)); err != nil {
+		return err
+	} else if !usable {
+		e.find(report.Warnf("NO_DEAD_LETTER_ADDRESS", "The queue has no dead-letter address with a queue that keeps messages, so one whose deliveries keep failing is dropped. Set dead-letter-address, and give it a queue."))
+	}
+	usable, err := e.usable(ctx, expirySinkOf(address.Name, address.Settings))
+	if err == nil && !usable {
+		e.find(report.Warnf("NO_EXPIRY_ADDRESS", "The queue has no expiry address with a queue that keeps messages, so one whose time to live passes is dropped. Set expiry-address, and give it a queue."))
+	}
+	return err
+}
+
+func (e *examination) usable(ctx context.Context, to sink) (bool, error) {
+	if to.address == "" || to.autoQueue != "" {
+		return to.address != "", nil
+	}
+	queues, err := e.reader.Intakes(ctx, to.address)
+	return slices.ContainsFunc(queues, func(q broker.Intake) bool { return whyDrops(q) == "" }), err
+}

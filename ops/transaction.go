@@ -1,0 +1,226 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"fletch/broker"
+	"fletch/mask"
+	"fletch/policy"
+	"fletch/report"
+)
+
+// Transactions is a broker's XA branches that are in doubt, and those once settled by hand.
+type Transactions struct {
+	InDoubtCount                                    int
+	HeuristicallyCommitted, HeuristicallyRolledBack []string
+	Notices                                         []report.Notice
+
+	site *site
+}
+
+// Transaction is a transaction in doubt, as the caller may see it. It keeps the broker's raw messages to itself.
+type Transaction struct {
+	t    broker.Transaction
+	site *site
+}
+
+// HeldDirection says what a commit would do with a message.
+type HeldDirection string
+
+// HeldMessage is a message that a transaction in doubt pins.
+type HeldMessage struct {
+	Direction HeldDirection
+	Message   *Message
+}
+
+var overridesManager = report.Warnf("OVERRIDES_TRANSACTION_MANAGER",
+	"Resolving a transaction by hand overrides its transaction manager. Other resources in it, such as a database, may settle the opposite way, and no one will repair the difference. First find out how they settled.")
+
+// Transactions counts the transactions in doubt. It needs no right to read messages.
+func (s *Service) Transactions(ctx context.Context, c policy.Caller, b *Broker) (*Transactions, error) {
+	reader, err := s.read(c, b.site, b.site.place("", ""), policy.BrokerView)
+	if err != nil {
+		return nil, err
+	}
+	all, err := reader.Resolutions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := &Transactions{
+		InDoubtCount: all.InDoubt, site: b.site,
+		HeuristicallyCommitted: append([]string{}, all.Committed...), HeuristicallyRolledBack: append([]string{}, all.RolledBack...),
+		Notices: []report.Notice{report.Infof("NONE_IN_DOUBT", "The broker answered, and has no transaction in doubt. An empty list is good news.")},
+	}
+	if all.InDoubt > 0 {
+		t.Notices = []report.Notice{report.Warnf("MESSAGES_PINNED",
+			"A transaction in doubt keeps its messages and locks pinned until it is resolved, and never times out. One that is only seconds old may still be finished by its transaction manager."), overridesManager}
+	}
+	if len(all.Committed)+len(all.RolledBack) > 0 {
+		t.Notices = append(t.Notices, report.Infof("HEURISTIC_LOG",
+			"The two heuristic lists log past manual decisions, and need no action here. The broker keeps nothing of them but their ids, until their transaction manager tells it to forget them."))
+	}
+	return t, nil
+}
+
+// InDoubt lists the transactions in doubt, oldest first.
+func (s *Service) InDoubt(ctx context.Context, c policy.Caller, of *Transactions) ([]*Transaction, error) {
+	return s.inDoubt(ctx, c, of.site)
+}
+
+// Transaction returns the transaction in doubt with this XID, or nil.
+func (s *Service) Transaction(ctx context.Context, c policy.Caller, b *Broker, xid string) (*Transaction, error) {
+	all, err := s.inDoubt(ctx, c, b.site)
+	if at := slices.IndexFunc(all, func(t *Transaction) bool { return t.t.XID == xid }); at >= 0 {
+		return all[at], nil
+	}
+	return nil, err
+}
+
+func (s *Service) inDoubt(ctx context.Context, c policy.Caller, at *site) ([]*Transaction, error) {
+	reader, err := s.read(c, at, at.place("", ""), policy.MessagesRead)
+	if err != nil {
+		return nil, err
+	}
+	found, err := reader.Transactions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*Transaction, len(found))
+	for i, t := range found {
+		all[i] = &Transaction{t, at}
+	}
+	return all, nil
+}
+
+// ID is unique among everything that has one.
+func (t *Transaction) ID() string { return globalID("transaction", t.site.name, t.t.XID) }
+
+// XID is the broker's Base64 form of the id.
+func (t *Transaction) XID() string { return t.t.XID }
+
+// GlobalID is the id that all branches of the transaction share.
+func (t *Transaction) GlobalID() string { return t.t.GlobalID }
+
+// Branch is the qualifier of this branch.
+func (t *Transaction) Branch() string { return t.t.Branch }
+
+// FormatID is the transaction manager's number for the form of its ids.
+func (t *Transaction) FormatID() int { return t.t.FormatID }
+
+// PreparedAt is zero if PreparedAtText cannot be read with certainty.
+func (t *Transaction) PreparedAt() time.Time { return t.t.PreparedAt }
+
+// PreparedAtText is the time as the broker wrote it.
+func (t *Transaction) PreparedAtText() string { return t.t.PreparedAtText }
+
+// WouldAdd counts the messages that a commit would put in queues.
+func (t *Transaction) WouldAdd() *report.Count {
+	count := &report.Count{Value: int64(len(t.t.Sends)), Exact: !t.t.MayHavePaged}
+	if t.t.MayHavePaged {
+		count.Notices = []report.Notice{report.Warnf("COUNT_LOWER_BOUND", "An address of this broker is paging, and the broker does not list a transaction's sends that went to page files. There may be more.")}
+	}
+	return count
+}
+
+// WouldAcknowledge counts the messages that a commit would remove.
+func (t *Transaction) WouldAcknowledge() *report.Count {
+	return &report.Count{Value: int64(len(t.t.Receives)), Exact: true}
+}
+
+// Messages lists the sends, and then the receives.
+func (t *Transaction) Messages() []HeldMessage {
+	var held []HeldMessage
+	for _, m := range t.t.Sends {
+		held = append(held, HeldMessage{"WOULD_ADD", &Message{Message: mask.Show(m)}})
+	}
+	for _, m := range t.t.Receives {
+		held = append(held, HeldMessage{"WOULD_ACKNOWLEDGE", &Message{Message: mask.Show(m)}})
+	}
+	return held
+}
+
+// Notices says how far its time can be trusted.
+func (t *Transaction) Notices() []report.Notice {
+	notices := []report.Notice{report.Infof("TIME_RESETS", "The time is when the broker began this transaction. A restart of the broker resets it, so the transaction may be much older.")}
+	if t.t.WhyNoTime != "" {
+		notices = append(notices, report.Warnf("TIME_UNREADABLE", "The time is given only as the broker's text, because %s.", t.t.WhyNoTime))
+	}
+	return notices
+}
+
+// ResolveTransaction commits or rolls back a transaction in doubt.
+func (s *Service) ResolveTransaction(ctx context.Context, c policy.Caller, brokerName, xid string, commit bool, o WriteOptions) Result {
+	a := transactionRollback
+	if commit {
+		a = transactionCommit
+	}
+	return s.write(ctx, c, request{
+		action: a, WriteOptions: o, target: onBroker(brokerName), detail: detail{"xid": xid},
+		input: func(*write) error {
+			if _, ok := broker.DecodeXID(xid); !ok {
+				return invalid("xid", "This is not a transaction's `xid`. Give it exactly as `inDoubt` lists it, with any = at its end.")
+			}
+			return nil
+		},
+		prepare: func(ctx context.Context, w *write) (act, error) {
+			all, err := w.reader.Transactions(ctx)
+			if err != nil {
+				return nil, err
+			}
+			at := slices.IndexFunc(all, func(t broker.Transaction) bool { return t.XID == xid })
+			if at < 0 {
+				return nil, w.alreadyResolved(ctx, xid)
+			}
+			w.describeResolution(all[at], commit)
+			return func(ctx context.Context, writer *broker.Writer) error {
+				found, err := writer.ResolveTransaction(ctx, xid, commit)
+				if err == nil && !found {
+					return w.alreadyResolved(ctx, xid)
+				}
+				return err
+			}, nil
+		},
+	})
+}
+
+func (w *write) describeResolution(t broker.Transaction, commit bool) {
+	// The broker's lists keep only the XID, from which the parts cannot be got back.
+	w.detail["globalId"], w.detail["branch"], w.detail["formatId"] = t.GlobalID, t.Branch, t.FormatID
+	w.detail["sends"], w.detail["receives"] = len(t.Sends), len(t.Receives)
+	sends := report.Plural(len(t.Sends), "message")
+	if t.MayHavePaged {
+		sends = "at least " + sends
+	}
+	effect := fmt.Sprintf("Discards %s and releases %d for redelivery.", sends, len(t.Receives))
+	if commit {
+		effect = fmt.Sprintf("Delivers %s and removes %d permanently.", sends, len(t.Receives))
+	}
+	w.notify(report.Warnf("RESOLUTION_EFFECT", "%s", effect), overridesManager)
+
+	addresses := map[string]bool{}
+	for _, m := range slices.Concat(t.Sends, t.Receives) {
+		addresses[broker.BareAddress(m.Address)] = true
+	}
+	for _, sample := range w.site.poller.Samples() {
+		if addresses[sample.Address] {
+			w.touched = append(w.touched, sample.Name)
+		}
+	}
+}
+
+// alreadyResolved says how, if the broker's lists tell.
+func (w *write) alreadyResolved(ctx context.Context, xid string) error {
+	how := "its transaction manager has resolved it, or there never was one with this id"
+	switch all, err := w.reader.Resolutions(ctx); {
+	case err != nil:
+		how = "someone else got there first"
+	case slices.Contains(all.Committed, xid):
+		how = "someone has already committed it by hand"
+	case slices.Contains(all.RolledBack, xid):
+		how = "someone has already rolled it back by hand"
+	}
+	return report.Errorf(report.AlreadyResolved, "The transaction is not in doubt: %s. Nothing was changed.", how)
+}
