@@ -48,6 +48,7 @@ type ResolverRoot interface {
 	Query() QueryResolver
 	Queue() QueueResolver
 	Subscription() SubscriptionResolver
+	Transactions() TransactionsResolver
 	UserError() UserErrorResolver
 }
 
@@ -64,6 +65,7 @@ type ComplexityRoot struct {
 type AddressResolver interface {
 	RoutingTypes(ctx context.Context, obj *ops.Address) ([]broker.RoutingType, error)
 	Queues(ctx context.Context, obj *ops.Address) ([]*ops.Queue, error)
+	Diverts(ctx context.Context, obj *ops.Address) ([]*ops.Divert, error)
 	DeadLetterAddress(ctx context.Context, obj *ops.Address) (*string, error)
 	ExpiryAddress(ctx context.Context, obj *ops.Address) (*string, error)
 	Paging(ctx context.Context, obj *ops.Address) (*bool, error)
@@ -83,6 +85,10 @@ type AuditEntryResolver interface {
 }
 type BrokerResolver interface {
 	Addresses(ctx context.Context, obj *ops.Broker, name *string, first int, offset int) ([]*ops.Address, error)
+	Diverts(ctx context.Context, obj *ops.Broker, orderBy ops.DivertOrder, descending bool, first int, offset int) (*ops.DivertList, error)
+	Divert(ctx context.Context, obj *ops.Broker, name string) (*ops.Divert, error)
+	Transactions(ctx context.Context, obj *ops.Broker) (*ops.Transactions, error)
+	Transaction(ctx context.Context, obj *ops.Broker, xid string) (*ops.Transaction, error)
 	Abilities(ctx context.Context, obj *ops.Broker) ([]*ops.Ability, error)
 }
 type BulkActionResolver interface {
@@ -109,6 +115,7 @@ type MutationResolver interface {
 	MessageExpire(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
 	MessageDeadLetter(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
 	MessageDelete(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
+	MessageDeliverNow(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
 	MessagePublish(ctx context.Context, input ops.PublishInput, reason *string, dryRun bool) (*ops.PublishResult, error)
 	BulkMove(ctx context.Context, match ops.MessageMatch, target string, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkRetry(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
@@ -124,6 +131,12 @@ type MutationResolver interface {
 	QueueDelete(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*ops.Result, error)
 	QueuePause(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*ops.Result, error)
 	QueueResume(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*ops.Result, error)
+	GroupReset(ctx context.Context, broker string, queue string, group string, reason *string, dryRun bool) (*ops.Result, error)
+	DivertCreate(ctx context.Context, broker string, input ops.DivertInput, reason *string, dryRun bool) (*ops.DivertResult, error)
+	DivertUpdate(ctx context.Context, broker string, name string, input DivertUpdate, reason *string, dryRun bool) (*ops.DivertResult, error)
+	DivertDelete(ctx context.Context, broker string, name string, reason *string, dryRun bool) (*ops.Result, error)
+	TransactionCommit(ctx context.Context, broker string, xid string, reason *string, dryRun bool) (*ops.Result, error)
+	TransactionRollback(ctx context.Context, broker string, xid string, reason *string, dryRun bool) (*ops.Result, error)
 	GrantCreate(ctx context.Context, input policy.Grant, reason *string, dryRun bool) (*ops.GrantResult, error)
 	GrantDelete(ctx context.Context, id string, reason *string, dryRun bool) (*ops.Result, error)
 	TokenCreate(ctx context.Context, name string, expiresAt *time.Time, reason *string, dryRun bool) (*ops.TokenResult, error)
@@ -148,9 +161,13 @@ type QueryResolver interface {
 type QueueResolver interface {
 	Paused(ctx context.Context, obj *ops.Queue) (*bool, error)
 
+	Findings(ctx context.Context, obj *ops.Queue) ([]*report.Notice, error)
 	Consumers(ctx context.Context, obj *ops.Queue) ([]*broker.Consumer, error)
 	Messages(ctx context.Context, obj *ops.Queue, selector *string, page int, pageSize int) (*ops.MessagePage, error)
 	Message(ctx context.Context, obj *ops.Queue, messageID string, timestamp *time.Time) (*ops.Message, error)
+	Scheduled(ctx context.Context, obj *ops.Queue, page int, pageSize int) (*ops.MessagePage, error)
+	InFlight(ctx context.Context, obj *ops.Queue, page int, pageSize int) (*ops.MessagePage, error)
+	Groups(ctx context.Context, obj *ops.Queue) ([]*broker.Group, error)
 	Count(ctx context.Context, obj *ops.Queue, selector *string) (*report.Count, error)
 	CountByOriginalAddress(ctx context.Context, obj *ops.Queue, selector *string) (*ops.GroupedCount, error)
 	CountByProperty(ctx context.Context, obj *ops.Queue, property string, selector *string) (*ops.GroupedCount, error)
@@ -161,6 +178,9 @@ type SubscriptionResolver interface {
 	QueueDepths(ctx context.Context, filter *ops.QueueFilter, orderBy ops.QueueOrder, first int) (<-chan []*watch.Sample, error)
 	BulkAction(ctx context.Context, id string) (<-chan *bulk.Action, error)
 	BulkActions(ctx context.Context, filter *ops.BulkActionFilter) (<-chan *bulk.Action, error)
+}
+type TransactionsResolver interface {
+	InDoubt(ctx context.Context, obj *ops.Transactions) ([]*ops.Transaction, error)
 }
 type UserErrorResolver interface {
 	Field(ctx context.Context, obj *report.Error) (*string, error)
@@ -193,6 +213,8 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("AuditFilter", ec.unmarshalInputAuditFilter),
 			graphql.NewInputUnmarshaler("BulkActionFilter", ec.unmarshalInputBulkActionFilter),
 			graphql.NewInputUnmarshaler("BulkOptions", ec.unmarshalInputBulkOptions),
+			graphql.NewInputUnmarshaler("DivertInput", ec.unmarshalInputDivertInput),
+			graphql.NewInputUnmarshaler("DivertUpdate", ec.unmarshalInputDivertUpdate),
 			graphql.NewInputUnmarshaler("GrantInput", ec.unmarshalInputGrantInput),
 			graphql.NewInputUnmarshaler("MessageMatch", ec.unmarshalInputMessageMatch),
 			graphql.NewInputUnmarshaler("MessageRef", ec.unmarshalInputMessageRef),
@@ -393,7 +415,7 @@ type Subscription {
 """
 Every mutation answers with an ` + "`" + `outcome` + "`" + `: a refusal is data, not a GraphQL error. Each takes two more arguments.
 
-` + "`" + `reason` + "`" + ` goes into the audit trail. Deletes need one, and so does every write to a broker in a guarded environment.
+` + "`" + `reason` + "`" + ` goes into the audit trail. Deletes, commits and rollbacks need one, and so does every write to a broker in a guarded environment.
 
 ` + "`" + `dryRun` + "`" + ` goes through the same checks, changes and records nothing, needs no reason, and returns the notices for a confirmation dialog.
 """
@@ -410,6 +432,8 @@ type Mutation {
   messageDeadLetter("The message." message: MessageRef!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
   "Deletes a message for good: no copy is kept. Needs ` + "`" + `messages.delete` + "`" + ` and a reason."
   messageDelete("The message." message: MessageRef!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  "Makes a scheduled message due now. Needs ` + "`" + `messages.write` + "`" + `."
+  messageDeliverNow("The message." message: MessageRef!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
   "Hands a new message to an address. Success means that the broker took it, not that a queue did. Needs ` + "`" + `messages.write` + "`" + ` on the address."
   messagePublish("The message and its address." input: PublishInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): PublishResult!
 
@@ -442,6 +466,20 @@ type Mutation {
   queuePause("The broker's name." broker: String!, "The queue's exact name." queue: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
   "Lets a paused queue deliver again. Needs ` + "`" + `queues.write` + "`" + `."
   queueResume("The broker's name." broker: String!, "The queue's exact name." queue: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  "Unties a message group from its consumer, so that its next message can go to another. Needs ` + "`" + `messages.write` + "`" + `."
+  groupReset("The broker's name." broker: String!, "The queue's exact name." queue: String!, "The group's name." group: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+
+  "Creates a divert, and checks that the broker really has. Needs ` + "`" + `diverts.write` + "`" + ` on all queues of the broker."
+  divertCreate("The broker's name." broker: String!, "The divert." input: DivertInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): DivertResult!
+  "Changes a divert's forwarding address, filter or routing type, and keeps what is left out. A new source or effect takes a delete and a create. Needs Artemis 2.38, and ` + "`" + `diverts.write` + "`" + ` on all queues of the broker."
+  divertUpdate("The broker's name." broker: String!, "The divert's name." name: String!, "What to change." input: DivertUpdate!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): DivertResult!
+  "Deletes a divert. Needs ` + "`" + `diverts.write` + "`" + ` on all queues of the broker, and a reason."
+  divertDelete("The broker's name." broker: String!, "The divert's name." name: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+
+  "Commits a transaction in doubt over the head of its transaction manager: its sends are delivered, and its receives removed. Needs ` + "`" + `transactions.write` + "`" + ` on all queues of the broker, and a reason."
+  transactionCommit("The broker's name." broker: String!, "The transaction's ` + "`" + `xid` + "`" + `." xid: ID!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  "Rolls back a transaction in doubt over the head of its transaction manager: its sends are discarded, and its receives released. Needs ` + "`" + `transactions.write` + "`" + ` on all queues of the broker, and a reason."
+  transactionRollback("The broker's name." broker: String!, "The transaction's ` + "`" + `xid` + "`" + `." xid: ID!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
 
   "Gives a subject a role or one permission. Needs ` + "`" + `access.manage` + "`" + `."
   grantCreate("The grant." input: GrantInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): GrantResult!
@@ -525,6 +563,20 @@ type BulkResult implements WriteResult {
   action: BulkAction
 }
 
+"The answer to creating or changing a divert."
+type DivertResult implements WriteResult {
+  "How it ended."
+  outcome: Outcome!
+  "The cause and the remedy. Set for REFUSED, FAILED and UNKNOWN."
+  error: UserError
+  "What the person should be told."
+  notices: [Notice!]!
+  "The write's last entry in the trail. Null for a dry run, and when the trail cannot be written."
+  auditId: ID
+  "The divert as the broker now has it, or after a dry run as it would."
+  divert: Divert
+}
+
 "The answer to ` + "`" + `grantCreate` + "`" + `."
 type GrantResult implements WriteResult {
   "How it ended."
@@ -591,6 +643,8 @@ enum ErrorCode {
   NOT_RETRYABLE
   "More messages match than ` + "`" + `expectAtMost` + "`" + ` allows."
   TOO_MANY_MATCHES
+  "The transaction is not in doubt: someone else got there first."
+  ALREADY_RESOLVED
   "The broker answered with an error, or does not accept fletch's password or Origin."
   BROKER_REFUSED
   "Another task holds the broker's management lock. Nothing was done, so it is safe to try again."
@@ -700,7 +754,24 @@ type Broker {
     "How many to skip."
     offset: Int! = 0
   ): [Address!]
-  "Whether you may create a queue or publish anywhere on it."
+  "Its diverts. It asks the broker. Needs ` + "`" + `broker.view` + "`" + ` on all its queues."
+  diverts(
+    "What all of them are sorted by before the page is cut. Ties go by name."
+    orderBy: DivertOrder! = NAME
+    "Last first."
+    descending: Boolean! = false
+    "How many to return, up to ` + "`" + `limits.queues` + "`" + `."
+    first: Int! = 100
+    "How many to skip."
+    offset: Int! = 0
+  ): DivertList
+  "One divert. Needs ` + "`" + `broker.view` + "`" + ` on all its queues."
+  divert("Its exact name." name: String!): Divert
+  "Its XA transactions that were prepared and not resolved. It asks the broker. Needs ` + "`" + `broker.view` + "`" + ` on all its queues."
+  transactions: Transactions
+  "One transaction in doubt. Needs ` + "`" + `messages.read` + "`" + ` on all its queues."
+  transaction("Its ` + "`" + `xid` + "`" + `." xid: ID!): Transaction
+  "Whether you may create a queue or publish anywhere on it, change its diverts and resolve its transactions."
   abilities: [Ability!]!
 }
 
@@ -718,7 +789,7 @@ enum BrokerState {
   MISCONFIGURED
 }
 
-"Where messages are sent. It hands them to its queues. The nullable fields but ` + "`" + `queues` + "`" + ` share one call to the broker."
+"Where messages are sent. It hands them to its queues. The nullable fields but ` + "`" + `queues` + "`" + ` and ` + "`" + `diverts` + "`" + ` share one call to the broker."
 type Address {
   "For client caches."
   id: ID!
@@ -728,6 +799,8 @@ type Address {
   routingTypes: [RoutingType!]
   "By name, those of its queues that you may view."
   queues: [Queue!]
+  "By name, the diverts that take from it. It asks the broker. Needs ` + "`" + `broker.view` + "`" + ` on all the broker's queues."
+  diverts: [Divert!]
   "Where its queues send messages whose deliveries keep failing. Null: those are dropped."
   deadLetterAddress: String
   "Where its queues send messages whose time to live has passed. Null: those are dropped."
@@ -816,6 +889,8 @@ type Queue {
   paused: Boolean
   "Its depth and counters."
   stats: QueueStats!
+  "Why it may not be moving, or not receiving. A healthy queue has none. It makes about ten calls to the broker, so ask it of one queue."
+  findings: [Notice!]
   "The clients that take messages from it, oldest first. One call to the broker for each queue."
   consumers: [Consumer!]
 
@@ -835,6 +910,12 @@ type Queue {
     "Its ` + "`" + `timestamp` + "`" + `. Without it only the first ` + "`" + `limits.lookupMessages` + "`" + ` are searched."
     timestamp: DateTime
   ): Message
+  "A page of its scheduled messages, soonest first, without bodies. The broker lists them whole, so more than ` + "`" + `limits.listedMessages` + "`" + ` are refused. Needs ` + "`" + `messages.read` + "`" + `."
+  scheduled("The first page is 1." page: Int! = 1, "Up to ` + "`" + `limits.pageSize` + "`" + `." pageSize: Int! = 50): MessagePage
+  "A page of the messages that its consumers have and have not acknowledged, without bodies. More than ` + "`" + `limits.listedMessages` + "`" + ` are refused. Needs ` + "`" + `messages.read` + "`" + `."
+  inFlight("The first page is 1." page: Int! = 1, "Up to ` + "`" + `limits.pageSize` + "`" + `." pageSize: Int! = 50): MessagePage
+  "By name, the message groups that it has tied to a consumer. More than ` + "`" + `limits.listedMessages` + "`" + ` are refused. Needs ` + "`" + `messages.read` + "`" + `."
+  groups: [MessageGroup!]
   "How many waiting messages match. Scheduled ones and those in flight are left out. A selector makes the broker read the whole queue; one with XPATH needs ` + "`" + `messages.read` + "`" + `."
   count("A condition on headers and properties. Left out: all." selector: String): Count
   "The waiting messages by the address that they came from, as for a dead-letter queue. The broker reads the whole queue."
@@ -906,6 +987,14 @@ type Consumer {
   inFlight: Int64
 }
 
+"Messages that all go to one consumer, so that they stay in order."
+type MessageGroup {
+  "The group id that the sender gave."
+  name: String!
+  "The ` + "`" + `consumerId` + "`" + ` of the consumer that gets them."
+  consumerId: ID
+}
+
 "A count of messages by one value."
 type GroupedCount {
   "Largest first."
@@ -940,7 +1029,7 @@ type MessagePage {
   notices: [Notice!]!
 }
 
-"A message in a queue. Of one that is scheduled or in flight the broker gives no body, protocol, size or ` + "`" + `redelivered` + "`" + `, and a type only for a core message."
+"A message in a queue. Of one that is scheduled, in flight or held by a transaction the broker gives no body, protocol, size or ` + "`" + `redelivered` + "`" + `, and a type only for a core message."
 type Message {
   "The broker's own id. A move gives a new one. It is not called ` + "`" + `id` + "`" + `, so that a cache does not merge messages of different brokers."
   messageId: ID!
@@ -974,7 +1063,7 @@ type Message {
   origin: Origin
   "What was hidden from you. Null if no rule covers it."
   masking: Masking
-  "What you may do to it."
+  "What you may do to it. Empty for one that a transaction holds."
   abilities: [Ability!]
 }
 
@@ -1280,6 +1369,166 @@ type BulkActionPage {
   pageInfo: PageInfo!
 }
 
+# Diverts
+
+"One page of a broker's diverts."
+type DivertList {
+  "The diverts on this page."
+  nodes: [Divert!]!
+  "How many the broker has."
+  totalCount: Int!
+}
+
+"Reroutes or duplicates what arrives at an address."
+type Divert {
+  "For client caches."
+  id: ID!
+  "Unique among its broker's diverts and queues."
+  name: String!
+  "Diverts that copy from one address under the same routing name take turns."
+  routingName: String!
+  "The address that it takes from."
+  sourceAddress: String!
+  "The address that it sends to, or several between commas."
+  forwardingAddress: String!
+  "Whether the source's own queues still get the messages."
+  effect: DivertEffect!
+  "The effect as a sentence that names both addresses."
+  summary: String!
+  "The condition on the messages that it takes. Null: all."
+  filter: String
+  "The routing type that it gives them."
+  routingType: DivertRoutingType!
+  "The Java class that changes each message on the way."
+  transformer: String
+  "Whether the broker made it for a retroactive address. It cannot be changed."
+  internal: Boolean!
+}
+
+"What a divert does to its source address's own queues."
+enum DivertEffect {
+  "Matches reach the forwarding address only, with no sign on the queues that go without. Artemis calls this exclusive."
+  MOVES
+  "Matches reach both addresses."
+  COPIES
+}
+
+"The routing type that a divert gives what it forwards."
+enum DivertRoutingType {
+  "Only anycast queues get it."
+  ANYCAST
+  "Only multicast queues get it."
+  MULTICAST
+  "Each message keeps its own."
+  PASS
+  "None, so queues of both types get it."
+  STRIP
+}
+
+"What diverts are sorted by, as text. One with no value comes first."
+enum DivertOrder {
+  "Its name."
+  NAME
+  "The address that it takes from."
+  SOURCE_ADDRESS
+  "The address that it sends to."
+  FORWARDING_ADDRESS
+  "COPIES, then MOVES."
+  EFFECT
+  "Its filter."
+  FILTER
+  "Its routing type."
+  ROUTING_TYPE
+  "Its transformer's class."
+  TRANSFORMER
+}
+
+"A divert to create."
+input DivertInput {
+  "A name that no divert or queue of the broker has."
+  name: String!
+  "The address to take from."
+  sourceAddress: String!
+  "The address to send to, or several between commas."
+  forwardingAddress: String!
+  "Whether the source's own queues still get the messages."
+  effect: DivertEffect!
+  "A selector. Left out: it takes every message."
+  filter: String
+  "The routing type to give them."
+  routingType: DivertRoutingType! = STRIP
+  "Left out or blank: the divert's name."
+  routingName: String
+}
+
+"The three things that the broker can change in a divert. What is left out is kept. A new source or effect takes a delete and a create."
+input DivertUpdate {
+  "The address to send to, or several between commas."
+  forwardingAddress: String
+  "A selector. Null or blank clears it, and the divert then takes every message."
+  filter: String
+  "The routing type to give what it forwards."
+  routingType: DivertRoutingType
+}
+
+# Transactions
+
+"A broker's XA transactions that were prepared and then abandoned. Each pins its messages until someone resolves it."
+type Transactions {
+  "How many there are. It needs no right to read messages."
+  inDoubtCount: Int!
+  "Oldest first. Needs ` + "`" + `messages.read` + "`" + ` on all queues of the broker."
+  inDoubt: [Transaction!]
+  "The ` + "`" + `xid` + "`" + ` of each that was committed by hand. It is only a log."
+  heuristicallyCommitted: [ID!]
+  "The ` + "`" + `xid` + "`" + ` of each that was rolled back by hand. It is only a log."
+  heuristicallyRolledBack: [ID!]
+  "What the lists mean, and the risk in resolving."
+  notices: [Notice!]!
+}
+
+"One branch of an XA transaction that is in doubt."
+type Transaction {
+  "For client caches."
+  id: ID!
+  "The broker's Base64 form of its id, which the mutations take."
+  xid: ID!
+  "The id that its transaction manager knows it by: text, or 0x and hexadecimal digits if it is binary."
+  globalId: String!
+  "The qualifier of this branch, written the same way."
+  branch: String!
+  "The transaction manager's number for the form of its ids."
+  formatId: Int!
+  "When the broker began it, or last restarted. Null if the broker's text cannot be read with certainty."
+  preparedAt: DateTime
+  "That time as the broker writes it, in its own locale and zone."
+  preparedAtText: String!
+  "The messages that a commit would put in queues: a send to three queues counts three times. The broker leaves out sends that went to page files."
+  wouldAdd: Count!
+  "The messages that a commit would remove from their queues."
+  wouldAcknowledge: Count!
+  "The sends, then the receives, without bodies. Their ` + "`" + `address` + "`" + ` is the only clue to which queue is affected."
+  messages: [HeldMessage!]!
+  "How far its time can be trusted."
+  notices: [Notice!]!
+}
+
+"A message that a transaction in doubt pins."
+type HeldMessage {
+  "What a commit would do with it."
+  direction: HeldDirection!
+  "Its headers, type and properties."
+  message: Message!
+}
+
+"What a commit would do with a held message. A rollback does the opposite."
+enum HeldDirection {
+  "The transaction sent it: a commit delivers it."
+  WOULD_ADD
+  "The transaction received it: a commit removes it."
+  WOULD_ACKNOWLEDGE
+}
+
 # Access and audit
 
 "A grant to make. Its three scopes are patterns, in which * stands for any run of characters."
@@ -1435,6 +1684,8 @@ func (ec *executionContext) childFields_Address(ctx context.Context, field graph
 		return ec.fieldContext_Address_routingTypes(ctx, field)
 	case "queues":
 		return ec.fieldContext_Address_queues(ctx, field)
+	case "diverts":
+		return ec.fieldContext_Address_diverts(ctx, field)
 	case "deadLetterAddress":
 		return ec.fieldContext_Address_deadLetterAddress(ctx, field)
 	case "expiryAddress":
@@ -1529,6 +1780,14 @@ func (ec *executionContext) childFields_Broker(ctx context.Context, field graphq
 		return ec.fieldContext_Broker_diskUsage(ctx, field)
 	case "addresses":
 		return ec.fieldContext_Broker_addresses(ctx, field)
+	case "diverts":
+		return ec.fieldContext_Broker_diverts(ctx, field)
+	case "divert":
+		return ec.fieldContext_Broker_divert(ctx, field)
+	case "transactions":
+		return ec.fieldContext_Broker_transactions(ctx, field)
+	case "transaction":
+		return ec.fieldContext_Broker_transaction(ctx, field)
 	case "abilities":
 		return ec.fieldContext_Broker_abilities(ctx, field)
 	}
@@ -1659,6 +1918,60 @@ func (ec *executionContext) childFields_Count(ctx context.Context, field graphql
 	return nil, fmt.Errorf("no field named %q was found under type Count", field.Name)
 }
 
+func (ec *executionContext) childFields_Divert(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Divert_id(ctx, field)
+	case "name":
+		return ec.fieldContext_Divert_name(ctx, field)
+	case "routingName":
+		return ec.fieldContext_Divert_routingName(ctx, field)
+	case "sourceAddress":
+		return ec.fieldContext_Divert_sourceAddress(ctx, field)
+	case "forwardingAddress":
+		return ec.fieldContext_Divert_forwardingAddress(ctx, field)
+	case "effect":
+		return ec.fieldContext_Divert_effect(ctx, field)
+	case "summary":
+		return ec.fieldContext_Divert_summary(ctx, field)
+	case "filter":
+		return ec.fieldContext_Divert_filter(ctx, field)
+	case "routingType":
+		return ec.fieldContext_Divert_routingType(ctx, field)
+	case "transformer":
+		return ec.fieldContext_Divert_transformer(ctx, field)
+	case "internal":
+		return ec.fieldContext_Divert_internal(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Divert", field.Name)
+}
+
+func (ec *executionContext) childFields_DivertList(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_DivertList_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_DivertList_totalCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DivertList", field.Name)
+}
+
+func (ec *executionContext) childFields_DivertResult(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "outcome":
+		return ec.fieldContext_DivertResult_outcome(ctx, field)
+	case "error":
+		return ec.fieldContext_DivertResult_error(ctx, field)
+	case "notices":
+		return ec.fieldContext_DivertResult_notices(ctx, field)
+	case "auditId":
+		return ec.fieldContext_DivertResult_auditId(ctx, field)
+	case "divert":
+		return ec.fieldContext_DivertResult_divert(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DivertResult", field.Name)
+}
+
 func (ec *executionContext) childFields_Environment(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "name":
@@ -1721,6 +2034,16 @@ func (ec *executionContext) childFields_GroupedCount(ctx context.Context, field 
 		return ec.fieldContext_GroupedCount_notices(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type GroupedCount", field.Name)
+}
+
+func (ec *executionContext) childFields_HeldMessage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "direction":
+		return ec.fieldContext_HeldMessage_direction(ctx, field)
+	case "message":
+		return ec.fieldContext_HeldMessage_message(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type HeldMessage", field.Name)
 }
 
 func (ec *executionContext) childFields_MaskedField(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -1787,6 +2110,16 @@ func (ec *executionContext) childFields_Message(ctx context.Context, field graph
 		return ec.fieldContext_Message_abilities(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Message", field.Name)
+}
+
+func (ec *executionContext) childFields_MessageGroup(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_MessageGroup_name(ctx, field)
+	case "consumerId":
+		return ec.fieldContext_MessageGroup_consumerId(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type MessageGroup", field.Name)
 }
 
 func (ec *executionContext) childFields_MessagePage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -1889,12 +2222,20 @@ func (ec *executionContext) childFields_Queue(ctx context.Context, field graphql
 		return ec.fieldContext_Queue_paused(ctx, field)
 	case "stats":
 		return ec.fieldContext_Queue_stats(ctx, field)
+	case "findings":
+		return ec.fieldContext_Queue_findings(ctx, field)
 	case "consumers":
 		return ec.fieldContext_Queue_consumers(ctx, field)
 	case "messages":
 		return ec.fieldContext_Queue_messages(ctx, field)
 	case "message":
 		return ec.fieldContext_Queue_message(ctx, field)
+	case "scheduled":
+		return ec.fieldContext_Queue_scheduled(ctx, field)
+	case "inFlight":
+		return ec.fieldContext_Queue_inFlight(ctx, field)
+	case "groups":
+		return ec.fieldContext_Queue_groups(ctx, field)
 	case "count":
 		return ec.fieldContext_Queue_count(ctx, field)
 	case "countByOriginalAddress":
@@ -2001,6 +2342,50 @@ func (ec *executionContext) childFields_TokenResult(ctx context.Context, field g
 		return ec.fieldContext_TokenResult_secret(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type TokenResult", field.Name)
+}
+
+func (ec *executionContext) childFields_Transaction(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Transaction_id(ctx, field)
+	case "xid":
+		return ec.fieldContext_Transaction_xid(ctx, field)
+	case "globalId":
+		return ec.fieldContext_Transaction_globalId(ctx, field)
+	case "branch":
+		return ec.fieldContext_Transaction_branch(ctx, field)
+	case "formatId":
+		return ec.fieldContext_Transaction_formatId(ctx, field)
+	case "preparedAt":
+		return ec.fieldContext_Transaction_preparedAt(ctx, field)
+	case "preparedAtText":
+		return ec.fieldContext_Transaction_preparedAtText(ctx, field)
+	case "wouldAdd":
+		return ec.fieldContext_Transaction_wouldAdd(ctx, field)
+	case "wouldAcknowledge":
+		return ec.fieldContext_Transaction_wouldAcknowledge(ctx, field)
+	case "messages":
+		return ec.fieldContext_Transaction_messages(ctx, field)
+	case "notices":
+		return ec.fieldContext_Transaction_notices(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Transaction", field.Name)
+}
+
+func (ec *executionContext) childFields_Transactions(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "inDoubtCount":
+		return ec.fieldContext_Transactions_inDoubtCount(ctx, field)
+	case "inDoubt":
+		return ec.fieldContext_Transactions_inDoubt(ctx, field)
+	case "heuristicallyCommitted":
+		return ec.fieldContext_Transactions_heuristicallyCommitted(ctx, field)
+	case "heuristicallyRolledBack":
+		return ec.fieldContext_Transactions_heuristicallyRolledBack(ctx, field)
+	case "notices":
+		return ec.fieldContext_Transactions_notices(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Transactions", field.Name)
 }
 
 func (ec *executionContext) childFields_UserError(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2172,6 +2557,72 @@ func (ec *executionContext) field_Broker_addresses_args(ctx context.Context, raw
 		return nil, err
 	}
 	args["offset"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Broker_divert_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Broker_diverts_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
+		func(ctx context.Context, v any) (ops.DivertOrder, error) {
+			return ec.unmarshalNDivertOrder2fletchᚋopsᚐDivertOrder(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["orderBy"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "descending",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["descending"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "offset",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["offset"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Broker_transaction_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "xid",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["xid"] = arg0
 	return args, nil
 }
 
@@ -2563,6 +3014,128 @@ func (ec *executionContext) field_Mutation_bulkRetry_args(ctx context.Context, r
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_divertCreate_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (ops.DivertInput, error) {
+			return ec.unmarshalNDivertInput2fletchᚋopsᚐDivertInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_divertDelete_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_divertUpdate_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (DivertUpdate, error) {
+			return ec.unmarshalNDivertUpdate2fletchᚋgraphᚐDivertUpdate(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg4
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_grantCreate_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -2620,6 +3193,52 @@ func (ec *executionContext) field_Mutation_grantDelete_args(ctx context.Context,
 		return nil, err
 	}
 	args["dryRun"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_groupReset_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "queue",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["queue"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "group",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["group"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg4
 	return args, nil
 }
 
@@ -2692,6 +3311,36 @@ func (ec *executionContext) field_Mutation_messageDeadLetter_args(ctx context.Co
 }
 
 func (ec *executionContext) field_Mutation_messageDelete_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "message",
+		func(ctx context.Context, v any) (ops.MessageRef, error) {
+			return ec.unmarshalNMessageRef2fletchᚋopsᚐMessageRef(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["message"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_messageDeliverNow_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "message",
@@ -3061,6 +3710,82 @@ func (ec *executionContext) field_Mutation_tokenRevoke_args(ctx context.Context,
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_transactionCommit_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "xid",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["xid"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_transactionRollback_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "xid",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["xid"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
 func (ec *executionContext) field_Query___type_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -3383,6 +4108,28 @@ func (ec *executionContext) field_Queue_count_args(ctx context.Context, rawArgs 
 	return args, nil
 }
 
+func (ec *executionContext) field_Queue_inFlight_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "page",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["page"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "pageSize",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["pageSize"] = arg1
+	return args, nil
+}
+
 func (ec *executionContext) field_Queue_message_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -3432,6 +4179,28 @@ func (ec *executionContext) field_Queue_messages_args(ctx context.Context, rawAr
 		return nil, err
 	}
 	args["pageSize"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Queue_scheduled_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "page",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["page"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "pageSize",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["pageSize"] = arg1
 	return args, nil
 }
 
@@ -3818,6 +4587,38 @@ func (ec *executionContext) fieldContext_Address_queues(_ context.Context, field
 		IsResolver: true,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Queue(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Address_diverts(ctx context.Context, field graphql.CollectedField, obj *ops.Address) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Address_diverts(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Address().Diverts(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Divert) graphql.Marshaler {
+			return ec.marshalODivert2ᚕᚖfletchᚋopsᚐDivertᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Address_diverts(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Address",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Divert(ctx, field)
 		},
 	}
 	return fc, nil
@@ -4692,6 +5493,170 @@ func (ec *executionContext) fieldContext_Broker_addresses(ctx context.Context, f
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Broker_addresses_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Broker_diverts(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Broker_diverts(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Broker().Diverts(ctx, obj, fc.Args["orderBy"].(ops.DivertOrder), fc.Args["descending"].(bool), fc.Args["first"].(int), fc.Args["offset"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.DivertList) graphql.Marshaler {
+			return ec.marshalODivertList2ᚖfletchᚋopsᚐDivertList(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Broker_diverts(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Broker",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DivertList(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Broker_diverts_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Broker_divert(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Broker_divert(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Broker().Divert(ctx, obj, fc.Args["name"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Divert) graphql.Marshaler {
+			return ec.marshalODivert2ᚖfletchᚋopsᚐDivert(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Broker_divert(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Broker",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Divert(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Broker_divert_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Broker_transactions(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Broker_transactions(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Broker().Transactions(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Transactions) graphql.Marshaler {
+			return ec.marshalOTransactions2ᚖfletchᚋopsᚐTransactions(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Broker_transactions(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Broker",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Transactions(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Broker_transaction(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Broker_transaction(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Broker().Transaction(ctx, obj, fc.Args["xid"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Transaction) graphql.Marshaler {
+			return ec.marshalOTransaction2ᚖfletchᚋopsᚐTransaction(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Broker_transaction(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Broker",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Transaction(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Broker_transaction_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -5850,6 +6815,464 @@ func (ec *executionContext) fieldContext_Count_notices(_ context.Context, field 
 	return fc, nil
 }
 
+func (ec *executionContext) _Divert_id(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, true, false, "ID")
+}
+
+func (ec *executionContext) _Divert_name(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, false, false, "String")
+}
+
+func (ec *executionContext) _Divert_routingName(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_routingName(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RoutingName, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_routingName(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, false, false, "String")
+}
+
+func (ec *executionContext) _Divert_sourceAddress(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_sourceAddress(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.SourceAddress, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_sourceAddress(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, false, false, "String")
+}
+
+func (ec *executionContext) _Divert_forwardingAddress(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_forwardingAddress(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ForwardingAddress, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_forwardingAddress(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, false, false, "String")
+}
+
+func (ec *executionContext) _Divert_effect(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_effect(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Effect(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v ops.DivertEffect) graphql.Marshaler {
+			return ec.marshalNDivertEffect2fletchᚋopsᚐDivertEffect(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_effect(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, true, false, "DivertEffect")
+}
+
+func (ec *executionContext) _Divert_summary(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_summary(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Summary(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_summary(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, true, false, "String")
+}
+
+func (ec *executionContext) _Divert_filter(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_filter(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			v, ok := obj.KnownFilter()
+			if !ok {
+				return nil, nil
+			}
+			return v, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalOString2string(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_filter(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, true, false, "String")
+}
+
+func (ec *executionContext) _Divert_routingType(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_routingType(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RoutingType, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v broker.DivertRoutingType) graphql.Marshaler {
+			return ec.marshalNDivertRoutingType2fletchᚋbrokerᚐDivertRoutingType(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_routingType(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, false, false, "DivertRoutingType")
+}
+
+func (ec *executionContext) _Divert_transformer(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_transformer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			v, ok := obj.Transformer()
+			if !ok {
+				return nil, nil
+			}
+			return v, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalOString2string(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_transformer(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, true, false, "String")
+}
+
+func (ec *executionContext) _Divert_internal(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Divert_internal(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Internal, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Divert_internal(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Divert", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _DivertList_nodes(ctx context.Context, field graphql.CollectedField, obj *ops.DivertList) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DivertList_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Divert) graphql.Marshaler {
+			return ec.marshalNDivert2ᚕᚖfletchᚋopsᚐDivertᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DivertList_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DivertList",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Divert(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DivertList_totalCount(ctx context.Context, field graphql.CollectedField, obj *ops.DivertList) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DivertList_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DivertList_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DivertList", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DivertResult_outcome(ctx context.Context, field graphql.CollectedField, obj *ops.DivertResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DivertResult_outcome(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Outcome, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v report.Outcome) graphql.Marshaler {
+			return ec.marshalNOutcome2fletchᚋreportᚐOutcome(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DivertResult_outcome(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DivertResult", field, false, false, "Outcome")
+}
+
+func (ec *executionContext) _DivertResult_error(ctx context.Context, field graphql.CollectedField, obj *ops.DivertResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DivertResult_error(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Error, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Error) graphql.Marshaler {
+			return ec.marshalOUserError2ᚖfletchᚋreportᚐError(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DivertResult_error(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DivertResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UserError(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DivertResult_notices(ctx context.Context, field graphql.CollectedField, obj *ops.DivertResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DivertResult_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notices, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []report.Notice) graphql.Marshaler {
+			return ec.marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DivertResult_notices(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DivertResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DivertResult_auditId(ctx context.Context, field graphql.CollectedField, obj *ops.DivertResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DivertResult_auditId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AuditID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalOID2int64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DivertResult_auditId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DivertResult", field, false, false, "ID")
+}
+
+func (ec *executionContext) _DivertResult_divert(ctx context.Context, field graphql.CollectedField, obj *ops.DivertResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DivertResult_divert(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Divert, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Divert) graphql.Marshaler {
+			return ec.marshalODivert2ᚖfletchᚋopsᚐDivert(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DivertResult_divert(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DivertResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Divert(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Environment_name(ctx context.Context, field graphql.CollectedField, obj *ops.Environment) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6359,6 +7782,61 @@ func (ec *executionContext) fieldContext_GroupedCount_notices(_ context.Context,
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _HeldMessage_direction(ctx context.Context, field graphql.CollectedField, obj *ops.HeldMessage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HeldMessage_direction(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Direction, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v ops.HeldDirection) graphql.Marshaler {
+			return ec.marshalNHeldDirection2fletchᚋopsᚐHeldDirection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HeldMessage_direction(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HeldMessage", field, false, false, "HeldDirection")
+}
+
+func (ec *executionContext) _HeldMessage_message(ctx context.Context, field graphql.CollectedField, obj *ops.HeldMessage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HeldMessage_message(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Message, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Message) graphql.Marshaler {
+			return ec.marshalNMessage2ᚖfletchᚋopsᚐMessage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HeldMessage_message(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "HeldMessage",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Message(ctx, field)
 		},
 	}
 	return fc, nil
@@ -6994,6 +8472,52 @@ func (ec *executionContext) fieldContext_Message_abilities(_ context.Context, fi
 	return fc, nil
 }
 
+func (ec *executionContext) _MessageGroup_name(ctx context.Context, field graphql.CollectedField, obj *broker.Group) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MessageGroup_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MessageGroup_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MessageGroup", field, false, false, "String")
+}
+
+func (ec *executionContext) _MessageGroup_consumerId(ctx context.Context, field graphql.CollectedField, obj *broker.Group) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MessageGroup_consumerId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ConsumerID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalOID2int64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_MessageGroup_consumerId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MessageGroup", field, false, false, "ID")
+}
+
 func (ec *executionContext) _MessagePage_nodes(ctx context.Context, field graphql.CollectedField, obj *ops.MessagePage) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7371,6 +8895,50 @@ func (ec *executionContext) fieldContext_Mutation_messageDelete(ctx context.Cont
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_messageDelete_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_messageDeliverNow(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_messageDeliverNow(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().MessageDeliverNow(ctx, fc.Args["message"].(ops.MessageRef), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_messageDeliverNow(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_messageDeliverNow_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -8031,6 +9599,270 @@ func (ec *executionContext) fieldContext_Mutation_queueResume(ctx context.Contex
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_queueResume_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_groupReset(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_groupReset(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().GroupReset(ctx, fc.Args["broker"].(string), fc.Args["queue"].(string), fc.Args["group"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_groupReset(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_groupReset_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_divertCreate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_divertCreate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().DivertCreate(ctx, fc.Args["broker"].(string), fc.Args["input"].(ops.DivertInput), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.DivertResult) graphql.Marshaler {
+			return ec.marshalNDivertResult2ᚖfletchᚋopsᚐDivertResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_divertCreate(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DivertResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_divertCreate_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_divertUpdate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_divertUpdate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().DivertUpdate(ctx, fc.Args["broker"].(string), fc.Args["name"].(string), fc.Args["input"].(DivertUpdate), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.DivertResult) graphql.Marshaler {
+			return ec.marshalNDivertResult2ᚖfletchᚋopsᚐDivertResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_divertUpdate(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DivertResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_divertUpdate_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_divertDelete(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_divertDelete(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().DivertDelete(ctx, fc.Args["broker"].(string), fc.Args["name"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_divertDelete(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_divertDelete_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_transactionCommit(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_transactionCommit(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().TransactionCommit(ctx, fc.Args["broker"].(string), fc.Args["xid"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_transactionCommit(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_transactionCommit_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_transactionRollback(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_transactionRollback(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().TransactionRollback(ctx, fc.Args["broker"].(string), fc.Args["xid"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_transactionRollback(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_transactionRollback_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -9531,6 +11363,38 @@ func (ec *executionContext) fieldContext_Queue_stats(_ context.Context, field gr
 	return fc, nil
 }
 
+func (ec *executionContext) _Queue_findings(ctx context.Context, field graphql.CollectedField, obj *ops.Queue) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Queue_findings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Queue().Findings(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*report.Notice) graphql.Marshaler {
+			return ec.marshalONotice2ᚕᚖfletchᚋreportᚐNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Queue_findings(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Queue",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Queue_consumers(ctx context.Context, field graphql.CollectedField, obj *ops.Queue) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -9647,6 +11511,126 @@ func (ec *executionContext) fieldContext_Queue_message(ctx context.Context, fiel
 	if fc.Args, err = ec.field_Queue_message_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Queue_scheduled(ctx context.Context, field graphql.CollectedField, obj *ops.Queue) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Queue_scheduled(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Queue().Scheduled(ctx, obj, fc.Args["page"].(int), fc.Args["pageSize"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.MessagePage) graphql.Marshaler {
+			return ec.marshalOMessagePage2ᚖfletchᚋopsᚐMessagePage(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Queue_scheduled(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Queue",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MessagePage(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Queue_scheduled_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Queue_inFlight(ctx context.Context, field graphql.CollectedField, obj *ops.Queue) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Queue_inFlight(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Queue().InFlight(ctx, obj, fc.Args["page"].(int), fc.Args["pageSize"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.MessagePage) graphql.Marshaler {
+			return ec.marshalOMessagePage2ᚖfletchᚋopsᚐMessagePage(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Queue_inFlight(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Queue",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MessagePage(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Queue_inFlight_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Queue_groups(ctx context.Context, field graphql.CollectedField, obj *ops.Queue) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Queue_groups(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Queue().Groups(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*broker.Group) graphql.Marshaler {
+			return ec.marshalOMessageGroup2ᚕᚖfletchᚋbrokerᚐGroupᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Queue_groups(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Queue",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MessageGroup(ctx, field)
+		},
 	}
 	return fc, nil
 }
@@ -10814,6 +12798,428 @@ func (ec *executionContext) _TokenResult_secret(ctx context.Context, field graph
 }
 func (ec *executionContext) fieldContext_TokenResult_secret(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("TokenResult", field, false, false, "String")
+}
+
+func (ec *executionContext) _Transaction_id(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Transaction", field, true, false, "ID")
+}
+
+func (ec *executionContext) _Transaction_xid(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_xid(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.XID(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_xid(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Transaction", field, true, false, "ID")
+}
+
+func (ec *executionContext) _Transaction_globalId(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_globalId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.GlobalID(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_globalId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Transaction", field, true, false, "String")
+}
+
+func (ec *executionContext) _Transaction_branch(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_branch(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Branch(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_branch(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Transaction", field, true, false, "String")
+}
+
+func (ec *executionContext) _Transaction_formatId(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_formatId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FormatID(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_formatId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Transaction", field, true, false, "Int")
+}
+
+func (ec *executionContext) _Transaction_preparedAt(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_preparedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PreparedAt(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalODateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_preparedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Transaction", field, true, false, "DateTime")
+}
+
+func (ec *executionContext) _Transaction_preparedAtText(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_preparedAtText(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PreparedAtText(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_preparedAtText(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Transaction", field, true, false, "String")
+}
+
+func (ec *executionContext) _Transaction_wouldAdd(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_wouldAdd(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WouldAdd(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Count) graphql.Marshaler {
+			return ec.marshalNCount2ᚖfletchᚋreportᚐCount(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_wouldAdd(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Transaction",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Count(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Transaction_wouldAcknowledge(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_wouldAcknowledge(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WouldAcknowledge(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Count) graphql.Marshaler {
+			return ec.marshalNCount2ᚖfletchᚋreportᚐCount(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_wouldAcknowledge(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Transaction",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Count(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Transaction_messages(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_messages(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Messages(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []ops.HeldMessage) graphql.Marshaler {
+			return ec.marshalNHeldMessage2ᚕfletchᚋopsᚐHeldMessageᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_messages(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Transaction",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_HeldMessage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Transaction_notices(ctx context.Context, field graphql.CollectedField, obj *ops.Transaction) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transaction_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notices(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []report.Notice) graphql.Marshaler {
+			return ec.marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transaction_notices(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Transaction",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Transactions_inDoubtCount(ctx context.Context, field graphql.CollectedField, obj *ops.Transactions) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transactions_inDoubtCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.InDoubtCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transactions_inDoubtCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Transactions", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Transactions_inDoubt(ctx context.Context, field graphql.CollectedField, obj *ops.Transactions) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transactions_inDoubt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Transactions().InDoubt(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Transaction) graphql.Marshaler {
+			return ec.marshalOTransaction2ᚕᚖfletchᚋopsᚐTransactionᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Transactions_inDoubt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Transactions",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Transaction(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Transactions_heuristicallyCommitted(ctx context.Context, field graphql.CollectedField, obj *ops.Transactions) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transactions_heuristicallyCommitted(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HeuristicallyCommitted, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalOID2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Transactions_heuristicallyCommitted(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Transactions", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Transactions_heuristicallyRolledBack(ctx context.Context, field graphql.CollectedField, obj *ops.Transactions) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transactions_heuristicallyRolledBack(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HeuristicallyRolledBack, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalOID2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Transactions_heuristicallyRolledBack(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Transactions", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Transactions_notices(ctx context.Context, field graphql.CollectedField, obj *ops.Transactions) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Transactions_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notices, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []report.Notice) graphql.Marshaler {
+			return ec.marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Transactions_notices(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Transactions",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _UserError_code(ctx context.Context, field graphql.CollectedField, obj *report.Error) (ret graphql.Marshaler) {
@@ -12278,6 +14684,150 @@ func UnmarshalBulkOptions(ctx context.Context, raw any) (ops.BulkOptions, error)
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputDivertInput(ctx context.Context, obj any) (ops.DivertInput, error) {
+	var it ops.DivertInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["routingType"]; !present {
+		asMap["routingType"] = "STRIP"
+	}
+
+	fieldsInOrder := [...]string{"name", "sourceAddress", "forwardingAddress", "effect", "filter", "routingType", "routingName"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "sourceAddress":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("sourceAddress"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.SourceAddress = data
+		case "forwardingAddress":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("forwardingAddress"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ForwardingAddress = data
+		case "effect":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("effect"))
+			data, err := ec.unmarshalNDivertEffect2fletchᚋopsᚐDivertEffect(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Effect = data
+		case "filter":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("filter"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Filter = data
+		case "routingType":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("routingType"))
+			data, err := ec.unmarshalNDivertRoutingType2fletchᚋbrokerᚐDivertRoutingType(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RoutingType = data
+		case "routingName":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("routingName"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RoutingName = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalDivertInput unmarshals raw into the DivertInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalDivertInput(ctx context.Context, raw any) (ops.DivertInput, error) {
+	var out ops.DivertInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "DivertInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputDivertUpdate(ctx context.Context, obj any) (DivertUpdate, error) {
+	var it DivertUpdate
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"forwardingAddress", "filter", "routingType"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "forwardingAddress":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("forwardingAddress"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ForwardingAddress = data
+		case "filter":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("filter"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Filter = graphql.OmittableOf(data)
+		case "routingType":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("routingType"))
+			data, err := ec.unmarshalODivertRoutingType2ᚖfletchᚋbrokerᚐDivertRoutingType(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RoutingType = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalDivertUpdate unmarshals raw into the DivertUpdate input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalDivertUpdate(ctx context.Context, raw any) (DivertUpdate, error) {
+	var out DivertUpdate
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "DivertUpdate", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputGrantInput(ctx context.Context, obj any) (policy.Grant, error) {
 	var it policy.Grant
 	if obj == nil {
@@ -12897,6 +15447,13 @@ func (ec *executionContext) _WriteResult(ctx context.Context, sel ast.SelectionS
 			return graphql.Null
 		}
 		return ec._GrantResult(ctx, sel, obj)
+	case ops.DivertResult:
+		return ec._DivertResult(ctx, sel, &obj)
+	case *ops.DivertResult:
+		if obj == nil {
+			return graphql.Null
+		}
+		return ec._DivertResult(ctx, sel, obj)
 	case ops.BulkResult:
 		return ec._BulkResult(ctx, sel, &obj)
 	case *ops.BulkResult:
@@ -13002,6 +15559,12 @@ func (ec *executionContext) _Address(ctx context.Context, sel ast.SelectionSet, 
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Address_queues(ctx, field, obj)
+				})
+		case "diverts":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Address_diverts(ctx, field, obj)
 				})
 		case "deadLetterAddress":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
@@ -13302,6 +15865,30 @@ func (ec *executionContext) _Broker(ctx context.Context, sel ast.SelectionSet, o
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Broker_addresses(ctx, field, obj)
+				})
+		case "diverts":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Broker_diverts(ctx, field, obj)
+				})
+		case "divert":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Broker_divert(ctx, field, obj)
+				})
+		case "transactions":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Broker_transactions(ctx, field, obj)
+				})
+		case "transaction":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Broker_transaction(ctx, field, obj)
 				})
 		case "abilities":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
@@ -13718,6 +16305,180 @@ func (ec *executionContext) _Count(ctx context.Context, sel ast.SelectionSet, ob
 	return out
 }
 
+var divertImplementors = []string{"Divert"}
+
+func (ec *executionContext) _Divert(ctx context.Context, sel ast.SelectionSet, obj *ops.Divert) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, divertImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Divert")
+		case "id":
+			out.Values[i] = ec._Divert_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "name":
+			out.Values[i] = ec._Divert_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "routingName":
+			out.Values[i] = ec._Divert_routingName(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "sourceAddress":
+			out.Values[i] = ec._Divert_sourceAddress(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "forwardingAddress":
+			out.Values[i] = ec._Divert_forwardingAddress(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "effect":
+			out.Values[i] = ec._Divert_effect(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "summary":
+			out.Values[i] = ec._Divert_summary(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "filter":
+			out.Values[i] = ec._Divert_filter(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "routingType":
+			out.Values[i] = ec._Divert_routingType(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "transformer":
+			out.Values[i] = ec._Divert_transformer(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "internal":
+			out.Values[i] = ec._Divert_internal(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var divertListImplementors = []string{"DivertList"}
+
+func (ec *executionContext) _DivertList(ctx context.Context, sel ast.SelectionSet, obj *ops.DivertList) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, divertListImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DivertList")
+		case "nodes":
+			out.Values[i] = ec._DivertList_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._DivertList_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var divertResultImplementors = []string{"DivertResult", "WriteResult"}
+
+func (ec *executionContext) _DivertResult(ctx context.Context, sel ast.SelectionSet, obj *ops.DivertResult) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, divertResultImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DivertResult")
+		case "outcome":
+			out.Values[i] = ec._DivertResult_outcome(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "error":
+			out.Values[i] = ec._DivertResult_error(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "notices":
+			out.Values[i] = ec._DivertResult_notices(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "auditId":
+			out.Values[i] = ec._DivertResult_auditId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "divert":
+			out.Values[i] = ec._DivertResult_divert(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var environmentImplementors = []string{"Environment"}
 
 func (ec *executionContext) _Environment(ctx context.Context, sel ast.SelectionSet, obj *ops.Environment) graphql.Marshaler {
@@ -13912,6 +16673,44 @@ func (ec *executionContext) _GroupedCount(ctx context.Context, sel ast.Selection
 			}
 		case "notices":
 			out.Values[i] = ec._GroupedCount_notices(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var heldMessageImplementors = []string{"HeldMessage"}
+
+func (ec *executionContext) _HeldMessage(ctx context.Context, sel ast.SelectionSet, obj *ops.HeldMessage) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, heldMessageImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("HeldMessage")
+		case "direction":
+			out.Values[i] = ec._HeldMessage_direction(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "message":
+			out.Values[i] = ec._HeldMessage_message(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -14137,6 +16936,44 @@ func (ec *executionContext) _Message(ctx context.Context, sel ast.SelectionSet, 
 	return out
 }
 
+var messageGroupImplementors = []string{"MessageGroup"}
+
+func (ec *executionContext) _MessageGroup(ctx context.Context, sel ast.SelectionSet, obj *broker.Group) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, messageGroupImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("MessageGroup")
+		case "name":
+			out.Values[i] = ec._MessageGroup_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "consumerId":
+			out.Values[i] = ec._MessageGroup_consumerId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var messagePageImplementors = []string{"MessagePage"}
 
 func (ec *executionContext) _MessagePage(ctx context.Context, sel ast.SelectionSet, obj *ops.MessagePage) graphql.Marshaler {
@@ -14248,6 +17085,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "messageDeliverNow":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_messageDeliverNow(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "messagePublish":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_messagePublish(ctx, field)
@@ -14349,6 +17193,48 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "queueResume":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_queueResume(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "groupReset":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_groupReset(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "divertCreate":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_divertCreate(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "divertUpdate":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_divertUpdate(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "divertDelete":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_divertDelete(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "transactionCommit":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_transactionCommit(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "transactionRollback":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_transactionRollback(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
@@ -14819,6 +17705,12 @@ func (ec *executionContext) _Queue(ctx context.Context, sel ast.SelectionSet, ob
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "findings":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Queue_findings(ctx, field, obj)
+				})
 		case "consumers":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, false,
@@ -14836,6 +17728,24 @@ func (ec *executionContext) _Queue(ctx context.Context, sel ast.SelectionSet, ob
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Queue_message(ctx, field, obj)
+				})
+		case "scheduled":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Queue_scheduled(ctx, field, obj)
+				})
+		case "inFlight":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Queue_inFlight(ctx, field, obj)
+				})
+		case "groups":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Queue_groups(ctx, field, obj)
 				})
 		case "count":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
@@ -15191,6 +18101,143 @@ func (ec *executionContext) _TokenResult(ctx context.Context, sel ast.SelectionS
 			out.Values[i] = ec._TokenResult_secret(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var transactionImplementors = []string{"Transaction"}
+
+func (ec *executionContext) _Transaction(ctx context.Context, sel ast.SelectionSet, obj *ops.Transaction) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, transactionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Transaction")
+		case "id":
+			out.Values[i] = ec._Transaction_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "xid":
+			out.Values[i] = ec._Transaction_xid(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "globalId":
+			out.Values[i] = ec._Transaction_globalId(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "branch":
+			out.Values[i] = ec._Transaction_branch(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "formatId":
+			out.Values[i] = ec._Transaction_formatId(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "preparedAt":
+			out.Values[i] = ec._Transaction_preparedAt(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "preparedAtText":
+			out.Values[i] = ec._Transaction_preparedAtText(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "wouldAdd":
+			out.Values[i] = ec._Transaction_wouldAdd(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "wouldAcknowledge":
+			out.Values[i] = ec._Transaction_wouldAcknowledge(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "messages":
+			out.Values[i] = ec._Transaction_messages(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "notices":
+			out.Values[i] = ec._Transaction_notices(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var transactionsImplementors = []string{"Transactions"}
+
+func (ec *executionContext) _Transactions(ctx context.Context, sel ast.SelectionSet, obj *ops.Transactions) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, transactionsImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Transactions")
+		case "inDoubtCount":
+			out.Values[i] = ec._Transactions_inDoubtCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "inDoubt":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Transactions_inDoubt(ctx, field, obj)
+				})
+		case "heuristicallyCommitted":
+			out.Values[i] = ec._Transactions_heuristicallyCommitted(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "heuristicallyRolledBack":
+			out.Values[i] = ec._Transactions_heuristicallyRolledBack(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "notices":
+			out.Values[i] = ec._Transactions_notices(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -15890,6 +18937,14 @@ func (ec *executionContext) marshalNCount2fletchᚋreportᚐCount(ctx context.Co
 	return ec._Count(ctx, sel, &v)
 }
 
+func (ec *executionContext) marshalNCount2ᚖfletchᚋreportᚐCount(ctx context.Context, sel ast.SelectionSet, v *report.Count) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Count!")
+		return graphql.Null
+	}
+	return ec._Count(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalNDateTime2timeᚐTime(ctx context.Context, v any) (time.Time, error) {
 	res, err := UnmarshalDateTime(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -15902,6 +18957,93 @@ func (ec *executionContext) marshalNDateTime2timeᚐTime(ctx context.Context, se
 		graphql.AddInvalidNullFromMarshaler(ctx, "DateTime!")
 	}
 	return res
+}
+
+func (ec *executionContext) marshalNDivert2ᚕᚖfletchᚋopsᚐDivertᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Divert) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDivert2ᚖfletchᚋopsᚐDivert(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDivert2ᚖfletchᚋopsᚐDivert(ctx context.Context, sel ast.SelectionSet, v *ops.Divert) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Divert!")
+		return graphql.Null
+	}
+	return ec._Divert(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNDivertEffect2fletchᚋopsᚐDivertEffect(ctx context.Context, v any) (ops.DivertEffect, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := ops.DivertEffect(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNDivertEffect2fletchᚋopsᚐDivertEffect(ctx context.Context, sel ast.SelectionSet, v ops.DivertEffect) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "DivertEffect!")
+	}
+	return res
+}
+
+func (ec *executionContext) unmarshalNDivertInput2fletchᚋopsᚐDivertInput(ctx context.Context, v any) (ops.DivertInput, error) {
+	res, err := ec.unmarshalInputDivertInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalNDivertOrder2fletchᚋopsᚐDivertOrder(ctx context.Context, v any) (ops.DivertOrder, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := ops.DivertOrder(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNDivertOrder2fletchᚋopsᚐDivertOrder(ctx context.Context, sel ast.SelectionSet, v ops.DivertOrder) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "DivertOrder!")
+	}
+	return res
+}
+
+func (ec *executionContext) marshalNDivertResult2ᚖfletchᚋopsᚐDivertResult(ctx context.Context, sel ast.SelectionSet, v *ops.DivertResult) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DivertResult!")
+		return graphql.Null
+	}
+	return ec._DivertResult(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNDivertRoutingType2fletchᚋbrokerᚐDivertRoutingType(ctx context.Context, v any) (broker.DivertRoutingType, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := broker.DivertRoutingType(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNDivertRoutingType2fletchᚋbrokerᚐDivertRoutingType(ctx context.Context, sel ast.SelectionSet, v broker.DivertRoutingType) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "DivertRoutingType!")
+	}
+	return res
+}
+
+func (ec *executionContext) unmarshalNDivertUpdate2fletchᚋgraphᚐDivertUpdate(ctx context.Context, v any) (DivertUpdate, error) {
+	res, err := ec.unmarshalInputDivertUpdate(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) marshalNEnvironment2ᚕᚖfletchᚋopsᚐEnvironmentᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Environment) graphql.Marshaler {
@@ -15996,6 +19138,41 @@ func (ec *executionContext) marshalNGrantResult2ᚖfletchᚋopsᚐGrantResult(ct
 		return graphql.Null
 	}
 	return ec._GrantResult(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNHeldDirection2fletchᚋopsᚐHeldDirection(ctx context.Context, v any) (ops.HeldDirection, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := ops.HeldDirection(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNHeldDirection2fletchᚋopsᚐHeldDirection(ctx context.Context, sel ast.SelectionSet, v ops.HeldDirection) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "HeldDirection!")
+	}
+	return res
+}
+
+func (ec *executionContext) marshalNHeldMessage2fletchᚋopsᚐHeldMessage(ctx context.Context, sel ast.SelectionSet, v ops.HeldMessage) graphql.Marshaler {
+	return ec._HeldMessage(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNHeldMessage2ᚕfletchᚋopsᚐHeldMessageᚄ(ctx context.Context, sel ast.SelectionSet, v []ops.HeldMessage) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNHeldMessage2fletchᚋopsᚐHeldMessage(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalNID2int64(ctx context.Context, v any) (int64, error) {
@@ -16130,6 +19307,14 @@ func (ec *executionContext) marshalNMessage2ᚖfletchᚋopsᚐMessage(ctx contex
 	return ec._Message(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNMessageGroup2ᚖfletchᚋbrokerᚐGroup(ctx context.Context, sel ast.SelectionSet, v *broker.Group) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "MessageGroup!")
+		return graphql.Null
+	}
+	return ec._MessageGroup(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx context.Context, v any) (ops.MessageMatch, error) {
 	res, err := ec.unmarshalInputMessageMatch(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -16158,6 +19343,14 @@ func (ec *executionContext) marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx co
 	}
 
 	return ret
+}
+
+func (ec *executionContext) marshalNNotice2ᚖfletchᚋreportᚐNotice(ctx context.Context, sel ast.SelectionSet, v *report.Notice) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Notice!")
+		return graphql.Null
+	}
+	return ec._Notice(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNNoticeLevel2fletchᚋreportᚐLevel(ctx context.Context, v any) (report.Level, error) {
@@ -16403,6 +19596,14 @@ func (ec *executionContext) marshalNTokenResult2ᚖfletchᚋopsᚐTokenResult(ct
 		return graphql.Null
 	}
 	return ec._TokenResult(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNTransaction2ᚖfletchᚋopsᚐTransaction(ctx context.Context, sel ast.SelectionSet, v *ops.Transaction) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Transaction!")
+		return graphql.Null
+	}
+	return ec._Transaction(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNViewer2ᚖfletchᚋopsᚐViewer(ctx context.Context, sel ast.SelectionSet, v *ops.Viewer) graphql.Marshaler {
@@ -16774,6 +19975,58 @@ func (ec *executionContext) marshalODateTime2ᚖtimeᚐTime(ctx context.Context,
 	return res
 }
 
+func (ec *executionContext) marshalODivert2ᚕᚖfletchᚋopsᚐDivertᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Divert) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDivert2ᚖfletchᚋopsᚐDivert(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalODivert2ᚖfletchᚋopsᚐDivert(ctx context.Context, sel ast.SelectionSet, v *ops.Divert) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Divert(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalODivertList2ᚖfletchᚋopsᚐDivertList(ctx context.Context, sel ast.SelectionSet, v *ops.DivertList) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._DivertList(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalODivertRoutingType2ᚖfletchᚋbrokerᚐDivertRoutingType(ctx context.Context, v any) (*broker.DivertRoutingType, error) {
+	if v == nil {
+		return nil, nil
+	}
+	tmp, err := graphql.UnmarshalString(v)
+	res := broker.DivertRoutingType(tmp)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalODivertRoutingType2ᚖfletchᚋbrokerᚐDivertRoutingType(ctx context.Context, sel ast.SelectionSet, v *broker.DivertRoutingType) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(*v))
+	return res
+}
+
 func (ec *executionContext) unmarshalOErrorCode2ᚖfletchᚋreportᚐCode(ctx context.Context, v any) (*report.Code, error) {
 	if v == nil {
 		return nil, nil
@@ -16853,6 +20106,41 @@ func (ec *executionContext) marshalOID2int64(ctx context.Context, sel ast.Select
 	_ = ctx
 	res := MarshalNumericID(v)
 	return res
+}
+
+func (ec *executionContext) unmarshalOID2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]string, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNID2string(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOID2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := make(graphql.Array, len(v))
+	for i := range v {
+		ret[i] = ec.marshalNID2string(ctx, sel, v[i])
+	}
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalOID2ᚖstring(ctx context.Context, v any) (*string, error) {
@@ -16935,6 +20223,25 @@ func (ec *executionContext) marshalOMessage2ᚖfletchᚋopsᚐMessage(ctx contex
 	return ec._Message(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalOMessageGroup2ᚕᚖfletchᚋbrokerᚐGroupᚄ(ctx context.Context, sel ast.SelectionSet, v []*broker.Group) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNMessageGroup2ᚖfletchᚋbrokerᚐGroup(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalOMessagePage2ᚖfletchᚋopsᚐMessagePage(ctx context.Context, sel ast.SelectionSet, v *ops.MessagePage) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -16953,6 +20260,25 @@ func (ec *executionContext) marshalOMessageType2fletchᚋbrokerᚐMessageType(ct
 	_ = ctx
 	res := graphql.MarshalString(string(v))
 	return res
+}
+
+func (ec *executionContext) marshalONotice2ᚕᚖfletchᚋreportᚐNoticeᚄ(ctx context.Context, sel ast.SelectionSet, v []*report.Notice) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNNotice2ᚖfletchᚋreportᚐNotice(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) marshalOOrigin2ᚖfletchᚋbrokerᚐOrigin(ctx context.Context, sel ast.SelectionSet, v *broker.Origin) graphql.Marshaler {
@@ -17172,6 +20498,39 @@ func (ec *executionContext) marshalOToken2ᚕᚖfletchᚋpolicyᚐTokenᚄ(ctx c
 	}
 
 	return ret
+}
+
+func (ec *executionContext) marshalOTransaction2ᚕᚖfletchᚋopsᚐTransactionᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Transaction) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNTransaction2ᚖfletchᚋopsᚐTransaction(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalOTransaction2ᚖfletchᚋopsᚐTransaction(ctx context.Context, sel ast.SelectionSet, v *ops.Transaction) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Transaction(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalOTransactions2ᚖfletchᚋopsᚐTransactions(ctx context.Context, sel ast.SelectionSet, v *ops.Transactions) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Transactions(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalOUserError2ᚖfletchᚋreportᚐError(ctx context.Context, sel ast.SelectionSet, v *report.Error) graphql.Marshaler {
