@@ -63,7 +63,7 @@ func (w *Writer) ChangePriorities(ctx context.Context, q QueueRef, match selecto
 	// Up to 2.52 the broker puts each match back in the list that it is going
 	// through, and would meet it there again and again.
 	others := selector.And(match, selector.Fails(WithPriority(priority)))
-	return w.actOnAll(ctx, q, "changeMessagesPriority(String,int)", others.Filter(), priority)
+	return w.setPriority(ctx, q, others, priority)
 }
 
 // LoadAndCount has a paging queue read ahead as far as its settings allow, and
@@ -72,7 +72,21 @@ func (w *Writer) ChangePriorities(ctx context.Context, q QueueRef, match selecto
 //
 // Only a change of priority says that, so it gives them the one that they have.
 func (w *Writer) LoadAndCount(ctx context.Context, q QueueRef, match selector.Selector, priority int) (int64, error) {
-	return w.actOnAll(ctx, q, "changeMessagesPriority(String,int)", selector.And(WithPriority(priority), match).Filter(), priority)
+	return w.setPriority(ctx, q, selector.And(WithPriority(priority), match), priority)
+}
+
+// setPriority first lets the queue finish reading ahead. From SinceRelabelling
+// the call moves the queue's own page cursor, and if the queue moves it at the
+// same time it skips messages until the broker restarts. A consumer sets that off too.
+func (w *Writer) setPriority(ctx context.Context, q QueueRef, match selector.Selector, priority int) (int64, error) {
+	id, err := w.identify(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var count int64
+	queue := id.queue(q)
+	err = w.c.lockedWrite(ctx, queue.operation("flushExecutor()", nil), queue.operation("changeMessagesPriority(String,int)", &count, match.Filter(), priority))
+	return count, err
 }
 
 // WithPriority selects the messages of one priority.

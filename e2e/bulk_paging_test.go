@@ -118,3 +118,23 @@ func TestLongBatchesOverPageFilesDuplicateNothing(t *testing.T) {
 		wantDepth(t, target, n-others)
 	}
 }
+
+func TestAPagingQueueThatDeliversIsPacedOnlyOnceItIsPaused(t *testing.T) {
+	t.Parallel()
+	if !artemis.AtLeast("2.53.0") {
+		t.Skip("older brokers read page files with the queue's own cursor, and need no guard")
+	}
+	c, target := admin(t), newQueue(t)
+	queue, bodies := numbered(t, 300, func(int) string { return "a" })
+	release := hold(t, queue, 0)
+
+	c.bulk("bulkMove", c.all(queue), to(target), pace(vars{})).refused("WOULD_LOSE_MESSAGES", "1 consumer", "queuePause")
+	c.bulk("bulkChangePriority", c.all(queue), vars{"priority": 9}).refused("WOULD_LOSE_MESSAGES", "queuePause")
+
+	onQueue(t, queue, "pause()", nil)
+	c.finish("bulkMove", c.all(queue), to(target), pace(vars{"batchSize": 50})).wantCounts(300, 0)
+	release()
+	onQueue(t, queue, "resume()", nil)
+	wantDelivers(t, queue, nil)
+	wantDelivers(t, target, bodies["a"])
+}

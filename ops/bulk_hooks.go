@@ -82,6 +82,9 @@ func (s *Service) recheckBulk(ctx context.Context, a *bulk.Action, targets map[b
 	if err := checkScheduled(a, a.Plan.Requeue != "", source, at.poller.Health().Version); err != nil {
 		return err
 	}
+	if err := checkUndisturbed(ctx, w.reader, a, source); err != nil {
+		return err
+	}
 	for _, target := range intakes[1:] {
 		if a.Kind == bulk.Delete {
 			return checkDiscard(target)

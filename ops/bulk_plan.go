@@ -50,7 +50,7 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := p.checkSource(); err != nil {
+	if err := p.checkSource(ctx); err != nil {
 		return err
 	}
 	// What follows is a handful of scans, whatever the request.
@@ -115,12 +115,28 @@ func checkBulkForm(kind bulk.Kind, paced bool, match selector.Selector, version 
 	return nil
 }
 
-func (p *bulkPlanner) checkSource() error {
+func (p *bulkPlanner) checkSource(ctx context.Context) error {
 	if p.a.Limit != nil && p.address.Paging && p.version.Before(broker.SinceCountedMove) {
 		return report.Errorf(report.Unsupported,
 			"The queue is paging, and Artemis %s would move every paged match, whatever the limit. Narrow the selector instead, or upgrade to %s.", p.version, broker.SinceCountedMove)
 	}
-	return checkScheduled(p.a, p.requeue, p.queue, p.version)
+	if err := checkScheduled(p.a, p.requeue, p.queue, p.version); err != nil {
+		return err
+	}
+	return checkUndisturbed(ctx, p.reader, p.a, p.queue)
+}
+
+// checkUndisturbed refuses the calls that share a paging queue's cursor with its deliveries.
+func checkUndisturbed(ctx context.Context, reader *broker.Reader, a *bulk.Action, q broker.Queue) error {
+	if !a.Plan.RereadsPages || q.Consumers == 0 || !a.Paced && a.Kind != bulk.ChangePriority {
+		return nil
+	}
+	if paused, err := reader.Paused(ctx, q.QueueRef); paused || err != nil {
+		return err
+	}
+	return report.Errorf(report.WouldLoseMessages,
+		"The queue is paging and has %s. If it delivers during this action, the broker can skip paged messages until its next restart. Pause it with queuePause, or stop the consumers, first.",
+		report.Plural(q.Consumers, "consumer"))
 }
 
 // checkScheduled refuses the calls that make the scheduled matches which they
