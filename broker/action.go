@@ -63,7 +63,9 @@ func (w *Writer) DeliverMessage(ctx context.Context, q QueueRef, message int64) 
 		return err
 	case listAfter.err != nil:
 		return unanswered(true, listAfter.err)
-	case listBefore.err == nil && !slices.ContainsFunc(before, isIt):
+	case listBefore.err != nil:
+		return unanswered(true, listBefore.err)
+	case !slices.ContainsFunc(before, isIt):
 		return ErrNotReached
 	case slices.ContainsFunc(after, isIt):
 		return fmt.Errorf("%w: %w", ErrFailed, report.Errorf(report.BrokerRefused,

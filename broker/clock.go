@@ -23,15 +23,16 @@ type clock struct {
 // clock asks for single properties: the whole set can hold secrets.
 func (r *Reader) clock(ctx context.Context) (clock, error) {
 	var c, format clock
+	var region string
 	var calls []*call
 	for key, into := range map[string]*string{
 		"user.language": &c.language, "user.country": &c.country, "user.timezone": &c.zone, "java.locale.providers": &c.providers,
-		"user.language.format": &format.language, "user.country.format": &format.country,
+		"user.language.format": &format.language, "user.country.format": &format.country, "user.region": &region,
 	} {
 		calls = append(calls, &call{Type: "read", MBean: "java.lang:type=Runtime", Attribute: "SystemProperties", Path: key, into: into, optional: true})
 	}
 	err := r.c.read(ctx, calls...)
-	c.language, c.country = cmp.Or(format.language, c.language), cmp.Or(format.country, c.country)
+	c.language, c.country = cmp.Or(format.language, c.language), cmp.Or(format.country, region, c.country)
 	return c, err
 }
 
@@ -112,7 +113,8 @@ func readWallClock(text, order string, buddhist bool) (_ time.Time, ok bool) {
 		return time.Time{}, false
 	}
 	year, month, day, hour := n[strings.IndexByte(order, 'y')], n[strings.IndexByte(order, 'm')], n[strings.IndexByte(order, 'd')], n[3]
-	if len(words) > 0 {
+	// Each locale that puts the month first has a twelve-hour clock.
+	if len(words) > 0 || order == "mdy" {
 		half, known := halfDays[strings.Join(words, "")]
 		if !known || hour < 1 || hour > 12 {
 			return time.Time{}, false

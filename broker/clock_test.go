@@ -88,6 +88,7 @@ func TestATimeThatIsNotCertainIsNotGuessed(t *testing.T) {
 		{clockOf("en", "PST"), "3/4/26, 3:06:07 PM", "time zone"},
 		{clockOf("en", "UTC"), "31/3/26, 3:06:07 PM", "not written"},
 		{clockOf("en", "UTC"), "3/4/26, 3:06:07 in the afternoon", "not written"},
+		{clockOf("en-US", "UTC"), "04/03/2026, 15:06:07", "not written"},
 		{clockOf("en", "UTC"), "3/4/27, 3:06:07 PM", "future"},
 		{clockOf("de-DE", "Europe/Berlin"), "25.10.26, 02:30:00", "came twice"},
 	} {

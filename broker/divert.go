@@ -72,20 +72,50 @@ func (d Divert) Admits(queues RoutingType) selector.Selector {
 	return selector.Or()
 }
 
-// Diverts reads every divert, by name.
-func (r *Reader) Diverts(ctx context.Context) ([]Divert, error) { return r.diverts(ctx, anyValue) }
+// Takes reports whether what is sent to an address passes this divert, whose
+// source can be a wildcard: between dots, * is one word and # any number.
+func (d Divert) Takes(address string) bool {
+	words := strings.Split(address, ".")
+	// matched[n] says that the source so far can stand for the first n words.
+	matched := make([]bool, len(words)+1)
+	matched[0] = true
+	for part := range strings.SplitSeq(d.SourceAddress, ".") {
+		next := make([]bool, len(matched))
+		next[0] = part == "#" && matched[0]
+		for i, word := range words {
+			if part == "#" {
+				next[i+1] = matched[i+1] || next[i]
+			} else {
+				next[i+1] = matched[i] && (part == "*" || part == word)
+			}
+		}
+		matched = next
+	}
+	return matched[len(words)]
+}
+
+// TakesTurnsWith reports whether a divert that should copy gets messages in place of a queue on
+// its source. The broker shares messages among all that have one routing name.
+func (d Divert) TakesTurnsWith(q QueueRef) bool {
+	if q.RoutingType == Anycast {
+		return !d.Exclusive && d.RoutingName == q.Address
+	}
+	return !d.Exclusive && d.RoutingName == q.Name
+}
 
 // DivertsFrom reads the diverts that take from an address, by name.
 func (r *Reader) DivertsFrom(ctx context.Context, address string) ([]Divert, error) {
-	return r.diverts(ctx, quoted(address))
+	all, err := r.Diverts(ctx)
+	return slices.DeleteFunc(all, func(d Divert) bool { return !d.Takes(address) }), err
 }
 
-func (r *Reader) diverts(ctx context.Context, address string) ([]Divert, error) {
+// Diverts reads every divert, by name.
+func (r *Reader) Diverts(ctx context.Context) ([]Divert, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
 		return nil, err
 	}
-	read, err := readAll[Divert](ctx, r.c.read, id.diverts(address, anyValue), divertAttributeNames)
+	read, err := readAll[Divert](ctx, r.c.read, id.diverts(anyValue, anyValue), divertAttributeNames)
 	return slices.SortedFunc(maps.Values(read), func(a, b Divert) int { return strings.Compare(a.Name, b.Name) }), err
 }
 
@@ -156,6 +186,11 @@ func (w *Writer) changeDivert(ctx context.Context, want Divert, signature string
 			"Broker %q reported success, but the divert %q has another %s than was asked for. Look at it, and in the broker's log for the cause.", id.broker, want.Name, field))
 	}
 	return nil
+}
+
+// Equals reports whether the two are one divert with the same settings.
+func (d Divert) Equals(other Divert) bool {
+	return d.Name == other.Name && d.SourceAddress == other.SourceAddress && d.differsFrom(other) == ""
 }
 
 // differsFrom names the first field that differs, or returns "".

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -88,8 +89,11 @@ func (r *Reader) Transactions(ctx context.Context) ([]Transaction, error) {
 	}
 
 	branchLengths := readBranchLengths(printed)
-	transactions := make([]Transaction, len(rows))
-	for i, row := range rows {
+	var transactions []Transaction
+	for _, row := range rows {
+		if !slices.ContainsFunc(printed, func(line string) bool { return strings.Contains(line, row.XID) }) {
+			continue // it was resolved between the two lists
+		}
 		t := Transaction{XID: row.XID, FormatID: row.FormatID, PreparedAtText: row.CreationTime, MayHavePaged: paging}
 		t.Branch, t.GlobalID = splitXID(row.XID, branchLengths[row.XID])
 		t.PreparedAt, t.WhyNoTime = clock.read(row.CreationTime, time.Now())
@@ -101,7 +105,7 @@ func (r *Reader) Transactions(ctx context.Context) ([]Transaction, error) {
 				t.Receives = append(t.Receives, m)
 			}
 		}
-		transactions[i] = t
+		transactions = append(transactions, t)
 	}
 	return transactions, err
 }

@@ -90,6 +90,9 @@ func TestADivertWarnsOfAForwardingAddressWithNoQueueAndOfALoop(t *testing.T) {
 
 	c.createDivert(between(last, a+","+nowhere, "COPIES"), dryRun).wantNotice("NO_RECIPIENT", nowhere)
 	c.createDivert(between(last, a, "COPIES"), dryRun).wantNotice("DIVERT_LOOP")
+	c.createDivert(merged(between(a, last, "MOVES"), vars{"routingType": "MULTICAST"}), dryRun).wantNotice("NO_RECIPIENT", last)
+	c.createDivert(between(a, createQueue(t, localbroker.Queue{Disabled: true}), "MOVES"), dryRun).wantNotice("NO_RECIPIENT")
+	c.createDivert(between(a+".#", a+".audit", "COPIES"), dryRun).wantNotice("DIVERT_LOOP")
 	c.createDivert(between(a, a, "COPIES"), dryRun).wantNotice("DIVERT_LOOP")
 	c.createDivert(between(a, last, "COPIES"), dryRun).at("notices").want(`[]`)
 }
@@ -106,6 +109,8 @@ func TestADivertIsNotCreatedWithATakenNameOrBadInput(t *testing.T) {
 		{vars{"name": "[null]"}, "INVALID_INPUT", "name"},
 		{vars{"sourceAddress": ""}, "INVALID_INPUT", "sourceAddress"},
 		{vars{"forwardingAddress": to + ","}, "INVALID_INPUT", "forwardingAddress"},
+		{vars{"forwardingAddress": to + ", " + to}, "INVALID_INPUT", "forwardingAddress"},
+		{vars{"effect": "COPIES", "routingName": from}, "WOULD_LOSE_MESSAGES", "routingName"},
 		{vars{"filter": "[null]"}, "INVALID_INPUT", "filter"},
 		{vars{"filter": "a ="}, "INVALID_SELECTOR", "filter"},
 	} {

@@ -58,3 +58,16 @@ func TestConsumersThatAcknowledgeNothingAreAFinding(t *testing.T) {
 	eventually(t, "the consumer has stalled", func() bool { return c.findings(queue).at("notices.*.code").is(`["CONSUMERS_STALLED"]`) })
 	c.findings(queue).wantNotice("CONSUMERS_STALLED", "1 consumer", "1 in flight", "2 waiting")
 }
+
+func TestADivertOnAWildcardIsAFindingOfTheQueuesThatItStarves(t *testing.T) {
+	t.Parallel()
+	prefix, aside := unique("family"), newQueue(t)
+	starved, other := createQueue(t, localbroker.Queue{Name: prefix + ".eu.orders"}), createQueue(t, localbroker.Queue{Name: prefix + ".eu.bills"})
+	divert := createDivert(t, prefix+".#.orders", aside, true, "")
+
+	send(t, starved, message{})
+	awaitDepth(t, aside, 1)
+	wantDepth(t, starved, 0)
+	admin(t).findings(starved).wantNotice("DIVERTED", divert)
+	admin(t).findings(other).at("notices").want(`[]`)
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"fletch/broker"
@@ -85,9 +86,10 @@ func (w *write) checkNoDisclosureThrough(ctx context.Context, name string, seen 
 	if err != nil && !report.Is(err, report.NotFound) {
 		return err
 	}
-	for _, queue := range address.Queues {
+	// A queue named after the address can be made at any time.
+	for _, queue := range append(address.Queues, name) {
 		to := broker.QueueRef{Name: queue, Address: name}
-		if sample := w.site.poller.Sample(queue); sample != nil {
+		if sample := w.site.poller.Sample(queue); sample != nil && slices.Contains(address.Queues, queue) {
 			to = sample.QueueRef
 		}
 		if err := w.checkNoDisclosure(to); err != nil {

@@ -8,7 +8,6 @@ import (
 	"fletch/broker"
 	"fletch/policy"
 	"fletch/report"
-	"fletch/selector"
 )
 
 // DivertInput describes a divert to create.
@@ -36,7 +35,7 @@ type DivertResult struct {
 // writeDivert takes a divert that is to be made or changed through the gate.
 func (s *Service) writeDivert(ctx context.Context, c policy.Caller, r request,
 	describe func(context.Context, *write, []broker.Divert) (broker.Divert, error),
-	send func(*broker.Writer, context.Context, broker.Divert) error,
+	send func(context.Context, *write, *broker.Writer, broker.Divert) error,
 ) (result DivertResult) {
 	var wanted *Divert
 	r.prepare = func(ctx context.Context, w *write) (act, error) {
@@ -49,7 +48,7 @@ func (s *Service) writeDivert(ctx context.Context, c policy.Caller, r request,
 			return nil, err
 		}
 		wanted = &Divert{d, w.site}
-		return func(ctx context.Context, writer *broker.Writer) error { return send(writer, ctx, d) }, w.checkDivert(ctx, d, all)
+		return func(ctx context.Context, writer *broker.Writer) error { return send(ctx, w, writer, d) }, w.checkDivert(ctx, d, all)
 	}
 	if result.Result = s.write(ctx, c, r); result.Error == nil {
 		result.Divert = wanted
@@ -84,8 +83,13 @@ func (s *Service) CreateDivert(ctx context.Context, c policy.Caller, brokerName 
 		}) {
 			w.notify(report.Warnf("SHARES_TRAFFIC", "Another divert on %q has the routing name %q. Unless they move messages, the two take turns, and each gets only part.", d.SourceAddress, d.RoutingName))
 		}
-		return d, w.checkNameIsFree(ctx, d.Name)
-	}, (*broker.Writer).CreateDivert)
+		if err := w.checkNameIsFree(ctx, d.Name); err != nil {
+			return d, err
+		}
+		return d, w.checkRoutingName(ctx, d)
+	}, func(ctx context.Context, _ *write, writer *broker.Writer, d broker.Divert) error {
+		return writer.CreateDivert(ctx, d)
+	})
 }
 
 // UpdateDivert changes a divert, and keeps all that is not given.
@@ -95,6 +99,7 @@ func (s *Service) UpdateDivert(ctx context.Context, c policy.Caller, brokerName,
 	addGiven(changes, "filter", change.Filter)
 	addGiven(changes, "routingType", change.RoutingType)
 	var filter string
+	var before broker.Divert
 	return s.writeDivert(ctx, c, request{
 		action: divertUpdate, WriteOptions: o, target: onBroker(brokerName), detail: changes,
 		input: func(w *write) (err error) {
@@ -111,6 +116,10 @@ func (s *Service) UpdateDivert(ctx context.Context, c policy.Caller, brokerName,
 		},
 	}, func(_ context.Context, w *write, all []broker.Divert) (broker.Divert, error) {
 		d, err := w.ownDivert(all, name)
+		if err != nil {
+			return d, err
+		}
+		before = d
 		w.detail["before"] = divertDetail(d, d.Filter)
 		d.ForwardingAddress, d.RoutingType = *cmp.Or(change.ForwardingAddress, &d.ForwardingAddress), *cmp.Or(change.RoutingType, &d.RoutingType)
 		if change.Filter != nil && filter != d.Filter {
@@ -119,8 +128,20 @@ func (s *Service) UpdateDivert(ctx context.Context, c policy.Caller, brokerName,
 			}
 		}
 		w.notify(maybeFromFile)
-		return d, err
-	}, (*broker.Writer).UpdateDivert)
+		return d, nil
+	}, func(ctx context.Context, w *write, writer *broker.Writer, d broker.Divert) error {
+		// An update sends the whole divert, and so would undo one that came between.
+		w.site.changingDivert.Lock()
+		defer w.site.changingDivert.Unlock()
+		all, err := w.reader.Diverts(ctx)
+		if err != nil {
+			return broker.NotSent(err)
+		}
+		if !slices.ContainsFunc(all, before.Equals) {
+			return report.Errorf(report.Conflict, "Someone has just changed or deleted the divert %q. Nothing was changed: look at it, and try again.", name)
+		}
+		return writer.UpdateDivert(ctx, d)
+	})
 }
 
 // DeleteDivert removes a divert.
@@ -169,15 +190,6 @@ func divertDetail(d broker.Divert, filter string) detail {
 	}
 }
 
-func checkForwarding(d broker.Divert) error {
-	for _, address := range d.Targets() {
-		if err := checkNewName("forwardingAddress", address); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // divertFilter returns a filter as the broker should store it.
 func (s *Service) divertFilter(w *write, text string) (string, error) {
 	filter, err := s.parseSelector(text, "filter")
@@ -195,47 +207,4 @@ func (w *write) ownDivert(all []broker.Divert, name string) (broker.Divert, erro
 	default:
 		return all[at], nil
 	}
-}
-
-// checkDivert refuses a divert that shows the caller what they may not read,
-// and warns of one that drops messages or sends them in a circle.
-func (w *write) checkDivert(ctx context.Context, d broker.Divert, all []broker.Divert) error {
-	from := *w
-	from.place = w.site.place("", d.SourceAddress)
-	if isWildcard(d.SourceAddress) {
-		from.place = w.place
-	}
-	if filter, err := selector.ParseStored(d.Filter); err == nil {
-		if refusal := checkBodyRight(w.rights, from.place, filter); refusal != nil {
-			return refusal.On("filter")
-		}
-	}
-	others := slices.DeleteFunc(all, func(other broker.Divert) bool { return other.Name == d.Name })
-	for _, to := range d.Targets() {
-		if err := from.checkNoDisclosureThrough(ctx, broker.BareAddress(to), map[string]bool{}); err != nil {
-			return err
-		}
-		address, err := w.reader.Address(ctx, broker.BareAddress(to))
-		if err != nil && !report.Is(err, report.NotFound) {
-			return err
-		}
-		if len(address.Queues) == 0 {
-			w.notify(report.Warnf("NO_RECIPIENT", "The forwarding address %q has no queue. Unless another divert takes them on, the broker drops the messages that this one sends there.", to))
-		}
-		if leadsTo(others, to, d.SourceAddress, map[string]bool{}) {
-			w.notify(report.Warnf("DIVERT_LOOP", "From %q messages lead back to %q, so this divert closes a loop. Unless the filters break it, each send there fails, or never ends.", to, d.SourceAddress))
-		}
-	}
-	return nil
-}
-
-// leadsTo reports whether diverts lead from one address to another, whatever their filters.
-func leadsTo(diverts []broker.Divert, from, to string, seen map[string]bool) bool {
-	if from == to || seen[from] {
-		return from == to
-	}
-	seen[from] = true
-	return slices.ContainsFunc(diverts, func(d broker.Divert) bool {
-		return d.SourceAddress == from && slices.ContainsFunc(d.Targets(), func(next string) bool { return leadsTo(diverts, next, to, seen) })
-	})
 }

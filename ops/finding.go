@@ -31,13 +31,23 @@ func (s *Service) Findings(ctx context.Context, c policy.Caller, q *Queue) (_ []
 		return nil, err
 	}
 	_, mayNotViewDiverts := s.read(c, q.site, q.site.place("", ""), policy.BrokerView)
-	if err := e.deliveries(ctx, s.stalledAfter); err != nil {
-		return nil, err
+	e.checked("its deliveries", e.deliveries(ctx, s.stalledAfter))
+	e.checked("its diverts", e.arrivals(ctx, mayNotViewDiverts == nil))
+	e.checked("transactions in doubt", e.transactions(ctx))
+	e.checked("its address", e.address(ctx))
+	return e.findings, ctx.Err()
+}
+
+// checked keeps one check that fails from hiding what the others find.
+func (e *examination) checked(what string, err error) {
+	if err == nil {
+		return
 	}
-	if err := e.arrivals(ctx, mayNotViewDiverts == nil); err != nil {
-		return nil, err
+	why := "The request was cut short."
+	if coded := report.Coded(err); coded != nil {
+		why = coded.Message
 	}
-	return e.findings, e.address(ctx)
+	e.find(report.Warnf("NOT_CHECKED", "fletch could not check %s. %s", what, why))
 }
 
 // deliveries asks why messages may not be leaving.
@@ -81,7 +91,7 @@ func (e *examination) arrivals(ctx context.Context, nameDiverts bool) error {
 	if err != nil {
 		return err
 	}
-	for _, d := range slices.DeleteFunc(diverts, func(d broker.Divert) bool { return !d.Exclusive }) {
+	for _, d := range diverts {
 		name, what := "A divert that you may not view", "every message"
 		if nameDiverts {
 			name = "The divert " + strconv.Quote(d.Name)
@@ -89,20 +99,29 @@ func (e *examination) arrivals(ctx context.Context, nameDiverts bool) error {
 		if d.Filter != "" {
 			what = "the messages that match its filter"
 		}
-		e.find(report.Warnf("DIVERTED", "%s moves %s away from the address %q, so this queue goes without.", name, what, q.Address))
+		if d.Exclusive {
+			e.find(report.Warnf("DIVERTED", "%s moves %s away from the address %q, so this queue goes without.", name, what, q.Address))
+		} else if d.TakesTurnsWith(q.QueueRef) {
+			e.find(report.Warnf("SHARES_TRAFFIC", "%s has this queue's routing name, so it takes turns with the queue instead of copying. Create it again with another routing name.", name))
+		}
 	}
+	return nil
+}
 
+// transactions asks whether messages for the queue wait for a commit.
+func (e *examination) transactions(ctx context.Context) error {
 	transactions, err := e.reader.Transactions(ctx)
-	sends := 0
+	// The broker lists a send once for each queue that it would reach.
+	sends := map[int64]bool{}
 	for _, t := range transactions {
 		for _, m := range t.Sends {
-			if broker.BareAddress(m.Address) == q.Address {
-				sends++
+			if broker.BareAddress(m.Address) == e.queue.Address {
+				sends[m.ID] = true
 			}
 		}
 	}
-	if sends > 0 {
-		e.find(report.Warnf("SENT_BY_TRANSACTION", "Transactions in doubt hold %s for this queue's address, which will arrive only if they are committed.", report.Plural(sends, "message")))
+	if len(sends) > 0 {
+		e.find(report.Warnf("SENT_BY_TRANSACTION", "Transactions in doubt hold %s for this queue's address, which will arrive only if they are committed.", report.Plural(len(sends), "message")))
 	}
 	return err
 }

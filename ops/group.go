@@ -30,6 +30,10 @@ func (s *Service) ResetGroup(ctx context.Context, c policy.Caller, brokerName, q
 			return nil
 		},
 		prepare: func(ctx context.Context, w *write) (act, error) {
+			if w.DryRun && !w.rights.Allows(policy.MessagesRead, w.place) {
+				w.notify(groupOrder)
+				return nil, nil // it leaves no trail, so it must not tell which groups there are
+			}
 			before, err := w.group(ctx, name)
 			if before == nil && err == nil {
 				err = report.Errorf(report.NotFound, "The queue %q has no such group tied to a consumer. `groups` lists those that it has.", queue).On("group")
@@ -38,7 +42,7 @@ func (s *Service) ResetGroup(ctx context.Context, c policy.Caller, brokerName, q
 				return nil, err
 			}
 			w.detail["consumerId"] = before.ConsumerID
-			w.notify(report.Warnf("GROUP_ORDER", "The group's next message can go to another consumer. Its old one keeps those that it has, so the two may work on the group at once, out of order."))
+			w.notify(groupOrder)
 			return func(ctx context.Context, writer *broker.Writer) error {
 				if err := writer.ResetGroup(ctx, w.queue.QueueRef, name); err != nil {
 					return err
@@ -46,9 +50,9 @@ func (s *Service) ResetGroup(ctx context.Context, c policy.Caller, brokerName, q
 				// The broker answers the same whatever it did.
 				switch after, err := w.group(ctx, name); {
 				case err != nil:
-					w.notify(report.Warnf("NOT_READ_BACK", "The broker accepted the call, but fletch could not check its effect. Look at `groups`."))
+					return report.Errorf(report.NoAnswer, "The broker accepted the call, but fletch could not check its effect. Look at `groups`.")
 				case after != nil:
-					w.notify(report.Infof("GROUP_TIED_AGAIN", "The group is tied to consumer %d now. That happens as soon as one of its messages is delivered.", after.ConsumerID))
+					w.notify(report.Warnf("GROUP_TIED_AGAIN", "The group is tied to consumer %d now. That happens as soon as one of its messages is delivered.", after.ConsumerID))
 				}
 				return nil
 			}, nil
@@ -63,3 +67,5 @@ func (w *write) group(ctx context.Context, name string) (*broker.Group, error) {
 	}
 	return nil, err
 }
+
+var groupOrder = report.Warnf("GROUP_ORDER", "The group's next message can go to another consumer. Its old one keeps those that it has, so the two may work on the group at once, out of order.")

@@ -42,6 +42,8 @@ type site struct {
 	readOnly bool
 	conn     *broker.Connection
 	poller   *watch.Poller
+	// changingDivert is held from the last look at a divert until it has been read back.
+	changingDivert sync.Mutex
 }
 
 // New returns a service that has not yet spoken to any broker.
