@@ -182,6 +182,8 @@ func (r *browsedRow) message(limit cutLimit) Message {
 type flatRow struct {
 	headers
 	values map[string]json.RawMessage
+	// notCore is set where the list says so, and "type" is then a property.
+	notCore bool
 }
 
 func (r *flatRow) UnmarshalJSON(data []byte) error {
@@ -204,7 +206,7 @@ func (r *flatRow) UnmarshalJSON(data []byte) error {
 func (r *flatRow) message(stage Stage, limit cutLimit) Message {
 	// Only a core message has this header.
 	var kind MessageType
-	if number, err := strconv.Atoi(string(r.values["type"])); err == nil && messageTypes[number] != "" {
+	if number, err := strconv.Atoi(string(r.values["type"])); err == nil && !r.notCore && messageTypes[number] != "" {
 		kind = messageTypes[number]
 		delete(r.values, "type")
 	}

@@ -58,6 +58,7 @@ type transactionRow struct {
 	FormatID     int    `json:"xid_format_id"`
 	Messages     []struct {
 		Operation  string  `json:"message_operation_type"`
+		Type       string  `json:"message_type"`
 		Properties flatRow `json:"message_properties"`
 	} `json:"tx_related_messages"`
 }
@@ -98,6 +99,7 @@ func (r *Reader) Transactions(ctx context.Context) ([]Transaction, error) {
 		t.Branch, t.GlobalID = splitXID(row.XID, branchLengths[row.XID])
 		t.PreparedAt, t.WhyNoTime = clock.read(row.CreationTime, time.Now())
 		for _, held := range row.Messages {
+			held.Properties.notCore = held.Type == "N/A"
 			m := held.Properties.message(InFlight, cutLimit{units: defaultCut, known: true})
 			if strings.HasPrefix(held.Operation, "(+)") {
 				t.Sends = append(t.Sends, m)

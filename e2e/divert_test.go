@@ -179,6 +179,32 @@ func TestAnUpdateKeepsWhatIsLeftOutAndTheBrokerStillRestarts(t *testing.T) {
 	c.updateDivert("d", vars{"filter": ""}).succeeded().wantNotice("SOURCE_GOES_WITHOUT", "any message")
 }
 
+func TestAnUpdateDoesNotUndoOneThatCameBetween(t *testing.T) {
+	t.Parallel()
+	if !artemis.AtLeast("2.38.0") {
+		t.Skip("this broker's diverts cannot be updated")
+	}
+	name := createDivert(t, newQueue(t), newQueue(t), true, "old")
+	f, proxy := behindProxy(t, "")
+	c := f.admin(t)
+	update := func(input vars) func() value {
+		args := merged(c.divertNamed(name), vars{"input": input})
+		return c.begin(mutation("divertUpdate", args), args)
+	}
+
+	release := proxy.Inject("updateDivert", hang)
+	first := update(vars{"filter": "new"})
+	eventually(t, "the first update is on its way", func() bool { return proxy.InFlight("updateDivert") == 1 })
+	intakeReads := proxy.Count("PurgeOnNoConsumers")
+	second := update(vars{"routingType": "ANYCAST"})
+	eventually(t, "the second has read the divert, and checks its target", func() bool { return proxy.Count("PurgeOnNoConsumers") > intakeReads })
+	release()
+
+	first().at("data.result").succeeded()
+	second().at("data.result").refused("CONFLICT", "try again")
+	c.divert(name).at("filter").want(`"new"`)
+}
+
 func TestDivertsNeedAGrantOnAllQueuesAndBringNothingIntoView(t *testing.T) {
 	anyVersion(t)
 	secret, readable := newQueue(t), newQueue(t)
@@ -192,5 +218,7 @@ func TestDivertsNeedAGrantOnAllQueuesAndBringNothingIntoView(t *testing.T) {
 
 	c := shared.with(t, vars{"role": "diverts.write"}, vars{"role": "reader", "queue": readable})
 	c.createDivert(between(secret, readable, "COPIES")).refused("FORBIDDEN", "may not read")
+	future := unique("future")
+	shared.with(t, vars{"role": "diverts.write"}, vars{"role": "reader", "queue": future}).createDivert(between(secret, future, "COPIES")).refused("FORBIDDEN", "may not read")
 	c.createDivert(merged(between(secret, unique("aside"), "COPIES"), vars{"filter": "XPATH '/a'"})).refused("FORBIDDEN", "messages.read")
 }

@@ -62,6 +62,11 @@ func TestMessagesInFlightAndTheirGroupsAreListedAndAGroupCanBeReset(t *testing.T
 	c.mutate("groupReset", merged(c.named(queue), vars{"group": "it's b"})).succeeded().wantNoNotice("GROUP_TIED_AGAIN")
 	c.queue(queue, "groups { name }").at("groups.*.name").want(`["a"]`)
 
+	blind := shared.with(t, vars{"role": "viewer"}, vars{"role": "messages.write"})
+	for _, guess := range []string{"a", "unknown"} {
+		blind.mutate("groupReset", merged(c.named(queue), vars{"group": guess}, dryRun)).wantOutcome("PREVIEWED")
+	}
+
 	viewer := shared.with(t, vars{"role": "viewer"})
 	for _, field := range []string{"groups { name }", "inFlight { hasNextPage }", "scheduled { hasNextPage }"} {
 		viewer.sendQueue(queue, field).wantError("FORBIDDEN", "messages.read")

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/Azure/go-amqp"
+
 	"fletch/localbroker"
 )
 
@@ -146,4 +148,15 @@ func TestAViewerMayCountTransactionsButNotListThem(t *testing.T) {
 	}
 	viewer.send(`{ broker(name: "open-1") { transaction(xid: ` + asJSON(xid) + `) { xid } } }`).wantError("FORBIDDEN")
 	shared.with(t, vars{"role": "reader", "queue": "t*"}).send(`{ broker(name: "open-1") { transactions { inDoubtCount } } }`).wantError("FORBIDDEN")
+}
+
+func TestAHeldAMQPMessageKeepsItsPropertyNamedType(t *testing.T) {
+	t.Parallel()
+	queue := newQueue(t)
+	check(t, artemis.SendAMQP(t.Context(), queue, &amqp.Message{Value: "a", ApplicationProperties: map[string]any{"type": int32(3)}}))
+	xid := prepare(t, localbroker.Branch{Queue: queue, Receives: 1})
+
+	held := admin(t).ofBroker("transaction(xid: " + asJSON(xid) + ") { messages { message { type properties { name value } } } }").at("transaction.messages.0.message")
+	held.at("type").want(`null`)
+	wantContains(t, held.at("properties").String(), `"type"`)
 }
