@@ -31,7 +31,7 @@ test: have-go ## Run every test against a real Artemis (ARTEMIS_VERSION=2.57.0)
 	@$(if $(RACE),,echo 'There is no C compiler, or cgo is off, so the tests run without the race detector.')
 	go test $(RACE) -count=1 -parallel=4 -timeout=20m ./...
 
-bench: build ## Measure bulk actions beside the broker's own calls, in about 15 minutes (ARGS=-help)
+bench: build ## Measure bulk actions beside the broker's own calls, in about 10 minutes (ARGS=-help)
 	@go build -o bin/bench ./bench
 	@exec bin/bench -fletch bin/fletch $(ARGS)
 
