@@ -217,7 +217,9 @@ func TestABulkActionThatWouldLoseMessagesIsRefused(t *testing.T) {
 			"last-value": createQueue(t, localbroker.Queue{LastValueKey: "t"}),
 			"FAIL":       queueWith(t, vars{"addressFullMessagePolicy": "FAIL", "maxSizeMessages": 2}),
 		} {
-			c.bulk("bulkMove", all, form, to(target)).refused("WOULD_LOSE_MESSAGES", cause)
+			if cause != "FAIL" || reportsMessageLimits() {
+				c.bulk("bulkMove", all, form, to(target)).refused("WOULD_LOSE_MESSAGES", cause)
+			}
 		}
 		c.bulk("bulkDeadLetter", all, form).refused("WOULD_LOSE_MESSAGES", "filter")
 		for _, sink := range []string{"", unique("missing"), disabled} {

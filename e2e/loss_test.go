@@ -145,6 +145,9 @@ func TestAMessageIsNotMovedOrCopiedToAQueueThatWouldDropOne(t *testing.T) {
 		"full is DROP":          pagedOut,
 		"FAIL":                  queueWith(t, vars{"addressFullMessagePolicy": "FAIL", "maxSizeMessages": 2}, texts("a", "b")...),
 	} {
+		if (cause == "is DROP" || cause == "FAIL") && !reportsMessageLimits() {
+			continue
+		}
 		wantKept(t, "messageMove", queue, to(target), cause, target)
 		if artemis.AtLeast("2.39.0") {
 			wantKept(t, "messageCopy", queue, to(target), cause, target)
@@ -189,3 +192,5 @@ func TestAMessageIsNotRetriedToAQueueThatWouldDropIt(t *testing.T) {
 	origin, dead := deadLetters(t, texts("a")...)
 	wantKept(t, "messageRetry", dead, nil, createDivert(t, origin, unique("nowhere"), true, ""))
 }
+
+func reportsMessageLimits() bool { return artemis.AtLeast("2.32.0") }
