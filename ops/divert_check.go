@@ -30,10 +30,13 @@ func checkForwarding(d broker.Divert) error {
 
 // checkRoutingName refuses a divert that would take messages from a queue, where it is meant to copy them.
 func (w *write) checkRoutingName(ctx context.Context, d broker.Divert) error {
+	if d.Exclusive {
+		return nil
+	}
 	queues, err := w.reader.Intakes(ctx, d.SourceAddress)
 	// An anycast queue can be added at any time.
-	queues = append(queues, broker.Intake{Queue: broker.Queue{QueueRef: broker.QueueRef{Address: d.SourceAddress, RoutingType: broker.Anycast}}})
-	if slices.ContainsFunc(queues, func(q broker.Intake) bool { return d.TakesTurnsWith(q.QueueRef) }) {
+	future := broker.QueueRef{Address: d.SourceAddress, RoutingType: broker.Anycast}
+	if d.TakesTurnsWith(future) || slices.ContainsFunc(queues, func(q broker.Intake) bool { return d.TakesTurnsWith(q.QueueRef) }) {
 		return report.Errorf(report.WouldLoseMessages,
 			"The broker routes to queues of %q by the name %q too, so the divert would take turns with them instead of copying. Give another `routingName`.", d.SourceAddress, d.RoutingName).On("routingName")
 	}
@@ -81,8 +84,12 @@ func (w *write) keepsDiverted(ctx context.Context, d broker.Divert, address stri
 
 // leadsTo reports whether diverts lead from an address into another divert, whatever their filters.
 func leadsTo(diverts []broker.Divert, from string, to broker.Divert, seen map[string]bool) bool {
-	if from = broker.BareAddress(from); to.Takes(from) || seen[from] {
-		return to.Takes(from)
+	from = broker.BareAddress(from)
+	if to.Takes(from) {
+		return true
+	}
+	if seen[from] {
+		return false
 	}
 	seen[from] = true
 	return slices.ContainsFunc(diverts, func(d broker.Divert) bool {
