@@ -14,8 +14,8 @@ const (
 	mostSurveyRounds = 20
 	// Priorities is how many there are. A queue keeps a list for each.
 	Priorities = 10
-	// deepPaging is a depth at which the last message of a paging queue is in a page file.
-	deepPaging = 100_000
+	// DeepPaging is a depth at which the last message of a paging queue is in a page file.
+	DeepPaging = 100_000
 )
 
 // Distinct lists the values that a String header or property has among the
@@ -75,20 +75,40 @@ func (r *Reader) RetryMark(ctx context.Context, q QueueRef) (highest int64, err 
 			if last, err = r.Browse(ctx, q, later, 1, headSize); err != nil || len(last) == 0 {
 				return highest, err
 			}
-		case address.Paging && n > deepPaging:
+		case address.Paging && n > DeepPaging:
 			// Page files are in the order of arrival, and another scan would hold the lock for seconds.
 			return last[0].ID, nil
 		}
-		before := highest
-		for _, m := range last {
-			highest = max(highest, m.ID)
-		}
-		if highest == before {
+		if highestID(last) <= highest {
 			break
 		}
+		highest = highestID(last)
 		later = selector.Fails(FailedBefore(highest))
 	}
 	return highest, nil
+}
+
+// RetryMarkSince is the RetryMark that a paging queue had when its counter of
+// added messages stood at added. At most earlier of its messages are from before then.
+func (r *Reader) RetryMarkSince(ctx context.Context, q QueueRef, earlier, added int64) (int64, error) {
+	now, err := r.Queue(ctx, q.Name, &q)
+	if err != nil {
+		return 0, err
+	}
+	if last := min(earlier, now.Waiting()-max(0, now.Added-added)); last < now.Waiting() {
+		found, err := r.Browse(ctx, q, selector.Selector{}, int(max(1, last)), 1)
+		if err != nil || len(found) > 0 {
+			return highestID(found), err
+		}
+	}
+	return r.RetryMark(ctx, q)
+}
+
+func highestID(messages []Message) (highest int64) {
+	for _, m := range messages {
+		highest = max(highest, m.ID)
+	}
+	return highest
 }
 
 // FailedBefore selects the messages whose former id is below this one.

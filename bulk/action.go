@@ -111,6 +111,8 @@ type Plan struct {
 	Targets []broker.QueueRef `json:"targets,omitempty"`
 	// Shares is how many of a retry's matches each target gets, where the broker can say.
 	Shares map[string]int64 `json:"shares,omitempty"`
+	// Sampled is set while a retry's Targets are only the origins that have been seen at the head of the queue.
+	Sampled bool `json:"sampled,omitempty"`
 	// ExpectAtMost is the guard that it was started with.
 	ExpectAtMost *int64 `json:"expectAtMost,omitempty"`
 	// Requeue, if set, selects the matches once their priority has been changed.
@@ -132,14 +134,25 @@ type Plan struct {
 	Progress
 }
 
+// TargetNames lists the names of the Targets.
+func (p *Plan) TargetNames() []string {
+	names := make([]string, len(p.Targets))
+	for i, target := range p.Targets {
+		names[i] = target.Name
+	}
+	return names
+}
+
 // Progress is the part of a plan that a paced action keeps when it is resumed.
 type Progress struct {
 	// Incarnation is that of the source, and Most bounds what matched in it, at the start.
 	Incarnation int64 `json:"incarnation"`
 	Most        int64 `json:"most"`
+	// Added is the source's counter at the start.
+	Added int64 `json:"added,omitempty"`
 	// Ceiling is the most that it may act on. It is nil until the matches have been counted exactly.
 	Ceiling *int64 `json:"ceiling,omitempty"`
-	// RetryMark keeps a message that fails again from being retried twice.
+	// RetryMark keeps a message that fails again from being retried twice. It is 0 until it is needed.
 	RetryMark int64 `json:"retryMark,omitempty"`
 	// Reserved is the size of the batch that is out. Doubtful sums the batches whose end is not known.
 	Reserved int64 `json:"reserved,omitempty"`
@@ -151,6 +164,15 @@ func (a *Action) Queue() string { return a.Source.Name }
 
 // remaining is how many more it may act on. A doubtful batch counts as done, so a limit is never passed.
 func (a *Action) remaining() int64 { return *a.Plan.Ceiling - a.Done.Value - a.Plan.Doubtful }
+
+// adopt takes a plan that was made anew, and keeps the progress.
+func (a *Action) adopt(plan Plan) {
+	plan.Progress = a.Plan.Progress
+	if a.Plan.Sampled && plan.Ceiling != nil {
+		plan.Ceiling = new(min(*plan.Ceiling, a.Matches.Value-plan.Unretryable))
+	}
+	a.Plan = &plan
+}
 
 // notify adds a notice, in place of any with the same code.
 func (a *Action) notify(notice report.Notice) {

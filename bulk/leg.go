@@ -24,6 +24,16 @@ type leg struct {
 	priority int
 }
 
+func (r *pacedRun) nextLegs(ctx context.Context) ([]leg, error) {
+	if err := r.markIfDue(ctx); err != nil {
+		return nil, err
+	}
+	if r.action.Plan.RereadsPages {
+		return r.legsThatDuplicateNothing(ctx, r.remaining())
+	}
+	return r.legs(ctx, r.match(), min(r.pacer.size(), r.remaining()))
+}
+
 // legs splits a batch of at most size messages by where they go. It returns
 // none when it finds no match left.
 //
@@ -43,9 +53,9 @@ func (r *pacedRun) legs(ctx context.Context, match selector.Selector, size int64
 	case len(plan.Targets) == 1:
 		return []leg{{match: match, target: plan.Targets[0], count: size}}, nil
 	}
-	head, err := r.conn.Reader.Browse(ctx, r.action.Source, match, 1, int(window))
+	head, err := r.head(ctx, match, window)
 	if err != nil {
-		return nil, broker.NotSent(err)
+		return nil, err
 	}
 	if int64(len(head)) < window {
 		size = int64(len(head))

@@ -140,21 +140,20 @@ func (m *Manager) Start(ctx context.Context, a *Action) error {
 	return nil
 }
 
-// Resume sets a paused action going again, once renew has given it its new owner, pace and plan.
-func (m *Manager) Resume(ctx context.Context, id string, renew func(*Action)) (*Action, error) {
-	a, err := m.update(ctx, id, func(a *Action) error {
+// Resume sets a paused action going again, with the owner, pace and plan of renewed.
+func (m *Manager) Resume(ctx context.Context, renewed *Action) (*Action, error) {
+	a, err := m.update(ctx, renewed.ID, func(a *Action) error {
 		if refusal := a.CanBecome(Running); refusal != nil {
 			return refusal
 		}
-		progress := a.Plan.Progress
-		renew(a)
-		a.Plan.Progress = progress
+		a.Actor, a.Groups, a.Pace = renewed.Actor, renewed.Groups, renewed.Pace
+		a.adopt(*renewed.Plan)
 		a.forget("INTERRUPTED")
 		a.become(Running, nil)
 		return nil
 	})
 	if err == nil {
-		m.launch(id)
+		m.launch(a.ID)
 	}
 	return a, err
 }

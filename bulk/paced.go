@@ -17,10 +17,9 @@ type pacedRun struct {
 	conn *broker.Connection
 	// action is as it was last stored.
 	action *Action
-	// match is the plan's filter, and for a retry only what can still be retried.
-	match selector.Selector
-	pacer *pacer
-	pages pageGuard
+	filter selector.Selector
+	pacer  *pacer
+	pages  pageGuard
 	// sent is how many this run has moved to each target, and empty how many batches in a row have found none.
 	sent  map[string]int64
 	empty int
@@ -69,31 +68,36 @@ func (m *Manager) runPaced(ctx context.Context, a *Action) {
 	})
 }
 
-// prepare settles, once for the action, which messages it may touch.
+// prepare settles, once for the action, how many messages it may touch.
 func (r *pacedRun) prepare(ctx context.Context) (err error) {
-	a := r.action
-	if r.match, err = selector.ParseStored(a.Plan.Filter); err != nil {
+	if r.filter, err = selector.ParseStored(r.action.Plan.Filter); err != nil {
 		return err
 	}
-	if a.Kind == Retry {
-		r.match = selector.And(r.match, selector.In(broker.OriginalQueueProperty, names(a.Plan.Targets)...))
-	}
-	progress := a.Plan.Progress
+	progress := r.action.Plan.Progress
 	if progress.Ceiling == nil {
 		if progress, err = r.survey(ctx); err != nil {
 			return err
 		}
 	}
-	if a.Kind == Retry {
-		r.match = selector.And(r.match, broker.FailedBefore(progress.RetryMark))
-	}
-	if a.Kind == Delete {
+	if r.action.Kind == Delete {
 		if err := r.conn.Writer.CreateDiscard(ctx); err != nil {
 			return broker.NotSent(err)
 		}
 	}
 	r.pacer.total = *progress.Ceiling
 	return r.change(ctx, func(a *Action) { a.State, a.Plan.Progress = Running, progress })
+}
+
+// match is the plan's filter, and for a retry only what can still be retried.
+func (r *pacedRun) match() selector.Selector {
+	plan, match := r.action.Plan, r.filter
+	if r.action.Kind == Retry {
+		match = selector.And(match, selector.In(broker.OriginalQueueProperty, plan.TargetNames()...))
+	}
+	if plan.RetryMark > 0 {
+		match = selector.And(match, broker.FailedBefore(plan.RetryMark))
+	}
+	return match
 }
 
 func (r *pacedRun) survey(ctx context.Context) (p Progress, err error) {
@@ -105,14 +109,14 @@ func (r *pacedRun) survey(ctx context.Context) (p Progress, err error) {
 		if err != nil {
 			return p, err
 		}
-		if ceiling, err = r.conn.Reader.ExactCount(ctx, q, r.match); err != nil {
+		if ceiling, err = r.conn.Reader.ExactCount(ctx, q, r.match()); err != nil {
 			return p, err
 		}
 	}
 	if ceiling = min(ceiling, p.Most); a.Limit != nil {
 		ceiling = min(ceiling, *a.Limit)
 	}
-	if p.Ceiling = &ceiling; a.Kind == Retry && ceiling > 0 {
+	if p.Ceiling = &ceiling; a.Kind == Retry && ceiling > 0 && !a.Plan.Sampled {
 		p.RetryMark, err = r.conn.Reader.RetryMark(ctx, a.Source)
 	}
 	return p, err
@@ -145,27 +149,27 @@ func (r *pacedRun) count(a *Action) {
 	a.PerSecond = new(float64(a.Done.Value-r.doneBefore) / max(time.Since(r.started), r.pacer.due.Sub(r.started)).Seconds())
 }
 
+// remaining is the action's, less the batch that has yet to be stored.
+func (r *pacedRun) remaining() int64 {
+	if r.ended != nil {
+		return r.action.remaining() - r.ended.moved
+	}
+	return r.action.remaining()
+}
+
 // batch waits for its time, checks, reserves, waits for its turn and moves.
 func (r *pacedRun) batch(ctx context.Context) error {
-	remaining := r.action.remaining()
-	if r.ended != nil {
-		remaining -= r.ended.moved
-	}
-	if remaining <= 0 {
+	if r.remaining() <= 0 {
 		return errFinished
 	}
 	if err := r.rest(ctx); err != nil {
 		return err
 	}
 	began := time.Now()
-	var legs []leg
-	var err error
-	if r.action.Plan.RereadsPages {
-		legs, err = r.legsThatDuplicateNothing(ctx, remaining)
-	} else {
-		legs, err = r.legs(ctx, r.match, min(r.pacer.size(), remaining))
-	}
-	if err != nil {
+	legs, err := r.nextLegs(ctx)
+	if errors.Is(err, errNewOrigin) {
+		return r.replan(ctx)
+	} else if err != nil {
 		return err
 	} else if len(legs) == 0 {
 		return r.foundNone(ctx)
@@ -262,7 +266,7 @@ func (r *pacedRun) measureRescan(ctx context.Context) error {
 	defer release()
 	began := time.Now()
 	// If it fails, so will the batch's own checks, which say why.
-	if _, err := r.conn.Reader.AtLeast(ctx, r.action.Source, r.pages.unpinned(r.match), 1); err == nil {
+	if _, err := r.conn.Reader.AtLeast(ctx, r.action.Source, r.pages.unpinned(r.match()), 1); err == nil {
 		r.pacer.rescan = time.Since(began)
 	}
 	return nil
@@ -279,12 +283,4 @@ func (a *Action) finish() {
 		a.notify(report.Infof("FEWER_THAN_MATCHED", "It ended %s short of what matched at the start. Consumers may have taken them, or they expired.", report.Plural(missing, "message")))
 	}
 	a.become(Succeeded, nil)
-}
-
-func names(refs []broker.QueueRef) []string {
-	names := make([]string, len(refs))
-	for i, ref := range refs {
-		names[i] = ref.Name
-	}
-	return names
 }

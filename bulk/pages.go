@@ -35,7 +35,7 @@ type pageGuard struct {
 func (r *pacedRun) legsThatDuplicateNothing(ctx context.Context, remaining int64) ([]leg, error) {
 	g := &r.pages
 	next := func() ([]leg, error) {
-		return r.legs(ctx, g.unpinned(r.match), min(r.pacer.size(), remaining-int64(len(g.pins))))
+		return r.legs(ctx, g.unpinned(r.match()), min(r.pacer.size(), remaining-int64(len(g.pins))))
 	}
 	if len(g.pins) >= mostPins || int64(len(g.pins)) >= remaining {
 		g.pins = nil
@@ -108,7 +108,7 @@ func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, pr
 // pins none if they are many, or if it cannot without passing over others that
 // a limit should take first.
 func (r *pacedRun) pin(ctx context.Context) (pinned bool, err error) {
-	match := r.pages.unpinned(r.match)
+	match := r.pages.unpinned(r.match())
 	var pins []selector.Selector
 	for priority := range broker.Priorities {
 		n, err := r.loadAndCount(ctx, match, priority)

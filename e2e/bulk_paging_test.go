@@ -3,8 +3,11 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"fletch/faultproxy"
 )
 
 // numbered fills a paging queue with n messages whose bodies count from 0, tagged as tagOf says.
@@ -137,4 +140,50 @@ func TestAPagingQueueThatDeliversIsPacedOnlyOnceItIsPaused(t *testing.T) {
 	onQueue(t, queue, "resume()", nil)
 	wantDelivers(t, queue, nil)
 	wantDelivers(t, target, bodies["a"])
+}
+
+func TestARetryOfADeepQueueMakesNoPassOverItAndStillFindsEveryOriginOnce(t *testing.T) {
+	if anyVersion(t); !artemis.AtLeast("2.53.0") {
+		t.Skip("an older broker's heap needs the count")
+	}
+	const n = 125_000
+	f, proxy := behindProxy(t, "")
+	c, deep := f.admin(t), vars{"maxSizeBytes": 1 << 20, "pageSizeBytes": 1 << 19}
+	dead, most, late := queueWith(t, deep), queueWith(t, deep), newQueue(t)
+	failing := queueWith(t, vars{"deadLetterAddress": dead, "maxDeliveryAttempts": 1})
+	stop, err := artemis.Reject(t.Context(), failing)
+	check(t, err)
+	t.Cleanup(stop)
+	// Once it has failed again it overtakes the others, as soon as it is read from its page file.
+	urgent := failedIn(failing)
+	urgent.Priority = new(9)
+	send(t, dead, urgent)
+	sendSingly(t, dead, slices.Repeat([]message{{Text: strings.Repeat("x", 200_000), Properties: failedIn(most).Properties}}, 4)...)
+	sendMany(t, dead, 5000, failedIn(most))
+	send(t, dead, failedIn(late))
+	sendMany(t, dead, n-5004, failedIn(most))
+	send(t, dead, message{Text: "no origin"}, failedIn(most))
+	awaitDepth(t, dead, n+4)
+
+	onQueue(t, late, "disable()", nil)
+	release := proxy.Inject("moveMessages", faultproxy.HangAfter)
+	started := c.bulk("bulkRetry", c.all(dead), paced).wantOutcome("STARTED")
+	started.wantNotice("ORIGINS_SAMPLED")
+	eventually(t, "a batch is out", func() bool { return proxy.InFlight("moveMessages") == 1 })
+	if proxy.Count("countMessages") > 0 {
+		t.Error("it has counted the queue")
+	}
+	release()
+	action := started.at("action.id").text()
+	wantContains(t, c.awaitAction(action, "PAUSED").at("error.message").text(), late, "disabled")
+	onQueue(t, late, "enable()", nil)
+	c.bulk("bulkActionResume", id(action)).succeeded()
+
+	c.awaitAction(action, "SUCCEEDED").wantCounts(n+3, 1).wantNoNotice("FEWER_THAN_MATCHED")
+	for queue, want := range map[string]int{most: n + 1, late: 1, dead: 2} {
+		wantDepth(t, queue, want)
+	}
+	if added := attribute(t, failing, "MessagesAdded"); added != "1" {
+		t.Errorf("the message that fails again was retried %s times", added)
+	}
 }

@@ -93,7 +93,7 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in BulkRequest
 			if err := s.bulk.CheckFree(ctx, w.site.name, w.queue.Name); err != nil {
 				return nil, err
 			}
-			p := &bulkPlanner{write: w, a: a, match: match, requeue: in.Requeue, expectAtMost: in.Options.ExpectAtMost}
+			p := &bulkPlanner{write: w, a: a, match: match, requeue: in.Requeue, expectAtMost: in.Options.ExpectAtMost, maySample: !o.DryRun}
 			err := p.plan(ctx)
 			if result.Matches = a.Matches; err != nil {
 				return nil, err

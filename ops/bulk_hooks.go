@@ -24,9 +24,7 @@ func (s *Service) bulkHooks() bulk.Hooks {
 		Refresh: func(ctx context.Context, a *bulk.Action) {
 			queues := []string{a.Source.Name}
 			if a.Plan != nil {
-				for _, target := range a.Plan.Targets {
-					queues = append(queues, target.Name)
-				}
+				queues = append(queues, a.Plan.TargetNames()...)
 			}
 			s.site(a.Broker).refresh(ctx, queues)
 		},
@@ -49,7 +47,8 @@ func (s *Service) asOwner(a *bulk.Action) (_ *write, err error) {
 	return w, nil
 }
 
-// replanBulk is the whole gate once more, for a call in one go that has had to wait.
+// replanBulk is the whole gate once more, for a call in one go that has had to
+// wait, or a retry that has met another origin.
 func (s *Service) replanBulk(ctx context.Context, a *bulk.Action) error {
 	w, err := s.asOwner(a)
 	if err != nil {
@@ -57,6 +56,9 @@ func (s *Service) replanBulk(ctx context.Context, a *bulk.Action) error {
 	}
 	if w.queue, err = w.reader.Queue(ctx, a.Source.Name, &a.Source); err != nil {
 		return err
+	}
+	if a.Paced {
+		return w.replan(ctx, a, nil) // its ceiling holds it to what was expected
 	}
 	if err := w.replan(ctx, a, a.Plan.ExpectAtMost); err != nil || !a.Paced {
 		return err

@@ -19,6 +19,9 @@ type bulkPlanner struct {
 	match        selector.Selector
 	requeue      bool
 	expectAtMost *int64
+	// maySample lets a retry take its origins from the head of a deep queue.
+	maySample    bool
+	knownOrigins []string
 
 	version broker.Version
 	// address is that of the source.
@@ -36,7 +39,7 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 		return err
 	}
 	p.a.Plan = &bulk.Plan{Filter: p.match.Filter(), Paging: p.address.Paging, LoadsWhatItPasses: loadsWhatItPasses(p.version, p.address)}
-	p.a.Plan.ExpectAtMost, p.a.Plan.Incarnation, p.a.Plan.Most = p.expectAtMost, p.queue.Incarnation, p.queue.Waiting()
+	p.a.Plan.ExpectAtMost, p.a.Plan.Incarnation, p.a.Plan.Most, p.a.Plan.Added = p.expectAtMost, p.queue.Incarnation, p.queue.Waiting(), p.queue.Added
 	if p.expectAtMost != nil {
 		p.a.Plan.Most = min(p.a.Plan.Most, *p.expectAtMost)
 	}
@@ -57,6 +60,9 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 	if ctx, err = broker.AsOneCall(ctx); err != nil {
 		return err
 	}
+	if p.a.Kind == bulk.Retry && p.planFromHead(ctx) {
+		return nil
+	}
 
 	var origins []origin
 	started := time.Now()
@@ -68,6 +74,10 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 	if p.scan = time.Since(started); err != nil {
 		return err
 	}
+	return p.planCounted(ctx, target, origins)
+}
+
+func (p *bulkPlanner) planCounted(ctx context.Context, target broker.Intake, origins []origin) error {
 	if err := p.checkExpected(ctx); err != nil {
 		return err
 	}
@@ -75,7 +85,7 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 		return err
 	}
 	p.describeScope()
-	err = p.planKind(ctx, target, origins)
+	err := p.planKind(ctx, target, origins)
 	p.a.Plan.Bounded = p.bounded
 	return err
 }

@@ -17,6 +17,8 @@ const (
 	mostOrigins = 500
 	// originsNamed bounds those that its notice lists.
 	originsNamed = 20
+	// headSample is how many messages planFromHead reads, and fewOrigins the most that it takes on.
+	headSample, fewOrigins = 100, 10
 )
 
 // origin is a queue that some of a retry's matches go back to.
@@ -24,6 +26,36 @@ type origin struct {
 	broker.Intake
 	// count is how many do, and 0 if the broker cannot say.
 	count int64
+}
+
+// planFromHead plans a paced retry of a whole deep queue by the origins at its
+// head, since counting them all would hold the lock for seconds. Each batch looks
+// for others. It reports false, with nothing changed, if anything calls for the count.
+func (p *bulkPlanner) planFromHead(ctx context.Context) bool {
+	if !p.maySample || !p.a.Paced || !p.a.Plan.RereadsPages || !p.match.IsEmpty() || p.queue.Waiting() <= broker.DeepPaging {
+		return false
+	}
+	head, err := p.reader.Browse(ctx, p.queue.QueueRef, p.match, 1, headSample)
+	names := slices.Clone(p.knownOrigins)
+	for _, m := range head {
+		names = append(names, broker.OriginQueue(m))
+	}
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); err != nil || len(head) == 0 || len(names) > fewOrigins || names[0] == "" {
+		return false
+	}
+	origins, found, err := p.findOrigins(ctx, names, nil)
+	if err != nil || len(found) < len(names) {
+		return false
+	}
+
+	plan, notices := *p.a.Plan, p.notices
+	p.a.Matches, p.a.Plan.Sampled = &report.Count{Value: p.queue.Waiting(), Exact: true}, true
+	if p.planCounted(ctx, broker.Intake{}, origins) != nil {
+		*p.a.Plan, p.notices = plan, notices
+		return false
+	}
+	p.notify(report.Infof("ORIGINS_SAMPLED", "Those are the origins at the head of the queue. Any other is checked when the retry reaches it, and the dry run names them all."))
+	return true
 }
 
 // countOrigins counts a retry's matches, and finds where they came from.

@@ -69,18 +69,14 @@ func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pa
 	r := request{WriteOptions: o, detail: pace.detail(), input: func(*write) error { return pace.check() }}
 	result := s.steerBulk(ctx, c, id, bulk.Running, r, func(ctx context.Context, w *write, a *bulk.Action) (func(context.Context) (*bulk.Action, error), error) {
 		renewed := *a
-		if pace != nil {
+		if renewed.Actor, renewed.Groups = c.Subject, c.Groups; pace != nil {
 			renewed.Pace = pace.pace()
 		}
 		if err := w.replan(ctx, &renewed, nil); err != nil {
 			return nil, err
 		}
 		matches = renewed.Matches
-		return func(ctx context.Context) (*bulk.Action, error) {
-			return s.bulk.Resume(ctx, id, func(a *bulk.Action) {
-				a.Actor, a.Groups, a.Pace, a.Plan = c.Subject, c.Groups, renewed.Pace, renewed.Plan
-			})
-		}, nil
+		return func(ctx context.Context) (*bulk.Action, error) { return s.bulk.Resume(ctx, &renewed) }, nil
 	})
 	result.Matches = matches
 	return result
@@ -92,7 +88,11 @@ func (w *write) replan(ctx context.Context, a *bulk.Action, expectAtMost *int64)
 	if err != nil {
 		return err
 	}
-	return (&bulkPlanner{write: w, a: a, match: match, requeue: a.Plan.Requeue != "", expectAtMost: expectAtMost}).plan(ctx)
+	p := &bulkPlanner{
+		write: w, a: a, match: match, requeue: a.Plan.Requeue != "", expectAtMost: expectAtMost,
+		maySample: a.Plan.Sampled && a.Plan.RetryMark == 0, knownOrigins: a.Plan.TargetNames(),
+	}
+	return p.plan(ctx)
 }
 
 // storedMatch returns an action's selector, if the caller may use it and its queue is still the same.
