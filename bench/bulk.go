@@ -77,14 +77,14 @@ func benchBulk(ctx context.Context, s settings, artemis *localbroker.Broker, dir
 }
 
 func (b *bulkBench) runAll(ctx context.Context, s settings, n, repeat int) error {
-	fmt.Println("| Work | One go | Paced | Time ratio | 95% wait, one go | 95% wait, paced | Wait ratio | Longest wait | Median batch |\n|---|---|---|---|---|---|---|---|---|")
+	fmt.Println("| Work | One go | Paced | Time ratio | 95% wait, one go | 95% wait, paced | Wait ratio | Longest wait | Median batch | fletch's CPU |\n|---|---|---|---|---|---|---|---|---|---|")
 	for _, c := range bulkCases {
 		if !s.only.MatchString(c.name) {
 			continue
 		}
-		var oneGo, paced [4][]time.Duration
+		var oneGo, paced [5][]time.Duration
 		for round := range repeat + 1 {
-			for form, into := range []*[4][]time.Duration{&oneGo, &paced} {
+			for form, into := range []*[5][]time.Duration{&oneGo, &paced} {
 				size := n
 				if round == 0 {
 					size = min(n, warmUp)
@@ -99,9 +99,9 @@ func (b *bulkBench) runAll(ctx context.Context, s settings, n, repeat int) error
 			}
 		}
 		median := func(of []time.Duration) float64 { return percentile(of, 50).Seconds() }
-		fmt.Printf("| %s | %.1f s | %.1f s | %.2f | %.1f s | %.2f s | %.0f | %.2f s | %.2f s |\n", c.name,
+		fmt.Printf("| %s | %.1f s | %.1f s | %.2f | %.1f s | %.2f s | %.0f | %.2f s | %.2f s | %.2f s |\n", c.name,
 			median(oneGo[0]), median(paced[0]), median(paced[0])/median(oneGo[0]),
-			median(oneGo[1]), median(paced[1]), median(oneGo[1])/median(paced[1]), median(paced[2]), median(paced[3]))
+			median(oneGo[1]), median(paced[1]), median(oneGo[1])/median(paced[1]), median(paced[2]), median(paced[3]), median(paced[4]))
 	}
 	if s.only.MatchString("steering") {
 		return b.steer(ctx, n)
@@ -110,8 +110,8 @@ func (b *bulkBench) runAll(ctx context.Context, s settings, n, repeat int) error
 }
 
 // run fills the source and does the work once. It returns the time taken, the
-// 95th percentile and the longest of the waits, and the median time between batches.
-func (b *bulkBench) run(ctx context.Context, c bulkCase, n int, paced bool) (figures [4]time.Duration, err error) {
+// 95th percentile and the longest of the waits, the median time between batches, and fletch's CPU.
+func (b *bulkBench) run(ctx context.Context, c bulkCase, n int, paced bool) (figures [5]time.Duration, err error) {
 	if err := b.fill(ctx, n, c.origins); err != nil {
 		return figures, err
 	}
@@ -120,6 +120,7 @@ func (b *bulkBench) run(ctx context.Context, c bulkCase, n int, paced bool) (fig
 		return figures, err
 	}
 	var gaps []time.Duration
+	cpu := b.server.cpu()
 	took, waits, err := b.server.whileBrowsing(ctx, bystander, func() error {
 		if !paced {
 			return b.artemis.Exec(ctx, mbean, c.signature, nil, c.arguments...)
@@ -136,7 +137,7 @@ func (b *bulkBench) run(ctx context.Context, c bulkCase, n int, paced bool) (fig
 	if paced {
 		err = b.verify(ctx, c, n)
 	}
-	return [4]time.Duration{took, percentile(waits, 95), percentile(waits, 100), percentile(gaps, 50)}, err
+	return [5]time.Duration{took, percentile(waits, 95), percentile(waits, 100), percentile(gaps, 50), b.server.cpu() - cpu}, err
 }
 
 // verify checks that the work took each match once.

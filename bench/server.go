@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"fletch/localbroker"
 )
@@ -67,6 +68,20 @@ func (s *server) peakMemory() string {
 		return string(peak[1])
 	}
 	return "not known on this system"
+}
+
+// cpu is the processor time that the process has used, or 0 on another system than Linux.
+func (s *server) cpu() time.Duration { return cpuOf(s.process.Process.Pid) }
+
+func cpuOf(pid int) (used time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, thread := range threads {
+		var onCPU time.Duration
+		text, _ := os.ReadFile(thread)
+		_, _ = fmt.Sscan(string(text), &onCPU) // a thread that has just ended counts as 0
+		used += onCPU
+	}
+	return used
 }
 
 // ask decodes the data of a response that has no error.
