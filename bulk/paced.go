@@ -84,7 +84,6 @@ func (r *pacedRun) prepare(ctx context.Context) (err error) {
 			return broker.NotSent(err)
 		}
 	}
-	r.pacer.total = *progress.Ceiling
 	return r.change(ctx, func(a *Action) { a.State, a.Plan.Progress = Running, progress })
 }
 

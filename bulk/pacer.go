@@ -6,13 +6,9 @@ import "time"
 const LargestBatch = 100_000
 
 const (
-	// longestHold is how long a batch should keep the broker's management lock.
+	// hold is how long a batch should keep the broker's management lock.
 	// Batches vary, so aiming below a quarter of a second keeps nearly all within it.
-	longestHold = 200 * time.Millisecond
-	// A short action holds it for less: for this fraction of its whole length, down
-	// to shortestHold. Otherwise pacing would spare others little of what one call costs them.
-	holdsPerAction = 50
-	shortestHold   = 40 * time.Millisecond
+	hold = 200 * time.Millisecond
 
 	smallestBatch, firstBatch = 10, 250
 	// rescanEvery is how many batches share one measurement of the rescan.
@@ -24,8 +20,6 @@ const (
 // pacer decides how large each batch is, and when it is sent.
 type pacer struct {
 	Pace
-	// total is how many messages the whole action is for.
-	total int64
 	// perMessage is the seconds that one message takes, and checks those that a
 	// batch spends before it is sent. Both are smoothed.
 	perMessage, checks float64
@@ -47,9 +41,8 @@ func (p *pacer) size() int64 {
 	}
 	size := int64(firstBatch)
 	if p.perMessage > 0 {
-		hold := min(max(float64(p.total)*p.perMessage/holdsPerAction, shortestHold.Seconds()), longestHold.Seconds())
 		// On a slow link the checks alone can take that long, and must not leave no time to work.
-		work := max(hold-p.rescan.Seconds(), workPerRescan*p.rescan.Seconds(), p.checks)
+		work := max((hold - p.rescan).Seconds(), workPerRescan*p.rescan.Seconds(), p.checks)
 		size = min(max(int64(work/p.perMessage), smallestBatch), 4*p.last, LargestBatch)
 	}
 	if p.RateLimit != nil {

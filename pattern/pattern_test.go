@@ -88,9 +88,12 @@ func reference(words []string, name string) bool {
 	return regexp.MustCompile("^" + strings.ReplaceAll(glob, `\*`, ".*") + "$").MatchString(name)
 }
 
+var (
+	patternWords = rapid.SliceOfN(rapid.SampledFrom([]string{"#", "#", "*", "a", "b", "ab", "a*", "*b", "a*a", "a#", ""}), 1, 5)
+	nameWords    = rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "ab", "aa", "ba", "a#", ""}), 1, 5)
+)
+
 func TestMatchAgreesWithTheReference(t *testing.T) {
-	patternWords := rapid.SliceOfN(rapid.SampledFrom([]string{"#", "#", "*", "a", "b", "ab", "a*", "*b", "a*a", "a#", ""}), 1, 5)
-	nameWords := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "ab", "aa", "ba", "a#", ""}), 1, 5)
 	rapid.Check(t, func(t *rapid.T) {
 		words := patternWords.Draw(t, "pattern")
 		p := pattern.Compile(strings.Join(words, "."))
@@ -103,6 +106,23 @@ func TestMatchAgreesWithTheReference(t *testing.T) {
 		// Only a pattern that matches everything matches a letter that it lacks.
 		if want := reference(words, "z"); p.MatchesAll() != want {
 			t.Fatalf("%q matches all: got %v", p, !want)
+		}
+	})
+}
+
+func TestGlobsMatchTheSameNamesAndContainsIsNeverWrong(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := pattern.Compile(strings.Join(patternWords.Draw(t, "pattern"), "."))
+		other := pattern.Compile(strings.Join(patternWords.Draw(t, "other"), "."))
+		for range 5 {
+			name := strings.Join(nameWords.Draw(t, "name"), ".")
+			byGlob := slices.ContainsFunc(p.Globs(), func(glob string) bool { return pattern.Compile(glob).Match(name) })
+			if p.Globs() != nil && (byGlob != p.Match(name) || !p.Contains(p)) {
+				t.Fatalf("%q and its globs %q differ on %q, or it does not contain itself", p, p.Globs(), name)
+			}
+			if p.Contains(other) && other.Match(name) && !p.Match(name) {
+				t.Fatalf("%q is said to contain %q, but not %q", p, other, name)
+			}
 		}
 	})
 }
