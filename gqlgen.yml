@@ -57,16 +57,22 @@ models:
     fields: {queue: {fieldName: KnownQueue}}
   Masking: {model: fletch/mask.Masking}
   MaskedField: {model: fletch/mask.Field}
-  FieldKind: {model: github.com/99designs/gqlgen/graphql.String}
-  MaskMethod: {model: github.com/99designs/gqlgen/graphql.String}
+  FieldKind: {model: fletch/policy.FieldKind}
+  MaskMethod: {model: fletch/policy.Method}
+  MaskingRule: {model: fletch/policy.Rule}
+  MaskingRuleInput: {model: fletch/policy.Rule}
+  MaskField: {model: fletch/policy.Field}
+  MaskFieldInput: {model: fletch/policy.Field}
 
-  BulkAction: {model: fletch/bulk.Action}
+  BulkAction:
+    model: fletch/bulk.Action
+    fields: {selector: {resolver: true}}
   BulkKind: {model: fletch/bulk.Kind}
   BulkState: {model: fletch/bulk.State}
 
   MessageGroup: {model: fletch/broker.Group}
   Divert:
-    fields: {filter: {fieldName: KnownFilter}}
+    fields: {filter: {resolver: true}}
   DivertRoutingType: {model: fletch/broker.DivertRoutingType}
   DivertUpdate: {model: fletch/graph.DivertUpdate}
 

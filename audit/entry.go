@@ -28,9 +28,11 @@ type Entry struct {
 	Queue        string
 	Address      string
 	BulkActionID string
-	Reason       string
-	Outcome      report.Outcome
-	ErrorCode    report.Code
+	// Rules names the masking rules that were involved.
+	Rules     []string
+	Reason    string
+	Outcome   report.Outcome
+	ErrorCode report.Code
 	// Detail is a JSON object. It never holds a body or a property's value.
 	Detail        json.RawMessage
 	ClientAddress string
@@ -49,6 +51,7 @@ type row struct {
 	Queue         string         `db:"queue"`
 	Address       string         `db:"address"`
 	BulkActionID  string         `db:"bulk_action_id"`
+	Rules         string         `db:"rules"`
 	Reason        string         `db:"reason"`
 	Outcome       report.Outcome `db:"outcome"`
 	ErrorCode     report.Code    `db:"error_code"`
@@ -58,11 +61,13 @@ type row struct {
 }
 
 const selectRows = `SELECT id, time, coalesce(intent_id, 0) AS intent_id, actor, action, environment, broker,
-	queue, address, bulk_action_id, reason, outcome, error_code, detail, client_address, request_id FROM audit_entries`
+	queue, address, bulk_action_id, rules, reason, outcome, error_code, detail, client_address, request_id FROM audit_entries`
 
 func (r row) entry() Entry {
+	rules := []string{}
+	_ = json.Unmarshal([]byte(r.Rules), &rules) // Record wrote it
 	return Entry{
-		ID: r.ID, Time: r.Time.Time, IntentID: r.IntentID, Actor: r.Actor, Action: r.Action,
+		Rules: rules, ID: r.ID, Time: r.Time.Time, IntentID: r.IntentID, Actor: r.Actor, Action: r.Action,
 		Environment: r.Environment, Broker: r.Broker, Queue: r.Queue, Address: r.Address, BulkActionID: r.BulkActionID,
 		Reason: r.Reason, Outcome: r.Outcome, ErrorCode: r.ErrorCode, Detail: json.RawMessage(r.Detail),
 		ClientAddress: r.ClientAddress, RequestID: r.RequestID,

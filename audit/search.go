@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"fletch/pattern"
@@ -24,6 +25,7 @@ type Filter struct {
 	Broker      string
 	// Queue is matched against the address too, as in a grant.
 	Queue   string
+	Rule    string
 	Outcome report.Outcome
 }
 
@@ -39,7 +41,7 @@ func (t *Trail) Search(ctx context.Context, f Filter, keep func(Entry) bool, bef
 	for {
 		var rows []row
 		args := append(append([]any{before}, q.args...), size)
-		if err := t.db.Select(ctx, &rows, selectRows+" WHERE id < ?"+q.where+" ORDER BY id DESC LIMIT ?", args...); err != nil {
+		if err := t.db.Select(ctx, &rows, selectRows+q.join+" WHERE "+q.order+" < ?"+q.where+" ORDER BY "+q.order+" DESC LIMIT ?", args...); err != nil {
 			return nil, fmt.Errorf("search the trail: %w", err)
 		}
 		for _, r := range rows {
@@ -59,13 +61,22 @@ func (t *Trail) Search(ctx context.Context, f Filter, keep func(Entry) bool, bef
 // query is a filter in two parts: what SQL can test, and the wildcard patterns
 // that it cannot test as package pattern does.
 type query struct {
-	where    string
-	args     []any
-	patterns []func(Entry) bool
+	// order is the column that has the entry's id, in the table whose index is to be followed.
+	join, order string
+	where       string
+	args        []any
+	patterns    []func(Entry) bool
 }
 
 func (f Filter) query() query {
-	var q query
+	q := query{order: "id"}
+	if p := pattern.Compile(f.Rule); f.Rule != "" {
+		if name, ok := p.Literal(); ok {
+			q.join, q.order = " JOIN audit_entry_rules ON entry_id = id", "entry_id"
+			q.and("rule = ?", name)
+		}
+		q.patterns = append(q.patterns, func(e Entry) bool { return slices.ContainsFunc(e.Rules, p.Match) })
+	}
 	if !f.From.IsZero() {
 		q.and("time >= ?", store.At(f.From))
 	}

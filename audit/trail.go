@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -24,13 +25,18 @@ func New(db *store.DB) *Trail { return &Trail{db: db} }
 // the id and the time.
 func (t *Trail) Record(ctx context.Context, e Entry) (int64, error) {
 	var id int64
+	rules, _ := json.Marshal(append([]string{}, e.Rules...)) // only strings
 	err := t.db.Write(ctx, func(tx *sqlx.Tx) error {
-		return tx.Get(&id, `INSERT INTO audit_entries (time, intent_id, actor, action, environment, broker,
-				queue, address, bulk_action_id, reason, outcome, error_code, detail, client_address, request_id)
-			VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+		err := tx.Get(&id, `INSERT INTO audit_entries (time, intent_id, actor, action, environment, broker,
+				queue, address, bulk_action_id, rules, reason, outcome, error_code, detail, client_address, request_id)
+			VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
 			store.At(time.Now()), e.IntentID, Clip(e.Actor), e.Action, e.Environment, Clip(e.Broker),
-			Clip(e.Queue), Clip(e.Address), e.BulkActionID, Clip(e.Reason), e.Outcome, e.ErrorCode, string(e.Detail),
+			Clip(e.Queue), Clip(e.Address), e.BulkActionID, string(rules), Clip(e.Reason), e.Outcome, e.ErrorCode, string(e.Detail),
 			e.ClientAddress, e.RequestID)
+		for i := 0; err == nil && i < len(e.Rules); i++ {
+			_, err = tx.Exec("INSERT INTO audit_entry_rules (rule, entry_id) VALUES (?, ?) ON CONFLICT DO NOTHING", e.Rules[i], id)
+		}
+		return err
 	})
 	if err != nil {
 		return 0, fmt.Errorf("record %s in the trail: %w", e.Action, err)

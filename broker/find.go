@@ -76,7 +76,7 @@ func (r *Reader) Matches(ctx context.Context, q QueueRef, m Message, filter sele
 // Like selects a message, and as few others as can be: no selector reaches its id.
 func Like(m Message) selector.Selector {
 	if m.UserID != "" {
-		return selector.Equals("AMQUserID", m.UserID)
+		return selector.Equals(UserIDHeader, m.UserID)
 	}
 	return sentAt(m.Timestamp)
 }

@@ -17,7 +17,7 @@ const (
 	CorrelationProperty     = "JMSCorrelationID"
 	DuplicateProperty       = "_AMQ_DUPL_ID"
 	LastValueProperty       = "_AMQ_LVQ_NAME"
-	scheduleProperty        = "_AMQ_SCHED_DELIVERY"
+	ScheduleProperty        = "_AMQ_SCHED_DELIVERY"
 	compressedProperty      = "_AMQ_LARGE_COMPRESSED"
 	routingTypeProperty     = "_AMQ_ROUTING_TYPE"
 )
@@ -122,7 +122,7 @@ func (h headers) message(stage Stage, properties []Property) Message {
 	if delay := m.number("x-opt-delivery-delay"); delay > 0 && h.Timestamp > 0 {
 		m.ScheduledFor = epochMillis(h.Timestamp + delay)
 	}
-	for _, name := range []string{"x-opt-delivery-time", scheduleProperty} {
+	for _, name := range []string{"x-opt-delivery-time", ScheduleProperty} {
 		if due := m.number(name); due > 0 {
 			m.ScheduledFor = epochMillis(due)
 		}

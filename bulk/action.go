@@ -72,7 +72,9 @@ type Action struct {
 	Actor  string   `json:"actor"`
 	Groups []string `json:"groups,omitempty"`
 
-	Matches    *report.Count   `json:"matches,omitempty"`
+	Matches *report.Count `json:"matches,omitempty"`
+	// Withheld counts what it leaves out because that is masked for its owner.
+	Withheld   *report.Count   `json:"withheld,omitempty"`
 	Done       report.Count    `json:"done"`
 	Skipped    int64           `json:"skipped"`
 	PerSecond  *float64        `json:"perSecond,omitempty"`
@@ -81,8 +83,9 @@ type Action struct {
 	Error      *report.Error   `json:"error,omitempty"`
 	Notices    []report.Notice `json:"notices,omitempty"`
 
-	// IntentID is the trail's entry for its start.
-	IntentID int64 `json:"intentId"`
+	// IntentID is the trail's entry for its start, and Rules the masking rules that it names.
+	IntentID int64    `json:"intentId"`
+	Rules    []string `json:"rules,omitempty"`
 	// Fingerprint tells a repeat of IdempotencyKey from another request with that key.
 	IdempotencyKey string `json:"idempotencyKey,omitempty"`
 	Fingerprint    string `json:"fingerprint,omitempty"`
@@ -107,6 +110,8 @@ type Pace struct {
 type Plan struct {
 	// Filter is the selector as the broker runs it, and "" for every message.
 	Filter string `json:"filter"`
+	// Withholds selects the masked messages, which Filter leaves out.
+	Withholds string `json:"withholds,omitempty"`
 	// Targets is where the messages go: for a retry their origins.
 	Targets []broker.QueueRef `json:"targets,omitempty"`
 	// Shares is how many of a retry's matches each target gets, where the broker can say.

@@ -126,6 +126,9 @@ func (m *Manager) report(ctx context.Context) {
 			_, err := tx.Exec("UPDATE bulk_actions SET unreported = 0 WHERE id = ? AND revision = ?", a.ID, a.Revision)
 			return err
 		})
+		if a.Selector != nil {
+			m.db.Scrub(ctx) // of its plan
+		}
 	}
 }
 
@@ -146,7 +149,7 @@ func (m *Manager) Resume(ctx context.Context, renewed *Action) (*Action, error) 
 		if refusal := a.CanBecome(Running); refusal != nil {
 			return refusal
 		}
-		a.Actor, a.Groups, a.Pace = renewed.Actor, renewed.Groups, renewed.Pace
+		a.Actor, a.Groups, a.Pace, a.Withheld = renewed.Actor, renewed.Groups, renewed.Pace, renewed.Withheld
 		a.adopt(*renewed.Plan)
 		a.forget("INTERRUPTED")
 		a.become(Running, nil)

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,12 +27,34 @@ environments:
       - {name: shop, url: %q, username: %q, password: %q}
 `
 
-// runFletch runs the server in dir until it ends, which is always an error.
-// Once it serves, ready gets the link that it printed for its first token.
-func runFletch(ctx context.Context, binary, dir string, port int, artemis *localbroker.Broker, ready func(link string)) error {
-	file := filepath.Join(dir, "fletch.yaml")
+const maskCards = `maskingRules:
+  - name: cards
+    queue: "payments.#"
+    fields:
+      - {kind: BODY, path: $.card.number, method: LAST_FOUR}
+      - {kind: BODY, path: $.card.expiry}
+      - {kind: PROPERTY, path: risk}
+`
+
+// runFletch runs the server in dir until it ends, which is always an error. Once
+// it serves, ready gets a link that sees card data masked, and one that does not.
+func runFletch(ctx context.Context, binary, dir string, port int, artemis *localbroker.Broker, ready func(masked, unmasked string)) error {
+	file, policy := filepath.Join(dir, "fletch.yaml"), filepath.Join(dir, "policy.yaml")
+	command := func(args ...string) (string, error) {
+		process := exec.CommandContext(ctx, binary, append(args, "--config", file)...)
+		printed, err := process.Output()
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+			return "", fmt.Errorf("fletch %s: %s", args[0], exit.Stderr)
+		} else if err != nil {
+			return "", fmt.Errorf("start fletch, which `make build` makes: %w", err)
+		}
+		return strings.TrimSpace(string(printed)), nil
+	}
 	text := fmt.Appendf(nil, configuration, listenAddress(port), artemis.URL, artemis.User, artemis.Password)
-	if err := os.WriteFile(file, text, 0o600); err != nil {
+	if err := errors.Join(os.WriteFile(file, text, 0o600), os.WriteFile(policy, []byte(maskCards), 0o600)); err != nil {
+		return err
+	}
+	if _, err := command("policy", "apply", policy); err != nil {
 		return err
 	}
 
@@ -45,11 +68,16 @@ func runFletch(ctx context.Context, binary, dir string, port int, artemis *local
 		return err
 	}
 	if err := server.Start(); err != nil {
-		return fmt.Errorf("start fletch, which `make build` makes: %w", err)
+		return err
 	}
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if strings.Contains(lines.Text(), "#token=") {
-			ready(strings.TrimSpace(lines.Text()))
+		link := strings.TrimSpace(lines.Text())
+		if page, _, found := strings.Cut(link, "#token="); found {
+			secret, err := command("token", "create", "card-desk", "--role", "admin", "--role", "messages.read.unmasked")
+			if err != nil {
+				return errors.Join(err, server.Cancel(), server.Wait())
+			}
+			ready(link, page+"#token="+secret)
 		}
 	}
 	_ = server.Wait() // ProcessState tells how it ended, be it with an error or not

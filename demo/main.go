@@ -63,8 +63,9 @@ func run(ctx context.Context, binary string, port int) (err error) {
 		return fmt.Errorf("the broker has stopped serving the shop: %w", runTraffic(ctx, artemis))
 	})
 	parts.Go(func() error {
-		return runFletch(ctx, binary, dir, port, artemis, func(link string) {
-			fmt.Printf("\nOpen GraphiQL, signed in and with examples in its tabs:\n\n  %s\n\nCtrl-C stops the demo and deletes its data.\n", link)
+		return runFletch(ctx, binary, dir, port, artemis, func(masked, unmasked string) {
+			fmt.Printf("\nOpen GraphiQL, signed in and with examples in its tabs. Card data in payments is masked:\n\n  %s\n\n"+
+				"This one sees it unmasked, and the trail records each look:\n\n  %s\n\nCtrl-C stops the demo and deletes its data.\n", masked, unmasked)
 		})
 	})
 	return parts.Wait()

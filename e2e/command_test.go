@@ -114,7 +114,7 @@ func TestARunningServerHonoursAnAppliedPolicy(t *testing.T) {
 
 	succeed(t, f.dir, "policy", "apply", "policy.json")
 	eventually(t, "the grant holds", func() bool { return !c.send("{ auditEntries { nodes { id } } }").has("errors") })
-	wantContains(t, c.trail(vars{"action": "policyApply"}, "detail").at("0.detail.granted").String(), "auditor to token:"+c.name)
+	wantContains(t, c.trail(vars{"action": "policyApply"}, "detail").at("0.detail.put").String(), "auditor to token:"+c.name)
 }
 
 func TestSchemaAndVersionNeedNoFile(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -101,7 +102,7 @@ func (d *demoRun) addresses(t *testing.T) []string {
 	configuration, err := os.ReadFile(files[0])
 	check(t, err)
 	_, brokers, _ := strings.Cut(string(configuration), "brokers:")
-	return loopbackAddress.FindAllString(d.output.String()+brokers, -1)
+	return slices.Compact(loopbackAddress.FindAllString(d.output.String()+brokers, -1))
 }
 
 func listens(address string) bool {
@@ -112,17 +113,22 @@ func listens(address string) bool {
 func TestTheDemoServesALiveShopAndLeavesNothingBehind(t *testing.T) {
 	anyVersion(t)
 	d := startDemo(t, 0)
-	holds(func() bool { return d.ended() || demoLink.MatchString(d.output.String()) })
-	link := demoLink.FindStringSubmatch(d.output.String())
-	if link == nil || strings.Count(d.output.String(), "://") != 1 {
-		t.Fatalf("want exactly one link in:\n%s", d.output)
+	holds(func() bool { return d.ended() || strings.Contains(d.output.String(), "Ctrl-C") })
+	links := demoLink.FindAllStringSubmatch(d.output.String(), -1)
+	if len(links) != 2 || strings.Count(d.output.String(), "://") != 2 {
+		t.Fatalf("want exactly two links in:\n%s", d.output)
 	}
-	visitor := client{t: t, server: &fletch{url: link[1]}, secret: link[2], broker: "shop"}
+	visitor := client{t: t, server: &fletch{url: links[0][1]}, secret: links[0][2], broker: "shop"}
+	cardDesk := client{t: t, server: &fletch{url: links[1][1]}, secret: links[1][2], broker: "shop"}
 
 	visitor.awaitState("ACTIVE")
 	visitor.queue("DLQ", "countByOriginalAddress { buckets { value } }").at("countByOriginalAddress.buckets.*.value").want(`["payments", "orders", "shipping"]`)
-	payment := visitor.messages("payments.review", "body { text }").at("0.body.text").text()
-	parse(t, []byte(payment)).at("card.number").number()
+	card := func(c client) string {
+		return parse(t, []byte(c.bodies("payments.review").at("0").text())).at("card.number").text()
+	}
+	if number := card(cardDesk); len(number) < 15 || card(visitor) != "••••"+number[len(number)-4:] {
+		t.Errorf("one link sees the card %s, and the other %s", card(visitor), number)
+	}
 	orders := func() value { return visitor.queue("orders", "stats { added acknowledged }").at("stats") }
 	before := orders()
 	eventually(t, "orders come and go", func() bool {

@@ -97,6 +97,12 @@ var gateCases = map[string]func(t *testing.T, c client) gateCase{
 		made := c.mutate("grantCreate", vars{"input": vars{"subject": "user:" + unique("user"), "role": "viewer"}}, "grant { id }")
 		return accessCase(c, vars{"id": made.at("grant.id").text()})
 	},
+	"maskingRulePut": func(_ *testing.T, c client) gateCase { return accessCase(c, vars{"input": ruleElsewhere()}) },
+	"maskingRuleDelete": func(_ *testing.T, c client) gateCase {
+		rule := ruleElsewhere()
+		c.mutate("maskingRulePut", vars{"input": rule}).succeeded()
+		return accessCase(c, vars{"name": rule["name"]})
+	},
 	"tokenCreate": func(_ *testing.T, c client) gateCase { return accessCase(c, vars{"name": unique("token")}) },
 	"tokenRevoke": func(t *testing.T, c client) gateCase { return accessCase(c, vars{"name": c.server.with(t).name}) },
 }
@@ -182,8 +188,13 @@ func queueCase(t *testing.T, _ client) gateCase {
 	return gateCase{args: func(c client) vars { return c.named(queue) }, queue: queue, address: queue, state: queueState(t, queue)}
 }
 
+// ruleElsewhere is a rule that binds nobody on the brokers under test.
+func ruleElsewhere() vars {
+	return vars{"name": unique("rule"), "broker": "elsewhere", "queue": "*", "fields": []vars{inBody("card")}}
+}
+
 func accessCase(c client, args vars) gateCase {
-	return gateCase{args: func(client) vars { return args }, state: func() string { return c.query("{ grants { id } tokens { name } }").String() }}
+	return gateCase{args: func(client) vars { return args }, state: func() string { return c.query("{ grants { id } tokens { name } maskingRules { name } }").String() }}
 }
 
 func queueState(t *testing.T, queues ...string) func() string {

@@ -41,6 +41,7 @@ type ResolverRoot interface {
 	Broker() BrokerResolver
 	BulkAction() BulkActionResolver
 	Consumer() ConsumerResolver
+	Divert() DivertResolver
 	Environment() EnvironmentResolver
 	Grant() GrantResolver
 	Message() MessageResolver
@@ -48,6 +49,7 @@ type ResolverRoot interface {
 	Query() QueryResolver
 	Queue() QueueResolver
 	Subscription() SubscriptionResolver
+	Transaction() TransactionResolver
 	Transactions() TransactionsResolver
 	UserError() UserErrorResolver
 }
@@ -76,6 +78,7 @@ type AuditEntryResolver interface {
 	Queue(ctx context.Context, obj *audit.Entry) (*string, error)
 	Address(ctx context.Context, obj *audit.Entry) (*string, error)
 	BulkActionID(ctx context.Context, obj *audit.Entry) (*string, error)
+
 	Reason(ctx context.Context, obj *audit.Entry) (*string, error)
 
 	ErrorCode(ctx context.Context, obj *audit.Entry) (*report.Code, error)
@@ -92,12 +95,17 @@ type BrokerResolver interface {
 	Abilities(ctx context.Context, obj *ops.Broker) ([]*ops.Ability, error)
 }
 type BulkActionResolver interface {
+	Selector(ctx context.Context, obj *bulk.Action) (*string, error)
+
 	Abilities(ctx context.Context, obj *bulk.Action) ([]*ops.Ability, error)
 }
 type ConsumerResolver interface {
 	User(ctx context.Context, obj *broker.Consumer) (*string, error)
 	Protocol(ctx context.Context, obj *broker.Consumer) (*string, error)
 	RemoteAddress(ctx context.Context, obj *broker.Consumer) (*string, error)
+}
+type DivertResolver interface {
+	Filter(ctx context.Context, obj *ops.Divert) (*string, error)
 }
 type EnvironmentResolver interface {
 	Brokers(ctx context.Context, obj *ops.Environment) ([]*ops.Broker, error)
@@ -141,6 +149,8 @@ type MutationResolver interface {
 	GrantDelete(ctx context.Context, id string, reason *string, dryRun bool) (*ops.Result, error)
 	TokenCreate(ctx context.Context, name string, expiresAt *time.Time, reason *string, dryRun bool) (*ops.TokenResult, error)
 	TokenRevoke(ctx context.Context, name string, reason *string, dryRun bool) (*ops.Result, error)
+	MaskingRulePut(ctx context.Context, input policy.Rule, reason *string, dryRun bool) (*ops.Result, error)
+	MaskingRuleDelete(ctx context.Context, name string, reason *string, dryRun bool) (*ops.Result, error)
 }
 type QueryResolver interface {
 	Viewer(ctx context.Context) (*ops.Viewer, error)
@@ -157,16 +167,18 @@ type QueryResolver interface {
 	AuditEntries(ctx context.Context, filter *audit.Filter, first int, after *string) (*ops.AuditPage, error)
 	Grants(ctx context.Context) ([]*policy.Grant, error)
 	Tokens(ctx context.Context) ([]*policy.Token, error)
+	MaskingRules(ctx context.Context) ([]*policy.Rule, error)
 }
 type QueueResolver interface {
+	Filter(ctx context.Context, obj *ops.Queue) (*string, error)
 	Paused(ctx context.Context, obj *ops.Queue) (*bool, error)
 
 	Findings(ctx context.Context, obj *ops.Queue) ([]*report.Notice, error)
 	Consumers(ctx context.Context, obj *ops.Queue) ([]*broker.Consumer, error)
-	Messages(ctx context.Context, obj *ops.Queue, selector *string, page int, pageSize int) (*ops.MessagePage, error)
-	Message(ctx context.Context, obj *ops.Queue, messageID string, timestamp *time.Time) (*ops.Message, error)
-	Scheduled(ctx context.Context, obj *ops.Queue, page int, pageSize int) (*ops.MessagePage, error)
-	InFlight(ctx context.Context, obj *ops.Queue, page int, pageSize int) (*ops.MessagePage, error)
+	Messages(ctx context.Context, obj *ops.Queue, selector *string, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
+	Message(ctx context.Context, obj *ops.Queue, messageID string, timestamp *time.Time, keepMasked bool) (*ops.Message, error)
+	Scheduled(ctx context.Context, obj *ops.Queue, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
+	InFlight(ctx context.Context, obj *ops.Queue, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
 	Groups(ctx context.Context, obj *ops.Queue) ([]*broker.Group, error)
 	Count(ctx context.Context, obj *ops.Queue, selector *string) (*report.Count, error)
 	CountByOriginalAddress(ctx context.Context, obj *ops.Queue, selector *string) (*ops.GroupedCount, error)
@@ -178,6 +190,9 @@ type SubscriptionResolver interface {
 	QueueDepths(ctx context.Context, filter *ops.QueueFilter, orderBy ops.QueueOrder, first int) (<-chan []*watch.Sample, error)
 	BulkAction(ctx context.Context, id string) (<-chan *bulk.Action, error)
 	BulkActions(ctx context.Context, filter *ops.BulkActionFilter) (<-chan *bulk.Action, error)
+}
+type TransactionResolver interface {
+	Messages(ctx context.Context, obj *ops.Transaction, keepMasked bool) ([]*ops.HeldMessage, error)
 }
 type TransactionsResolver interface {
 	InDoubt(ctx context.Context, obj *ops.Transactions) ([]*ops.Transaction, error)
@@ -216,6 +231,8 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("DivertInput", ec.unmarshalInputDivertInput),
 			graphql.NewInputUnmarshaler("DivertUpdate", ec.unmarshalInputDivertUpdate),
 			graphql.NewInputUnmarshaler("GrantInput", ec.unmarshalInputGrantInput),
+			graphql.NewInputUnmarshaler("MaskFieldInput", ec.unmarshalInputMaskFieldInput),
+			graphql.NewInputUnmarshaler("MaskingRuleInput", ec.unmarshalInputMaskingRuleInput),
 			graphql.NewInputUnmarshaler("MessageMatch", ec.unmarshalInputMessageMatch),
 			graphql.NewInputUnmarshaler("MessageRef", ec.unmarshalInputMessageRef),
 			graphql.NewInputUnmarshaler("PaceInput", ec.unmarshalInputPaceInput),
@@ -391,6 +408,8 @@ type Query {
   grants: [Grant!]
   "The tokens that are not revoked, without their secrets. Needs ` + "`" + `access.manage` + "`" + `."
   tokens: [Token!]
+  "Every masking rule, by name. Needs ` + "`" + `access.manage` + "`" + `."
+  maskingRules: [MaskingRule!]
 }
 
 "Each sends the current state at once, and then the whole state whenever it changes. A slow reader gets the newest."
@@ -489,6 +508,10 @@ type Mutation {
   tokenCreate("A name that no token has ever had." name: String!, "When it stops working. Left out: never." expiresAt: DateTime, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): TokenResult!
   "Ends a token for good, and deletes its grants. Needs ` + "`" + `access.manage` + "`" + `."
   tokenRevoke("The token's name, not its secret." name: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  "Makes a masking rule, or replaces all of the one with its name. A notice says how many queues it matches today. Needs ` + "`" + `access.manage` + "`" + `."
+  maskingRulePut("The rule." input: MaskingRuleInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  "Removes a masking rule, so that readers see what it hid. Needs ` + "`" + `access.manage` + "`" + `."
+  maskingRuleDelete("The rule's name." name: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
 }
 
 # Results, errors and notices
@@ -559,6 +582,8 @@ type BulkResult implements WriteResult {
   auditId: ID
   "How many waiting messages match now, whatever the limit."
   matches: Count
+  "How many waiting messages are left out because they are masked for you. Null where no rule could."
+  withheld: Count
   "The action. Null for a refusal, and for the dry run of a start."
   action: BulkAction
 }
@@ -625,6 +650,8 @@ enum ErrorCode {
   READ_ONLY
   "This write needs a reason that is not blank."
   REASON_REQUIRED
+  "A masking rule that binds you forbids it. The message names the rule."
+  MASKED
   "The request or one of its arguments is malformed."
   INVALID_INPUT
   "A selector or filter does not parse. The message gives the position."
@@ -709,7 +736,7 @@ type Viewer {
   groups: [String!]!
   "Your grants that are in force."
   grants: [Grant!]!
-  "Whether you may manage grants and tokens."
+  "Whether you may manage grants, tokens and masking rules."
   abilities: [Ability!]!
 }
 
@@ -883,7 +910,7 @@ type Queue {
   routingType: RoutingType!
   "Whether it survives a restart of the broker."
   durable: Boolean!
-  "The condition on the messages that it takes."
+  "The condition on the messages that it takes, with •••• for any value that is masked for you."
   filter: String
   "Whether it, or its whole address, holds back deliveries. One call to the broker for each queue."
   paused: Boolean
@@ -902,6 +929,8 @@ type Queue {
     page: Int! = 1
     "Up to ` + "`" + `limits.pageSize` + "`" + `."
     pageSize: Int! = 50
+    "See it as someone without ` + "`" + `messages.read.unmasked` + "`" + ` would, which leaves nothing in the trail."
+    keepMasked: Boolean! = false
   ): MessagePage
   "One message, be it waiting, scheduled or in flight. Null if it is gone. Needs ` + "`" + `messages.read` + "`" + `."
   message(
@@ -909,11 +938,13 @@ type Queue {
     messageId: ID!
     "Its ` + "`" + `timestamp` + "`" + `. Without it only the first ` + "`" + `limits.lookupMessages` + "`" + ` are searched."
     timestamp: DateTime
+    "See it as someone without ` + "`" + `messages.read.unmasked` + "`" + ` would, which leaves nothing in the trail."
+    keepMasked: Boolean! = false
   ): Message
   "A page of its scheduled messages, soonest first, without bodies. The broker lists them whole, so more than ` + "`" + `limits.listedMessages` + "`" + ` are refused. Needs ` + "`" + `messages.read` + "`" + `."
-  scheduled("The first page is 1." page: Int! = 1, "Up to ` + "`" + `limits.pageSize` + "`" + `." pageSize: Int! = 50): MessagePage
+  scheduled("The first page is 1." page: Int! = 1, "Up to ` + "`" + `limits.pageSize` + "`" + `." pageSize: Int! = 50, "See it as someone without ` + "`" + `messages.read.unmasked` + "`" + ` would, which leaves nothing in the trail." keepMasked: Boolean! = false): MessagePage
   "A page of the messages that its consumers have and have not acknowledged, without bodies. More than ` + "`" + `limits.listedMessages` + "`" + ` are refused. Needs ` + "`" + `messages.read` + "`" + `."
-  inFlight("The first page is 1." page: Int! = 1, "Up to ` + "`" + `limits.pageSize` + "`" + `." pageSize: Int! = 50): MessagePage
+  inFlight("The first page is 1." page: Int! = 1, "Up to ` + "`" + `limits.pageSize` + "`" + `." pageSize: Int! = 50, "See it as someone without ` + "`" + `messages.read.unmasked` + "`" + ` would, which leaves nothing in the trail." keepMasked: Boolean! = false): MessagePage
   "By name, the message groups that it has tied to a consumer. More than ` + "`" + `limits.listedMessages` + "`" + ` are refused. Needs ` + "`" + `messages.read` + "`" + `."
   groups: [MessageGroup!]
   "How many waiting messages match. Scheduled ones and those in flight are left out. A selector makes the broker read the whole queue; one with XPATH needs ` + "`" + `messages.read` + "`" + `."
@@ -989,7 +1020,7 @@ type Consumer {
 
 "Messages that all go to one consumer, so that they stay in order."
 type MessageGroup {
-  "The group id that the sender gave."
+  "The group id that the sender gave, masked if a rule hides it from you."
   name: String!
   "The ` + "`" + `consumerId` + "`" + ` of the consumer that gets them."
   consumerId: ID
@@ -1145,9 +1176,9 @@ type Origin {
 
 "How masking rules changed what you see of a message."
 type Masking {
-  "True when a rule covers the message and you see it as it is all the same."
+  "True when a rule covers the message and you see what it hides all the same. The trail has recorded that."
   shownUnmasked: Boolean!
-  "What the rules hide."
+  "What was hidden in this message. Where rules overlap, only the strictest is listed."
   fields: [MaskedField!]!
   "Why all of the body is hidden, and not only some fields."
   wholeBodyReason: String
@@ -1159,7 +1190,7 @@ type MaskedField {
   kind: FieldKind!
   "The JSONPath, or the property's name."
   path: String!
-  "What stands in its place."
+  "What stands in its place. It is REDACT wherever the rule's own method could not be used."
   method: MaskMethod!
   "The rule's name."
   rule: String!
@@ -1175,11 +1206,11 @@ enum FieldKind {
 
 "What stands in place of a hidden value."
 enum MaskMethod {
-  "Nothing of it."
+  "Nothing of it: •••• for text, and in JSON 0 for a number and false for a boolean. The strictest."
   REDACT
-  "Its last four characters."
+  "•••• and its last four characters, if it has at least twelve. The most lenient."
   LAST_FOUR
-  "A keyed hash, the same for equal values."
+  "# and a keyed hash, the same for equal values. Someone who could publish guesses gets REDACT instead."
   HASH
 }
 
@@ -1277,7 +1308,7 @@ type BulkAction {
   broker: String!
   "The name of the queue that it acts on."
   queue: String!
-  "The selector as it was given."
+  "The selector as it was given, with •••• for any value that it compares with a masked field."
   selector: String
   "The original address that was given."
   originalAddress: String
@@ -1297,6 +1328,8 @@ type BulkAction {
   paced: Boolean!
   "How many matched when it was started."
   matches: Count
+  "How many it leaves out because they are masked for its owner. Null where no rule could."
+  withheld: Count
   "How many it has dealt with. Not exact while a call in one go is out, when it is an estimate, nor after a batch got no answer."
   done: Count!
   "Matches that it left where they were. A notice says why."
@@ -1395,7 +1428,7 @@ type Divert {
   effect: DivertEffect!
   "The effect as a sentence that names both addresses."
   summary: String!
-  "The condition on the messages that it takes. Null: all."
+  "The condition on the messages that it takes, with •••• for any value that is masked for you. Null: all."
   filter: String
   "The routing type that it gives them."
   routingType: DivertRoutingType!
@@ -1508,7 +1541,7 @@ type Transaction {
   "The messages that a commit would remove from their queues."
   wouldAcknowledge: Count!
   "The sends, then the receives, without bodies. Their ` + "`" + `address` + "`" + ` is the only clue to which queue is affected."
-  messages: [HeldMessage!]!
+  messages("See it as someone without ` + "`" + `messages.read.unmasked` + "`" + ` would, which leaves nothing in the trail." keepMasked: Boolean! = false): [HeldMessage!]!
   "How far its time can be trusted."
   notices: [Notice!]!
 }
@@ -1579,6 +1612,58 @@ type Token {
   lastUsedAt: DateTime
 }
 
+"A masking rule. It binds everyone who lacks ` + "`" + `messages.read.unmasked` + "`" + ` where it covers, admins too. Its three scopes are patterns."
+input MaskingRuleInput {
+  "A name for the trail and for refusals."
+  name: String!
+  "The environments in which it holds."
+  environment: String! = "*"
+  "The brokers on which it holds."
+  broker: String! = "*"
+  "The queues that it covers, by their name or their address."
+  queue: String!
+  "Also cover a message, wherever it lies, whose recorded origin matches: a dead letter, for one."
+  followOrigin: Boolean! = true
+  "What it hides. At least one."
+  fields: [MaskFieldInput!]!
+}
+
+"One thing for a rule to hide."
+input MaskFieldInput {
+  "Whether it is in the body or a property."
+  kind: FieldKind!
+  "A JSONPath of names, indexes, * and .., such as ` + "`" + `$.card.number` + "`" + `; or a property's exact name; or ` + "`" + `userID` + "`" + `."
+  path: String!
+  "What is to stand in its place."
+  method: MaskMethod! = REDACT
+}
+
+"Hides fields of messages from everyone who lacks ` + "`" + `messages.read.unmasked` + "`" + ` where it covers."
+type MaskingRule {
+  "Unique among rules."
+  name: String!
+  "A pattern for the environment's name."
+  environment: String!
+  "A pattern for the broker's name."
+  broker: String!
+  "A pattern for a queue's name or its address."
+  queue: String!
+  "Whether it also covers a message whose recorded origin matches."
+  followOrigin: Boolean!
+  "What it hides."
+  fields: [MaskField!]!
+}
+
+"One thing that a rule hides."
+type MaskField {
+  "Whether it is in the body or a property."
+  kind: FieldKind!
+  "The JSONPath, or the property's name."
+  path: String!
+  "What stands in its place."
+  method: MaskMethod!
+}
+
 "Picks entries of the trail. The names are patterns, in which * stands for any run of characters."
 input AuditFilter {
   "Only at or after this time."
@@ -1595,6 +1680,8 @@ input AuditFilter {
   broker: String
   "Only on this queue, by its name or its address."
   queue: String
+  "Only where this masking rule was involved."
+  rule: String
   "Only with this outcome."
   outcome: Outcome
 }
@@ -1625,7 +1712,7 @@ type AuditEntry {
   time: DateTime!
   "The subject who asked, or ` + "`" + `cli:USER` + "`" + ` for a command."
   actor: String!
-  "A mutation's name, or ` + "`" + `policyApply` + "`" + `."
+  "A mutation's name, ` + "`" + `policyApply` + "`" + `, or ` + "`" + `messagesReadUnmasked` + "`" + ` for a look at what a rule hides."
   action: String!
   "The environment, for a write to a broker."
   environment: String
@@ -1637,6 +1724,8 @@ type AuditEntry {
   address: String
   "The bulk action that it starts, steers or ends."
   bulkActionId: ID
+  "The masking rules that were involved."
+  rules: [String!]!
   "The reason that the actor gave."
   reason: String
   "How it ended."
@@ -1718,6 +1807,8 @@ func (ec *executionContext) childFields_AuditEntry(ctx context.Context, field gr
 		return ec.fieldContext_AuditEntry_address(ctx, field)
 	case "bulkActionId":
 		return ec.fieldContext_AuditEntry_bulkActionId(ctx, field)
+	case "rules":
+		return ec.fieldContext_AuditEntry_rules(ctx, field)
 	case "reason":
 		return ec.fieldContext_AuditEntry_reason(ctx, field)
 	case "outcome":
@@ -1840,6 +1931,8 @@ func (ec *executionContext) childFields_BulkAction(ctx context.Context, field gr
 		return ec.fieldContext_BulkAction_paced(ctx, field)
 	case "matches":
 		return ec.fieldContext_BulkAction_matches(ctx, field)
+	case "withheld":
+		return ec.fieldContext_BulkAction_withheld(ctx, field)
 	case "done":
 		return ec.fieldContext_BulkAction_done(ctx, field)
 	case "skipped":
@@ -1882,6 +1975,8 @@ func (ec *executionContext) childFields_BulkResult(ctx context.Context, field gr
 		return ec.fieldContext_BulkResult_auditId(ctx, field)
 	case "matches":
 		return ec.fieldContext_BulkResult_matches(ctx, field)
+	case "withheld":
+		return ec.fieldContext_BulkResult_withheld(ctx, field)
 	case "action":
 		return ec.fieldContext_BulkResult_action(ctx, field)
 	}
@@ -2046,6 +2141,18 @@ func (ec *executionContext) childFields_HeldMessage(ctx context.Context, field g
 	return nil, fmt.Errorf("no field named %q was found under type HeldMessage", field.Name)
 }
 
+func (ec *executionContext) childFields_MaskField(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "kind":
+		return ec.fieldContext_MaskField_kind(ctx, field)
+	case "path":
+		return ec.fieldContext_MaskField_path(ctx, field)
+	case "method":
+		return ec.fieldContext_MaskField_method(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type MaskField", field.Name)
+}
+
 func (ec *executionContext) childFields_MaskedField(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "kind":
@@ -2070,6 +2177,24 @@ func (ec *executionContext) childFields_Masking(ctx context.Context, field graph
 		return ec.fieldContext_Masking_wholeBodyReason(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Masking", field.Name)
+}
+
+func (ec *executionContext) childFields_MaskingRule(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_MaskingRule_name(ctx, field)
+	case "environment":
+		return ec.fieldContext_MaskingRule_environment(ctx, field)
+	case "broker":
+		return ec.fieldContext_MaskingRule_broker(ctx, field)
+	case "queue":
+		return ec.fieldContext_MaskingRule_queue(ctx, field)
+	case "followOrigin":
+		return ec.fieldContext_MaskingRule_followOrigin(ctx, field)
+	case "fields":
+		return ec.fieldContext_MaskingRule_fields(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type MaskingRule", field.Name)
 }
 
 func (ec *executionContext) childFields_Message(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3242,6 +3367,66 @@ func (ec *executionContext) field_Mutation_groupReset_args(ctx context.Context, 
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_maskingRuleDelete_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_maskingRulePut_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (policy.Rule, error) {
+			return ec.unmarshalNMaskingRuleInput2fletchᚋpolicyᚐRule(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_messageCopy_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -4127,6 +4312,14 @@ func (ec *executionContext) field_Queue_inFlight_args(ctx context.Context, rawAr
 		return nil, err
 	}
 	args["pageSize"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "keepMasked",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["keepMasked"] = arg2
 	return args, nil
 }
 
@@ -4149,6 +4342,14 @@ func (ec *executionContext) field_Queue_message_args(ctx context.Context, rawArg
 		return nil, err
 	}
 	args["timestamp"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "keepMasked",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["keepMasked"] = arg2
 	return args, nil
 }
 
@@ -4179,6 +4380,14 @@ func (ec *executionContext) field_Queue_messages_args(ctx context.Context, rawAr
 		return nil, err
 	}
 	args["pageSize"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "keepMasked",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["keepMasked"] = arg3
 	return args, nil
 }
 
@@ -4201,6 +4410,14 @@ func (ec *executionContext) field_Queue_scheduled_args(ctx context.Context, rawA
 		return nil, err
 	}
 	args["pageSize"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "keepMasked",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["keepMasked"] = arg2
 	return args, nil
 }
 
@@ -4281,6 +4498,20 @@ func (ec *executionContext) field_Subscription_queueDepths_args(ctx context.Cont
 		return nil, err
 	}
 	args["first"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Transaction_messages_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "keepMasked",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["keepMasked"] = arg0
 	return args, nil
 }
 
@@ -4921,6 +5152,29 @@ func (ec *executionContext) _AuditEntry_bulkActionId(ctx context.Context, field 
 }
 func (ec *executionContext) fieldContext_AuditEntry_bulkActionId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("AuditEntry", field, true, true, "ID")
+}
+
+func (ec *executionContext) _AuditEntry_rules(ctx context.Context, field graphql.CollectedField, obj *audit.Entry) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AuditEntry_rules(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Rules, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AuditEntry_rules(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AuditEntry", field, false, false, "String")
 }
 
 func (ec *executionContext) _AuditEntry_reason(ctx context.Context, field graphql.CollectedField, obj *audit.Entry) (ret graphql.Marshaler) {
@@ -5911,7 +6165,7 @@ func (ec *executionContext) _BulkAction_selector(ctx context.Context, field grap
 			return ec.fieldContext_BulkAction_selector(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Selector, nil
+			return ec.Resolvers.BulkAction().Selector(ctx, obj)
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
@@ -5922,7 +6176,7 @@ func (ec *executionContext) _BulkAction_selector(ctx context.Context, field grap
 	)
 }
 func (ec *executionContext) fieldContext_BulkAction_selector(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "String")
+	return graphql.NewScalarFieldContext("BulkAction", field, true, true, "String")
 }
 
 func (ec *executionContext) _BulkAction_originalAddress(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
@@ -6129,6 +6383,38 @@ func (ec *executionContext) _BulkAction_matches(ctx context.Context, field graph
 	)
 }
 func (ec *executionContext) fieldContext_BulkAction_matches(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkAction",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Count(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkAction_withheld(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_withheld(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Withheld, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Count) graphql.Marshaler {
+			return ec.marshalOCount2ᚖfletchᚋreportᚐCount(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_withheld(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	fc = &graphql.FieldContext{
 		Object:     "BulkAction",
 		Field:      field,
@@ -6567,6 +6853,38 @@ func (ec *executionContext) fieldContext_BulkResult_matches(_ context.Context, f
 	return fc, nil
 }
 
+func (ec *executionContext) _BulkResult_withheld(ctx context.Context, field graphql.CollectedField, obj *ops.BulkResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkResult_withheld(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Withheld, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Count) graphql.Marshaler {
+			return ec.marshalOCount2ᚖfletchᚋreportᚐCount(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkResult_withheld(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Count(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _BulkResult_action(ctx context.Context, field graphql.CollectedField, obj *ops.BulkResult) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6985,22 +7303,18 @@ func (ec *executionContext) _Divert_filter(ctx context.Context, field graphql.Co
 			return ec.fieldContext_Divert_filter(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			v, ok := obj.KnownFilter()
-			if !ok {
-				return nil, nil
-			}
-			return v, nil
+			return ec.Resolvers.Divert().Filter(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
-			return ec.marshalOString2string(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
 		},
 		true,
 		false,
 	)
 }
 func (ec *executionContext) fieldContext_Divert_filter(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Divert", field, true, false, "String")
+	return graphql.NewScalarFieldContext("Divert", field, true, true, "String")
 }
 
 func (ec *executionContext) _Divert_routingType(ctx context.Context, field graphql.CollectedField, obj *ops.Divert) (ret graphql.Marshaler) {
@@ -7842,6 +8156,75 @@ func (ec *executionContext) fieldContext_HeldMessage_message(_ context.Context, 
 	return fc, nil
 }
 
+func (ec *executionContext) _MaskField_kind(ctx context.Context, field graphql.CollectedField, obj *policy.Field) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MaskField_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v policy.FieldKind) graphql.Marshaler {
+			return ec.marshalNFieldKind2fletchᚋpolicyᚐFieldKind(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MaskField_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MaskField", field, false, false, "FieldKind")
+}
+
+func (ec *executionContext) _MaskField_path(ctx context.Context, field graphql.CollectedField, obj *policy.Field) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MaskField_path(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Path, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MaskField_path(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MaskField", field, false, false, "String")
+}
+
+func (ec *executionContext) _MaskField_method(ctx context.Context, field graphql.CollectedField, obj *policy.Field) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MaskField_method(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Method, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v policy.Method) graphql.Marshaler {
+			return ec.marshalNMaskMethod2fletchᚋpolicyᚐMethod(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MaskField_method(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MaskField", field, false, false, "MaskMethod")
+}
+
 func (ec *executionContext) _MaskedField_kind(ctx context.Context, field graphql.CollectedField, obj *mask.Field) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7854,8 +8237,8 @@ func (ec *executionContext) _MaskedField_kind(ctx context.Context, field graphql
 			return obj.Kind, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
-			return ec.marshalNFieldKind2string(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v policy.FieldKind) graphql.Marshaler {
+			return ec.marshalNFieldKind2fletchᚋpolicyᚐFieldKind(ctx, selections, v)
 		},
 		true,
 		true,
@@ -7900,8 +8283,8 @@ func (ec *executionContext) _MaskedField_method(ctx context.Context, field graph
 			return obj.Method, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
-			return ec.marshalNMaskMethod2string(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v policy.Method) graphql.Marshaler {
+			return ec.marshalNMaskMethod2fletchᚋpolicyᚐMethod(ctx, selections, v)
 		},
 		true,
 		true,
@@ -8010,6 +8393,153 @@ func (ec *executionContext) _Masking_wholeBodyReason(ctx context.Context, field 
 }
 func (ec *executionContext) fieldContext_Masking_wholeBodyReason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Masking", field, false, false, "String")
+}
+
+func (ec *executionContext) _MaskingRule_name(ctx context.Context, field graphql.CollectedField, obj *policy.Rule) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MaskingRule_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MaskingRule_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MaskingRule", field, false, false, "String")
+}
+
+func (ec *executionContext) _MaskingRule_environment(ctx context.Context, field graphql.CollectedField, obj *policy.Rule) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MaskingRule_environment(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Environment, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MaskingRule_environment(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MaskingRule", field, false, false, "String")
+}
+
+func (ec *executionContext) _MaskingRule_broker(ctx context.Context, field graphql.CollectedField, obj *policy.Rule) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MaskingRule_broker(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Broker, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MaskingRule_broker(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MaskingRule", field, false, false, "String")
+}
+
+func (ec *executionContext) _MaskingRule_queue(ctx context.Context, field graphql.CollectedField, obj *policy.Rule) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MaskingRule_queue(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Queue, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MaskingRule_queue(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MaskingRule", field, false, false, "String")
+}
+
+func (ec *executionContext) _MaskingRule_followOrigin(ctx context.Context, field graphql.CollectedField, obj *policy.Rule) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MaskingRule_followOrigin(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FollowOrigin, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MaskingRule_followOrigin(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MaskingRule", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _MaskingRule_fields(ctx context.Context, field graphql.CollectedField, obj *policy.Rule) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MaskingRule_fields(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Fields, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []policy.Field) graphql.Marshaler {
+			return ec.marshalNMaskField2ᚕfletchᚋpolicyᚐFieldᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MaskingRule_fields(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "MaskingRule",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MaskField(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _Message_messageId(ctx context.Context, field graphql.CollectedField, obj *ops.Message) (ret graphql.Marshaler) {
@@ -10045,6 +10575,94 @@ func (ec *executionContext) fieldContext_Mutation_tokenRevoke(ctx context.Contex
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_maskingRulePut(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_maskingRulePut(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().MaskingRulePut(ctx, fc.Args["input"].(policy.Rule), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_maskingRulePut(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_maskingRulePut_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_maskingRuleDelete(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_maskingRuleDelete(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().MaskingRuleDelete(ctx, fc.Args["name"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_maskingRuleDelete(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_maskingRuleDelete_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Notice_code(ctx context.Context, field graphql.CollectedField, obj *report.Notice) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -11049,6 +11667,38 @@ func (ec *executionContext) fieldContext_Query_tokens(_ context.Context, field g
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_maskingRules(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_maskingRules(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Query().MaskingRules(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*policy.Rule) graphql.Marshaler {
+			return ec.marshalOMaskingRule2ᚕᚖfletchᚋpolicyᚐRuleᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_maskingRules(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MaskingRule(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query___type(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -11290,22 +11940,18 @@ func (ec *executionContext) _Queue_filter(ctx context.Context, field graphql.Col
 			return ec.fieldContext_Queue_filter(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			v, ok := obj.Filter()
-			if !ok {
-				return nil, nil
-			}
-			return v, nil
+			return ec.Resolvers.Queue().Filter(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
-			return ec.marshalOString2string(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
 		},
 		true,
 		false,
 	)
 }
 func (ec *executionContext) fieldContext_Queue_filter(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Queue", field, true, false, "String")
+	return graphql.NewScalarFieldContext("Queue", field, true, true, "String")
 }
 
 func (ec *executionContext) _Queue_paused(ctx context.Context, field graphql.CollectedField, obj *ops.Queue) (ret graphql.Marshaler) {
@@ -11437,7 +12083,7 @@ func (ec *executionContext) _Queue_messages(ctx context.Context, field graphql.C
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Queue().Messages(ctx, obj, fc.Args["selector"].(*string), fc.Args["page"].(int), fc.Args["pageSize"].(int))
+			return ec.Resolvers.Queue().Messages(ctx, obj, fc.Args["selector"].(*string), fc.Args["page"].(int), fc.Args["pageSize"].(int), fc.Args["keepMasked"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.MessagePage) graphql.Marshaler {
@@ -11481,7 +12127,7 @@ func (ec *executionContext) _Queue_message(ctx context.Context, field graphql.Co
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Queue().Message(ctx, obj, fc.Args["messageId"].(string), fc.Args["timestamp"].(*time.Time))
+			return ec.Resolvers.Queue().Message(ctx, obj, fc.Args["messageId"].(string), fc.Args["timestamp"].(*time.Time), fc.Args["keepMasked"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.Message) graphql.Marshaler {
@@ -11525,7 +12171,7 @@ func (ec *executionContext) _Queue_scheduled(ctx context.Context, field graphql.
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Queue().Scheduled(ctx, obj, fc.Args["page"].(int), fc.Args["pageSize"].(int))
+			return ec.Resolvers.Queue().Scheduled(ctx, obj, fc.Args["page"].(int), fc.Args["pageSize"].(int), fc.Args["keepMasked"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.MessagePage) graphql.Marshaler {
@@ -11569,7 +12215,7 @@ func (ec *executionContext) _Queue_inFlight(ctx context.Context, field graphql.C
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Queue().InFlight(ctx, obj, fc.Args["page"].(int), fc.Args["pageSize"].(int))
+			return ec.Resolvers.Queue().InFlight(ctx, obj, fc.Args["page"].(int), fc.Args["pageSize"].(int), fc.Args["keepMasked"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.MessagePage) graphql.Marshaler {
@@ -13034,25 +13680,37 @@ func (ec *executionContext) _Transaction_messages(ctx context.Context, field gra
 			return ec.fieldContext_Transaction_messages(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Messages(), nil
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Transaction().Messages(ctx, obj, fc.Args["keepMasked"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []ops.HeldMessage) graphql.Marshaler {
-			return ec.marshalNHeldMessage2ᚕfletchᚋopsᚐHeldMessageᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.HeldMessage) graphql.Marshaler {
+			return ec.marshalNHeldMessage2ᚕᚖfletchᚋopsᚐHeldMessageᚄ(ctx, selections, v)
 		},
 		true,
 		true,
 	)
 }
-func (ec *executionContext) fieldContext_Transaction_messages(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+func (ec *executionContext) fieldContext_Transaction_messages(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	fc = &graphql.FieldContext{
 		Object:     "Transaction",
 		Field:      field,
 		IsMethod:   true,
-		IsResolver: false,
+		IsResolver: true,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_HeldMessage(ctx, field)
 		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Transaction_messages_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
 	}
 	return fc, nil
 }
@@ -14485,7 +15143,7 @@ func (ec *executionContext) unmarshalInputAuditFilter(ctx context.Context, obj a
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"from", "to", "actor", "action", "environment", "broker", "queue", "outcome"}
+	fieldsInOrder := [...]string{"from", "to", "actor", "action", "environment", "broker", "queue", "rule", "outcome"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -14541,6 +15199,13 @@ func (ec *executionContext) unmarshalInputAuditFilter(ctx context.Context, obj a
 				return it, err
 			}
 			it.Queue = data
+		case "rule":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("rule"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Rule = data
 		case "outcome":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("outcome"))
 			data, err := ec.unmarshalOOutcome2fletchᚋreportᚐOutcome(ctx, v)
@@ -14912,6 +15577,153 @@ func (ec *executionContext) unmarshalInputGrantInput(ctx context.Context, obj an
 func UnmarshalGrantInput(ctx context.Context, raw any) (policy.Grant, error) {
 	var out policy.Grant
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "GrantInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputMaskFieldInput(ctx context.Context, obj any) (policy.Field, error) {
+	var it policy.Field
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["method"]; !present {
+		asMap["method"] = "REDACT"
+	}
+
+	fieldsInOrder := [...]string{"kind", "path", "method"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "kind":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("kind"))
+			data, err := ec.unmarshalNFieldKind2fletchᚋpolicyᚐFieldKind(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Kind = data
+		case "path":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("path"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Path = data
+		case "method":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("method"))
+			data, err := ec.unmarshalNMaskMethod2fletchᚋpolicyᚐMethod(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Method = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalMaskFieldInput unmarshals raw into the MaskFieldInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalMaskFieldInput(ctx context.Context, raw any) (policy.Field, error) {
+	var out policy.Field
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "MaskFieldInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputMaskingRuleInput(ctx context.Context, obj any) (policy.Rule, error) {
+	var it policy.Rule
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["environment"]; !present {
+		asMap["environment"] = "*"
+	}
+	if _, present := asMap["broker"]; !present {
+		asMap["broker"] = "*"
+	}
+	if _, present := asMap["followOrigin"]; !present {
+		asMap["followOrigin"] = true
+	}
+
+	fieldsInOrder := [...]string{"name", "environment", "broker", "queue", "followOrigin", "fields"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "environment":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("environment"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Environment = data
+		case "broker":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("broker"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Broker = data
+		case "queue":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("queue"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Queue = data
+		case "followOrigin":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("followOrigin"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.FollowOrigin = data
+		case "fields":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("fields"))
+			data, err := ec.unmarshalNMaskFieldInput2ᚕfletchᚋpolicyᚐFieldᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Fields = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalMaskingRuleInput unmarshals raw into the MaskingRuleInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalMaskingRuleInput(ctx context.Context, raw any) (policy.Rule, error) {
+	var out policy.Rule
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "MaskingRuleInput", raw, &out)
 	return out, err
 }
 
@@ -15667,6 +16479,11 @@ func (ec *executionContext) _AuditEntry(ctx context.Context, sel ast.SelectionSe
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._AuditEntry_bulkActionId(ctx, field, obj)
 				})
+		case "rules":
+			out.Values[i] = ec._AuditEntry_rules(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "reason":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, false,
@@ -15998,10 +16815,11 @@ func (ec *executionContext) _BulkAction(ctx context.Context, sel ast.SelectionSe
 				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "selector":
-			out.Values[i] = ec._BulkAction_selector(ctx, field, obj)
-			if out.Values[i] == graphql.RequiredNull {
-				atomic.AddUint32(&out.Invalids, 1)
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._BulkAction_selector(ctx, field, obj)
+				})
 		case "originalAddress":
 			out.Values[i] = ec._BulkAction_originalAddress(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -16044,6 +16862,11 @@ func (ec *executionContext) _BulkAction(ctx context.Context, sel ast.SelectionSe
 			}
 		case "matches":
 			out.Values[i] = ec._BulkAction_matches(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "withheld":
+			out.Values[i] = ec._BulkAction_withheld(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
@@ -16176,6 +16999,11 @@ func (ec *executionContext) _BulkResult(ctx context.Context, sel ast.SelectionSe
 			}
 		case "matches":
 			out.Values[i] = ec._BulkResult_matches(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "withheld":
+			out.Values[i] = ec._BulkResult_withheld(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -16319,57 +17147,58 @@ func (ec *executionContext) _Divert(ctx context.Context, sel ast.SelectionSet, o
 		case "id":
 			out.Values[i] = ec._Divert_id(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "name":
 			out.Values[i] = ec._Divert_name(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "routingName":
 			out.Values[i] = ec._Divert_routingName(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "sourceAddress":
 			out.Values[i] = ec._Divert_sourceAddress(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "forwardingAddress":
 			out.Values[i] = ec._Divert_forwardingAddress(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "effect":
 			out.Values[i] = ec._Divert_effect(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "summary":
 			out.Values[i] = ec._Divert_summary(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "filter":
-			out.Values[i] = ec._Divert_filter(ctx, field, obj)
-			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Divert_filter(ctx, field, obj)
+				})
 		case "routingType":
 			out.Values[i] = ec._Divert_routingType(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "transformer":
 			out.Values[i] = ec._Divert_transformer(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "internal":
 			out.Values[i] = ec._Divert_internal(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -16731,6 +17560,49 @@ func (ec *executionContext) _HeldMessage(ctx context.Context, sel ast.SelectionS
 	return out
 }
 
+var maskFieldImplementors = []string{"MaskField"}
+
+func (ec *executionContext) _MaskField(ctx context.Context, sel ast.SelectionSet, obj *policy.Field) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, maskFieldImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("MaskField")
+		case "kind":
+			out.Values[i] = ec._MaskField_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "path":
+			out.Values[i] = ec._MaskField_path(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "method":
+			out.Values[i] = ec._MaskField_method(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var maskedFieldImplementors = []string{"MaskedField"}
 
 func (ec *executionContext) _MaskedField(ctx context.Context, sel ast.SelectionSet, obj *mask.Field) graphql.Marshaler {
@@ -16803,6 +17675,64 @@ func (ec *executionContext) _Masking(ctx context.Context, sel ast.SelectionSet, 
 		case "wholeBodyReason":
 			out.Values[i] = ec._Masking_wholeBodyReason(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var maskingRuleImplementors = []string{"MaskingRule"}
+
+func (ec *executionContext) _MaskingRule(ctx context.Context, sel ast.SelectionSet, obj *policy.Rule) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, maskingRuleImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("MaskingRule")
+		case "name":
+			out.Values[i] = ec._MaskingRule_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "environment":
+			out.Values[i] = ec._MaskingRule_environment(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "broker":
+			out.Values[i] = ec._MaskingRule_broker(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queue":
+			out.Values[i] = ec._MaskingRule_queue(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "followOrigin":
+			out.Values[i] = ec._MaskingRule_followOrigin(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "fields":
+			out.Values[i] = ec._MaskingRule_fields(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		default:
@@ -17267,6 +18197,20 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "maskingRulePut":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_maskingRulePut(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "maskingRuleDelete":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_maskingRuleDelete(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -17617,6 +18561,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_tokens(ctx, field)
 				})
+		case "maskingRules":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_maskingRules(ctx, field)
+				})
 		case "__type":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Query___type(ctx, field)
@@ -17690,10 +18640,11 @@ func (ec *executionContext) _Queue(ctx context.Context, sel ast.SelectionSet, ob
 				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "filter":
-			out.Values[i] = ec._Queue_filter(ctx, field, obj)
-			if out.Values[i] == graphql.RequiredNull {
-				atomic.AddUint32(&out.Invalids, 1)
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Queue_filter(ctx, field, obj)
+				})
 		case "paused":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, false,
@@ -18133,57 +19084,58 @@ func (ec *executionContext) _Transaction(ctx context.Context, sel ast.SelectionS
 		case "id":
 			out.Values[i] = ec._Transaction_id(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "xid":
 			out.Values[i] = ec._Transaction_xid(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "globalId":
 			out.Values[i] = ec._Transaction_globalId(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "branch":
 			out.Values[i] = ec._Transaction_branch(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "formatId":
 			out.Values[i] = ec._Transaction_formatId(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "preparedAt":
 			out.Values[i] = ec._Transaction_preparedAt(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "preparedAtText":
 			out.Values[i] = ec._Transaction_preparedAtText(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "wouldAdd":
 			out.Values[i] = ec._Transaction_wouldAdd(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "wouldAcknowledge":
 			out.Values[i] = ec._Transaction_wouldAcknowledge(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "messages":
-			out.Values[i] = ec._Transaction_messages(ctx, field, obj)
-			if out.Values[i] == graphql.Null {
-				out.Invalids++
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Transaction_messages(ctx, field, obj)
+				})
 		case "notices":
 			out.Values[i] = ec._Transaction_notices(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -19085,14 +20037,15 @@ func (ec *executionContext) marshalNErrorCode2fletchᚋreportᚐCode(ctx context
 	return res
 }
 
-func (ec *executionContext) unmarshalNFieldKind2string(ctx context.Context, v any) (string, error) {
-	res, err := graphql.UnmarshalString(v)
+func (ec *executionContext) unmarshalNFieldKind2fletchᚋpolicyᚐFieldKind(ctx context.Context, v any) (policy.FieldKind, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := policy.FieldKind(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNFieldKind2string(ctx context.Context, sel ast.SelectionSet, v string) graphql.Marshaler {
+func (ec *executionContext) marshalNFieldKind2fletchᚋpolicyᚐFieldKind(ctx context.Context, sel ast.SelectionSet, v policy.FieldKind) graphql.Marshaler {
 	_ = sel
-	res := graphql.MarshalString(v)
+	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
 		graphql.AddInvalidNullFromMarshaler(ctx, "FieldKind!")
 	}
@@ -19155,15 +20108,11 @@ func (ec *executionContext) marshalNHeldDirection2fletchᚋopsᚐHeldDirection(c
 	return res
 }
 
-func (ec *executionContext) marshalNHeldMessage2fletchᚋopsᚐHeldMessage(ctx context.Context, sel ast.SelectionSet, v ops.HeldMessage) graphql.Marshaler {
-	return ec._HeldMessage(ctx, sel, &v)
-}
-
-func (ec *executionContext) marshalNHeldMessage2ᚕfletchᚋopsᚐHeldMessageᚄ(ctx context.Context, sel ast.SelectionSet, v []ops.HeldMessage) graphql.Marshaler {
+func (ec *executionContext) marshalNHeldMessage2ᚕᚖfletchᚋopsᚐHeldMessageᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.HeldMessage) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNHeldMessage2fletchᚋopsᚐHeldMessage(ctx, sel, v[i])
+		return ec.marshalNHeldMessage2ᚖfletchᚋopsᚐHeldMessage(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -19173,6 +20122,14 @@ func (ec *executionContext) marshalNHeldMessage2ᚕfletchᚋopsᚐHeldMessageᚄ
 	}
 
 	return ret
+}
+
+func (ec *executionContext) marshalNHeldMessage2ᚖfletchᚋopsᚐHeldMessage(ctx context.Context, sel ast.SelectionSet, v *ops.HeldMessage) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "HeldMessage!")
+		return graphql.Null
+	}
+	return ec._HeldMessage(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNID2int64(ctx context.Context, v any) (int64, error) {
@@ -19249,14 +20206,54 @@ func (ec *executionContext) marshalNJSON2encodingᚋjsonᚐRawMessage(ctx contex
 	return res
 }
 
-func (ec *executionContext) unmarshalNMaskMethod2string(ctx context.Context, v any) (string, error) {
-	res, err := graphql.UnmarshalString(v)
+func (ec *executionContext) marshalNMaskField2fletchᚋpolicyᚐField(ctx context.Context, sel ast.SelectionSet, v policy.Field) graphql.Marshaler {
+	return ec._MaskField(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNMaskField2ᚕfletchᚋpolicyᚐFieldᚄ(ctx context.Context, sel ast.SelectionSet, v []policy.Field) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNMaskField2fletchᚋpolicyᚐField(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) unmarshalNMaskFieldInput2fletchᚋpolicyᚐField(ctx context.Context, v any) (policy.Field, error) {
+	res, err := ec.unmarshalInputMaskFieldInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNMaskMethod2string(ctx context.Context, sel ast.SelectionSet, v string) graphql.Marshaler {
+func (ec *executionContext) unmarshalNMaskFieldInput2ᚕfletchᚋpolicyᚐFieldᚄ(ctx context.Context, v any) ([]policy.Field, error) {
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]policy.Field, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNMaskFieldInput2fletchᚋpolicyᚐField(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) unmarshalNMaskMethod2fletchᚋpolicyᚐMethod(ctx context.Context, v any) (policy.Method, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := policy.Method(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNMaskMethod2fletchᚋpolicyᚐMethod(ctx context.Context, sel ast.SelectionSet, v policy.Method) graphql.Marshaler {
 	_ = sel
-	res := graphql.MarshalString(v)
+	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
 		graphql.AddInvalidNullFromMarshaler(ctx, "MaskMethod!")
 	}
@@ -19281,6 +20278,19 @@ func (ec *executionContext) marshalNMaskedField2ᚕfletchᚋmaskᚐFieldᚄ(ctx 
 	}
 
 	return ret
+}
+
+func (ec *executionContext) marshalNMaskingRule2ᚖfletchᚋpolicyᚐRule(ctx context.Context, sel ast.SelectionSet, v *policy.Rule) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "MaskingRule!")
+		return graphql.Null
+	}
+	return ec._MaskingRule(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNMaskingRuleInput2fletchᚋpolicyᚐRule(ctx context.Context, v any) (policy.Rule, error) {
+	res, err := ec.unmarshalInputMaskingRuleInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) marshalNMessage2ᚕᚖfletchᚋopsᚐMessageᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Message) graphql.Marshaler {
@@ -20214,6 +21224,25 @@ func (ec *executionContext) marshalOMasking2ᚖfletchᚋmaskᚐMasking(ctx conte
 		return graphql.Null
 	}
 	return ec._Masking(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalOMaskingRule2ᚕᚖfletchᚋpolicyᚐRuleᚄ(ctx context.Context, sel ast.SelectionSet, v []*policy.Rule) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNMaskingRule2ᚖfletchᚋpolicyᚐRule(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) marshalOMessage2ᚖfletchᚋopsᚐMessage(ctx context.Context, sel ast.SelectionSet, v *ops.Message) graphql.Marshaler {

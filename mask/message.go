@@ -1,5 +1,5 @@
-// Package mask is the only way from a broker's message to the schema. The API
-// binds to Message, which nothing outside this package can fill.
+// Package mask applies masking rules, and is the only way from a broker's message
+// to the schema. The API binds to Message, which nothing outside this package can fill.
 package mask
 
 import (
@@ -11,11 +11,9 @@ import (
 // Message is a message as one caller may see it. A method with a second result
 // gives false where the broker says nothing.
 type Message struct {
-	m broker.Message
+	m       broker.Message
+	masking *Masking
 }
-
-// Show returns a message for a caller who may read it.
-func Show(m broker.Message) Message { return Message{m} }
 
 // MessageID is the broker's own id.
 func (m Message) MessageID() int64 { return m.m.ID }
@@ -65,16 +63,11 @@ func (m Message) Properties() []broker.Property { return m.m.Properties }
 func (m Message) Origin() *broker.Origin { return m.m.Origin }
 
 // Masking says what was hidden. It is nil when no rule covers the message.
-func (m Message) Masking() *Masking { return nil }
+func (m Message) Masking() *Masking { return m.masking }
 
 // Masking says how rules changed what a caller sees of one message.
 type Masking struct {
 	ShownUnmasked   bool
 	Fields          []Field
 	WholeBodyReason *string
-}
-
-// Field is one part of a message that a rule hides.
-type Field struct {
-	Kind, Path, Method, Rule string
 }

@@ -1,7 +1,10 @@
 package ops
 
 import (
+	"cmp"
+
 	"fletch/broker"
+	"fletch/mask"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -18,11 +21,8 @@ type Ability struct {
 
 var messageActions = []action{messageMove, messageCopy, messageRetry, messageExpire, messageDeadLetter, messageDelete, messageDeliverNow}
 
-func (a action) ability(permitted bool, at *site, place policy.Place) Ability {
-	refusal := a.admit(permitted, at, place)
-	if refusal == nil {
-		refusal = a.supported(at)
-	}
+func (a action) ability(permitted bool, at *site, place policy.Place, masked *report.Error) Ability {
+	refusal := cmp.Or(a.admit(permitted, at, place), masked, a.supported(at))
 	return Ability{Action: a.name, Allowed: refusal == nil, ReasonRequired: a.needsReason(at), Refusal: refusal}
 }
 
@@ -33,10 +33,15 @@ func (a *Ability) narrow(refusal *report.Error) {
 	}
 }
 
-func abilitiesAt(rights *policy.Rights, at *site, place policy.Place, actions ...action) []Ability {
+func (s *Service) abilitiesAt(rights *policy.Rights, at *site, place policy.Place, actions ...action) []Ability {
+	var view mask.View
+	if at != nil {
+		view = s.view(rights, at)
+	}
 	abilities := make([]Ability, len(actions))
 	for i, a := range actions {
-		abilities[i] = a.ability(rights.Allows(a.permission, place), at, place)
+		_, masked := a.masking(view, broker.QueueRef{Name: place.Queue, Address: place.Address})
+		abilities[i] = a.ability(rights.Allows(a.permission, place), at, place, masked)
 	}
 	return abilities
 }
@@ -49,9 +54,10 @@ func (s *Service) BrokerAbilities(c policy.Caller, b *Broker) ([]Ability, error)
 	}
 	var abilities []Ability
 	for _, a := range []action{queueCreate, messagePublish} {
-		abilities = append(abilities, a.ability(b.site.queues(rights, a.permission).Any(), b.site, b.site.place("", "")))
+		_, masked := a.masking(s.view(rights, b.site), broker.QueueRef{})
+		abilities = append(abilities, a.ability(b.site.queues(rights, a.permission).Any(), b.site, b.site.place("", ""), masked))
 	}
-	return append(abilities, abilitiesAt(rights, b.site, b.site.place("", ""), divertCreate, divertUpdate, divertDelete, transactionCommit, transactionRollback)...), nil
+	return append(abilities, s.abilitiesAt(rights, b.site, b.site.place("", ""), divertCreate, divertUpdate, divertDelete, transactionCommit, transactionRollback)...), nil
 }
 
 // QueueAbilities says what the caller may do to the queue and to its messages.
@@ -62,17 +68,24 @@ func (s *Service) QueueAbilities(c policy.Caller, q *Queue, selectorText, origin
 	if err != nil {
 		return nil, err
 	}
-	abilities := abilitiesAt(rights, q.site, q.place(), messageActions...)
-	abilities = append(abilities, abilitiesAt(rights, q.site, q.site.place("", q.Stats.Address), messagePublish)...)
+	abilities := s.abilitiesAt(rights, q.site, q.place(), messageActions...)
+	abilities = append(abilities, s.abilitiesAt(rights, q.site, q.site.place("", q.Stats.Address), messagePublish)...)
 	match, badMatch := s.narrowing(selectorText, originalAddress)
+	view := s.view(rights, q.site)
 	for _, kind := range bulkKinds {
-		ability := abilitiesAt(rights, q.site, q.place(), bulkStarts[kind])[0]
+		ability := s.abilitiesAt(rights, q.site, q.place(), bulkStarts[kind])[0]
 		ability.narrow(report.Coded(badMatch))
 		ability.narrow(checkBodyRight(rights, q.place(), match))
+		ability.narrow(view.CheckReads(q.Stats.QueueRef, mask.ReadsOf(match)))
 		ability.narrow(checkBulkForm(kind, paced, match, q.site.poller.Health().Version))
+		if ability.Allowed {
+			ability.Notices = foretellMasking(view, q.Stats.QueueRef, kind, match)
+		}
 		abilities = append(abilities, ability)
 	}
-	return append(abilities, abilitiesAt(rights, q.site, q.place(), groupReset, queuePause, queueResume, queueDelete)...), nil
+	reset := s.abilitiesAt(rights, q.site, q.place(), groupReset)[0]
+	reset.narrow(groupHidden(view.Queue(q.Stats.QueueRef).Bound.Hiding(groupName)))
+	return append(append(abilities, reset), s.abilitiesAt(rights, q.site, q.place(), queuePause, queueResume, queueDelete)...), nil
 }
 
 // MessageAbilities says what the caller may do to this one message. To one that
@@ -84,8 +97,11 @@ func (s *Service) MessageAbilities(c policy.Caller, m *Message) ([]Ability, erro
 	}
 	q := m.queue
 	facts := messageFacts{id: m.MessageID(), queue: q.Name(), stage: m.stage, origin: m.Origin(), version: q.site.poller.Health().Version}
-	abilities := abilitiesAt(rights, q.site, q.place(), messageActions...)
+	abilities := s.abilitiesAt(rights, q.site, q.place(), messageActions...)
 	for i, a := range messageActions {
+		if a.takesOut {
+			abilities[i].narrow(staysCovered(m.bound))
+		}
 		if ability := &abilities[i]; ability.Allowed {
 			ability.Notices, ability.Refusal = facts.check(a)
 			ability.Allowed = ability.Refusal == nil

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"fletch/broker"
+	"fletch/mask"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -18,35 +19,37 @@ type action struct {
 	without string
 	// stored is set for what only stops a bulk action. It needs neither the broker nor a reason.
 	stored bool
+	// takesOut is set for what sends messages elsewhere, and redirects for what can change where they flow.
+	takesOut, redirects bool
 }
 
 var (
-	messageMove       = action{name: "messageMove", permission: policy.MessagesWrite}
-	messageCopy       = action{name: "messageCopy", permission: policy.MessagesWrite, since: broker.SinceCopy, without: "Upgrade the broker."}
-	messageRetry      = action{name: "messageRetry", permission: policy.MessagesWrite}
-	messageExpire     = action{name: "messageExpire", permission: policy.MessagesWrite}
-	messageDeadLetter = action{name: "messageDeadLetter", permission: policy.MessagesWrite}
+	messageMove       = action{name: "messageMove", permission: policy.MessagesWrite, takesOut: true}
+	messageCopy       = action{name: "messageCopy", permission: policy.MessagesWrite, takesOut: true, since: broker.SinceCopy, without: "Upgrade the broker."}
+	messageRetry      = action{name: "messageRetry", permission: policy.MessagesWrite, takesOut: true}
+	messageExpire     = action{name: "messageExpire", permission: policy.MessagesWrite, takesOut: true}
+	messageDeadLetter = action{name: "messageDeadLetter", permission: policy.MessagesWrite, takesOut: true}
 	messageDelete     = action{name: "messageDelete", permission: policy.MessagesDelete, alwaysNeedsReason: true}
 	messageDeliverNow = action{name: "messageDeliverNow", permission: policy.MessagesWrite}
 	groupReset        = action{name: "groupReset", permission: policy.MessagesWrite}
 	messagePublish    = action{name: "messagePublish", permission: policy.MessagesWrite}
 
-	bulkMove           = action{name: "bulkMove", permission: policy.MessagesWrite}
-	bulkRetry          = action{name: "bulkRetry", permission: policy.MessagesWrite}
-	bulkExpire         = action{name: "bulkExpire", permission: policy.MessagesWrite}
-	bulkDeadLetter     = action{name: "bulkDeadLetter", permission: policy.MessagesWrite}
+	bulkMove           = action{name: "bulkMove", permission: policy.MessagesWrite, takesOut: true}
+	bulkRetry          = action{name: "bulkRetry", permission: policy.MessagesWrite, takesOut: true}
+	bulkExpire         = action{name: "bulkExpire", permission: policy.MessagesWrite, takesOut: true}
+	bulkDeadLetter     = action{name: "bulkDeadLetter", permission: policy.MessagesWrite, takesOut: true}
 	bulkDelete         = action{name: "bulkDelete", permission: policy.MessagesDelete, alwaysNeedsReason: true}
 	bulkChangePriority = action{name: "bulkChangePriority", permission: policy.MessagesWrite}
 	bulkDeliverNow     = action{name: "bulkDeliverNow", permission: policy.MessagesWrite}
 
-	queueCreate = action{name: "queueCreate", permission: policy.QueuesWrite}
+	queueCreate = action{name: "queueCreate", permission: policy.QueuesWrite, redirects: true}
 	queueDelete = action{name: "queueDelete", permission: policy.QueuesWrite, alwaysNeedsReason: true}
 	queuePause  = action{name: "queuePause", permission: policy.QueuesWrite}
 	queueResume = action{name: "queueResume", permission: policy.QueuesWrite}
 
-	divertCreate = action{name: "divertCreate", permission: policy.DivertsWrite}
+	divertCreate = action{name: "divertCreate", permission: policy.DivertsWrite, redirects: true}
 	divertUpdate = action{
-		name: "divertUpdate", permission: policy.DivertsWrite, since: broker.SinceWholeDivertUpdate,
+		name: "divertUpdate", permission: policy.DivertsWrite, redirects: true, since: broker.SinceWholeDivertUpdate,
 		without: "There an update leaves the broker unable to start. Delete the divert and create it again, or upgrade the broker.",
 	}
 	divertDelete = action{name: "divertDelete", permission: policy.DivertsWrite, alwaysNeedsReason: true}
@@ -54,11 +57,13 @@ var (
 	transactionCommit   = action{name: "transactionCommit", permission: policy.TransactionsWrite, alwaysNeedsReason: true}
 	transactionRollback = action{name: "transactionRollback", permission: policy.TransactionsWrite, alwaysNeedsReason: true}
 
-	grantCreate = action{name: "grantCreate", permission: policy.AccessManage}
-	grantDelete = action{name: "grantDelete", permission: policy.AccessManage}
-	tokenCreate = action{name: "tokenCreate", permission: policy.AccessManage}
-	tokenRevoke = action{name: "tokenRevoke", permission: policy.AccessManage}
-	policyApply = action{name: "policyApply", permission: policy.AccessManage}
+	grantCreate       = action{name: "grantCreate", permission: policy.AccessManage}
+	grantDelete       = action{name: "grantDelete", permission: policy.AccessManage}
+	tokenCreate       = action{name: "tokenCreate", permission: policy.AccessManage}
+	tokenRevoke       = action{name: "tokenRevoke", permission: policy.AccessManage}
+	maskingRulePut    = action{name: "maskingRulePut", permission: policy.AccessManage}
+	maskingRuleDelete = action{name: "maskingRuleDelete", permission: policy.AccessManage}
+	policyApply       = action{name: "policyApply", permission: policy.AccessManage}
 )
 
 // admit is the gate's first two checks: permission, then read-only. The site is
@@ -75,6 +80,24 @@ func (a action) admit(permitted bool, at *site, place policy.Place) *report.Erro
 		return report.Errorf(report.ReadOnly, "Broker %q has `readOnly: true` in fletch's configuration, so nothing on it can be changed.", at.name)
 	}
 	return nil
+}
+
+// masking is the gate's check of the rules that bind the caller in the whole
+// queue or on the whole broker. It returns those that refuse the action.
+func (a action) masking(view mask.View, q broker.QueueRef) (mask.Rules, *report.Error) {
+	switch {
+	case a.takesOut:
+		bound := view.Queue(q).Bound
+		return bound, staysCovered(bound)
+	case a.redirects:
+		bound := view.Binding()
+		return bound, bound.Refusal("binds you on this broker, and "+a.name+" could lead its messages to where it does not reach", "Ask")
+	}
+	return nil, nil
+}
+
+func staysCovered(bound mask.Rules) *report.Error {
+	return bound.Refusal("hides part of such messages from you, so you cannot take them out from under it, whatever the destination", "Ask")
 }
 
 // supported is the gate's check of what the broker can do.

@@ -10,7 +10,7 @@ import (
 )
 
 // detail is what the trail keeps of a write beside its place. Its values are
-// strings, lists of them, numbers, booleans or another detail.
+// strings, lists of them, numbers, booleans or another detail. A selector goes through Service.blank first.
 type detail map[string]any
 
 // longestList bounds a list in an entry's detail.
@@ -45,7 +45,7 @@ func forTrail(text string) string { return audit.Clip(policy.HideSecrets(text)) 
 func (s *Service) record(ctx context.Context, w *write, result Result) (id int64, recorded bool) {
 	entry := audit.Entry{
 		IntentID: w.intent, Actor: w.caller.Subject, Action: w.action.name, Environment: w.place.Environment,
-		Reason: forTrail(w.Reason), Outcome: result.Outcome, ClientAddress: w.caller.Address, RequestID: w.caller.RequestID,
+		Rules: w.rules, Reason: forTrail(w.Reason), Outcome: result.Outcome, ClientAddress: w.caller.Address, RequestID: w.caller.RequestID,
 	}
 	if t := w.target; t != nil {
 		entry.Broker, entry.Queue, entry.Address = forTrail(t.broker), forTrail(t.queue), forTrail(w.place.Address)

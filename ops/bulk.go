@@ -13,6 +13,7 @@ import (
 
 	"fletch/broker"
 	"fletch/bulk"
+	"fletch/mask"
 	"fletch/policy"
 	"fletch/report"
 	"fletch/selector"
@@ -54,8 +55,8 @@ type BulkRequest struct {
 // BulkResult is how the starting or steering of a bulk action ended.
 type BulkResult struct {
 	Result
-	// Matches is set once they have been counted, also for a refusal.
-	Matches *report.Count
+	// Matches and Withheld are set once they have been counted, also for a refusal.
+	Matches, Withheld *report.Count
 	// Action is nil for a refusal, and for the dry run of a start.
 	Action *bulk.Action
 }
@@ -70,7 +71,7 @@ var bulkStarts = map[bulk.Kind]action{
 
 // StartBulk checks a bulk action, stores it and sets it going. Its dry run is the confirmation.
 func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in BulkRequest, o WriteOptions) BulkResult {
-	a := in.action(c, o)
+	a := in.action(c, o, s.rulesOn(in.Match.Broker))
 	if a.IdempotencyKey != "" && !o.DryRun {
 		// A repeat that comes while the first is still being checked waits, and then finds it.
 		defer s.bulkKeys.hold(a.IdempotencyKey)()
@@ -79,12 +80,15 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in BulkRequest
 	var match selector.Selector
 	result.Result = s.write(ctx, c, request{
 		action: bulkStarts[in.Kind], WriteOptions: o, target: onQueue(in.Match.Broker, in.Match.Queue),
-		detail: in.detail(), bulkActionID: a.ID, background: true,
+		detail: in.detail(a), bulkActionID: a.ID, background: true,
 		input: func(w *write) (err error) {
 			if match, err = s.bulkSelector(w, in.Match); err != nil {
 				return err
 			}
-			if err := in.check(); err != nil || o.DryRun {
+			if err := in.check(); err != nil {
+				return err
+			}
+			if _, err := w.checkMasking(broker.QueueRef{Name: w.place.Queue, Address: w.place.Address}, match, in.Requeue); err != nil || o.DryRun {
 				return err
 			}
 			return s.checkKey(ctx, w, a, &result)
@@ -93,9 +97,12 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in BulkRequest
 			if err := s.bulk.CheckFree(ctx, w.site.name, w.queue.Name); err != nil {
 				return nil, err
 			}
-			p := &bulkPlanner{write: w, a: a, match: match, requeue: in.Requeue, expectAtMost: in.Options.ExpectAtMost, maySample: !o.DryRun}
+			if err := s.recordSelector(ctx, w, match); err != nil {
+				return nil, err
+			}
+			p := &bulkPlanner{write: w, a: a, asked: match, requeue: in.Requeue, expectAtMost: in.Options.ExpectAtMost, maySample: !o.DryRun}
 			err := p.plan(ctx)
-			if result.Matches = a.Matches; err != nil {
+			if result.Matches, result.Withheld = a.Matches, a.Withheld; err != nil {
 				return nil, err
 			}
 			w.detail["matches"] = a.Matches.Value
@@ -107,6 +114,7 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in BulkRequest
 
 func (s *Service) startBulk(ctx context.Context, w *write, a *bulk.Action, result *BulkResult) error {
 	a.Environment, a.Broker, a.Source, a.IntentID = w.site.environment.Name, w.site.name, w.queue.QueueRef, w.intent
+	a.Rules = w.rules
 	err := s.bulk.Start(ctx, a)
 	if err == nil {
 		result.Action = a
@@ -120,14 +128,20 @@ func (s *Service) startBulk(ctx context.Context, w *write, a *bulk.Action, resul
 	return report.Errorf(report.Conflict, "Another bulk action took this queue or this idempotency key at the same moment. Send the request again.")
 }
 
-// action is the request as it is stored and shown.
-func (in BulkRequest) action(c policy.Caller, o WriteOptions) *bulk.Action {
+// action is the request as it is stored and shown, without values that the rules hide.
+func (in BulkRequest) action(c policy.Caller, o WriteOptions, rules mask.Rules) *bulk.Action {
 	a := &bulk.Action{
 		ID: strings.ToLower(rand.Text()[:16]), Kind: in.Kind, Actor: c.Subject, Groups: c.Groups, Reason: shownText(&o.Reason),
 		Selector: shownText(in.Match.Selector), OriginalAddress: in.Match.OriginalAddress, Target: in.Target, Priority: in.Priority, Limit: in.Options.Limit,
 		// Only a move has a count, so a limit on the others takes the paced way.
 		Paced: in.Options.Pace != nil || in.Options.Limit != nil && in.Kind != bulk.Move,
 		Pace:  in.Options.Pace.pace(),
+	}
+	if a.Selector != nil {
+		a.Selector = new(rules.Blank(*a.Selector))
+	}
+	if a.OriginalAddress != nil && len(rules.Hiding(mask.Reads{Names: []string{broker.OriginalAddressProperty}})) > 0 {
+		a.OriginalAddress = new(mask.Hidden)
 	}
 	if key := in.Options.IdempotencyKey; key != nil {
 		arguments, _ := json.Marshal(in) // strings and numbers
@@ -143,11 +157,11 @@ func shownText(text *string) *string {
 	return new(policy.HideSecrets(*text))
 }
 
-func (in BulkRequest) detail() detail {
+func (in BulkRequest) detail(shown *bulk.Action) detail {
 	d := in.Options.Pace.detail()
 	d["all"] = in.Match.All
-	addGiven(d, "selector", in.Match.Selector)
-	addGiven(d, "originalAddress", in.Match.OriginalAddress)
+	addGiven(d, "selector", shown.Selector)
+	addGiven(d, "originalAddress", shown.OriginalAddress)
 	addGiven(d, "target", in.Target)
 	addGiven(d, "priority", in.Priority)
 	addGiven(d, "limit", in.Options.Limit)
@@ -262,7 +276,7 @@ func (s *Service) checkKey(ctx context.Context, w *write, a *bulk.Action, result
 	if first.Fingerprint != a.Fingerprint {
 		return report.Errorf(report.Conflict, "This idempotency key has started a bulk action with other arguments. Use a new key for a new action.").On("idempotencyKey")
 	}
-	result.Action, result.Matches, w.intent = first, first.Matches, first.IntentID
+	result.Action, result.Matches, result.Withheld, w.intent = first, first.Matches, first.Withheld, first.IntentID
 	w.notify(report.Infof("REPEATED", "This idempotency key has already started the bulk action %s, which is returned. Nothing new was started.", first.ID))
 	return errRepeated
 }

@@ -38,6 +38,7 @@ func (s *Service) asOwner(a *bulk.Action) (_ *write, err error) {
 	if w.rights, err = s.policy.Rights(policy.Caller{Subject: a.Actor, Groups: a.Groups}); err != nil {
 		return nil, ownerLost(a, err)
 	}
+	w.view = s.view(w.rights, at)
 	if refusal := w.action.admit(w.rights.Allows(w.action.permission, w.place), at, w.place); refusal != nil {
 		return nil, ownerLost(a, refusal)
 	}
@@ -78,7 +79,11 @@ func (s *Service) recheckBulk(ctx context.Context, a *bulk.Action, targets map[b
 		return err
 	}
 	source := intakes[0].Queue
-	if _, err := w.storedMatch(a, source); err != nil {
+	match, err := w.storedMatch(a, source)
+	if err == nil {
+		err = w.recheckMasking(a, match)
+	}
+	if err != nil {
 		return err
 	}
 	if err := checkScheduled(a, a.Plan.Requeue != "", source, at.poller.Health().Version); err != nil {
@@ -123,7 +128,7 @@ var bulkOutcomes = map[bulk.State]report.Outcome{
 // reportBulk adds an ended action's outcome, with its counts, to the trail.
 func (s *Service) reportBulk(ctx context.Context, a *bulk.Action) (err error) {
 	entry := audit.Entry{
-		IntentID: a.IntentID, BulkActionID: a.ID, Actor: a.Actor, Action: bulkStarts[a.Kind].name, Outcome: bulkOutcomes[a.State],
+		IntentID: a.IntentID, Rules: a.Rules, BulkActionID: a.ID, Actor: a.Actor, Action: bulkStarts[a.Kind].name, Outcome: bulkOutcomes[a.State],
 		Environment: a.Environment, Broker: a.Broker, Queue: a.Source.Name, Address: a.Source.Address,
 	}
 	if a.Reason != nil {
@@ -133,6 +138,9 @@ func (s *Service) reportBulk(ctx context.Context, a *bulk.Action) (err error) {
 		entry.ErrorCode = a.Error.Code
 	}
 	d := detail{"state": string(a.State), "matches": a.Matches.Value, "done": a.Done.Value, "doneExact": a.Done.Exact, "skipped": a.Skipped}
+	if a.Withheld != nil {
+		d["withheld"] = a.Withheld.Value
+	}
 	addGiven(d, "selector", a.Selector)
 	addGiven(d, "originalAddress", a.OriginalAddress)
 	addGiven(d, "target", a.Target)

@@ -133,6 +133,14 @@ func (s *Service) bulkWakings(ctx context.Context) func(func() bool) {
 	}
 }
 
+// BulkSelector returns an action's selector, blanked also by the rules that have come since its start.
+func (s *Service) BulkSelector(a *bulk.Action) *string {
+	if a.Selector == nil {
+		return nil
+	}
+	return new(s.blank(a.Broker, *a.Selector))
+}
+
 // BulkActionAbilities says whether the caller may pause, resume and cancel the action.
 func (s *Service) BulkActionAbilities(c policy.Caller, a *bulk.Action) ([]Ability, error) {
 	rights, err := s.policy.Rights(c)
@@ -142,7 +150,7 @@ func (s *Service) BulkActionAbilities(c policy.Caller, a *bulk.Action) ([]Abilit
 	at := s.site(a.Broker)
 	var abilities []Ability
 	for _, wanted := range []bulk.State{bulk.Paused, bulk.Running, bulk.Cancelled} {
-		ability := abilitiesAt(rights, at, bulkPlace(a), steer(a.Kind, wanted))[0]
+		ability := s.abilitiesAt(rights, at, bulkPlace(a), steer(a.Kind, wanted))[0]
 		if at == nil {
 			ability.narrow(noBroker(a.Broker))
 		}

@@ -13,13 +13,13 @@ const largeAction = 10_000
 
 // describeScope gives the notices that a confirmation shows for every kind of action.
 func (p *bulkPlanner) describeScope() {
-	if p.match.IsEmpty() {
+	if p.asked.IsEmpty() {
 		p.notify(report.Warnf("SCOPE", "This is for the entire queue %q.", p.queue.Name))
 	} else {
-		p.notify(report.Infof("SCOPE", "This is for every message in the queue %q that matches the selector: %s", p.queue.Name, p.match.Filter()))
+		p.notify(report.Infof("SCOPE", "This is for every message in the queue %q that matches the selector: %s", p.queue.Name, p.view.Rules.Blank(p.asked.Filter())))
 	}
-	p.notify(p.match.Notices()...)
-	p.notify(broker.AMQPNameNotices(p.match.Names())...)
+	p.notify(p.asked.Notices()...)
+	p.notify(broker.AMQPNameNotices(p.asked.Names())...)
 	p.notify(report.Warnf("COUNT_IS_SNAPSHOT", "The number of matches is only a snapshot: messages come and go until the action runs. Those in flight to a consumer are never touched."))
 
 	switch n := p.queue.Scheduled; {

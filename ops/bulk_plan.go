@@ -7,6 +7,7 @@ import (
 
 	"fletch/broker"
 	"fletch/bulk"
+	"fletch/mask"
 	"fletch/report"
 	"fletch/selector"
 )
@@ -15,10 +16,16 @@ import (
 // its start and at each resume. It fills in the action's Matches and Plan.
 type bulkPlanner struct {
 	*write
-	a            *bulk.Action
-	match        selector.Selector
+	a *bulk.Action
+	// match is asked, less what masking withholds.
+	asked, match selector.Selector
+	withholding  withholding
+	// withheldBy is the rules under which some messages really are left out.
+	withheldBy   mask.Rules
 	requeue      bool
 	expectAtMost *int64
+	// withholds is the Withholds of the plan that this one replaces.
+	withholds string
 	// maySample lets a retry take its origins from the head of a deep queue.
 	maySample    bool
 	knownOrigins []string
@@ -32,13 +39,14 @@ type bulkPlanner struct {
 
 func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 	p.version = p.site.poller.Health().Version
+	p.match = p.asked
 	if refusal := checkBulkForm(p.a.Kind, p.a.Paced, p.match, p.version); refusal != nil {
 		return refusal
 	}
 	if p.address, err = p.reader.Address(ctx, p.queue.Address); err != nil {
 		return err
 	}
-	p.a.Plan = &bulk.Plan{Filter: p.match.Filter(), Paging: p.address.Paging, LoadsWhatItPasses: loadsWhatItPasses(p.version, p.address)}
+	p.a.Plan = &bulk.Plan{Filter: p.match.Filter(), Withholds: p.withholds, Paging: p.address.Paging, LoadsWhatItPasses: loadsWhatItPasses(p.version, p.address)}
 	p.a.Plan.ExpectAtMost, p.a.Plan.Incarnation, p.a.Plan.Most, p.a.Plan.Added = p.expectAtMost, p.queue.Incarnation, p.queue.Waiting(), p.queue.Added
 	if p.expectAtMost != nil {
 		p.a.Plan.Most = min(p.a.Plan.Most, *p.expectAtMost)
@@ -60,6 +68,9 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 	if ctx, err = broker.AsOneCall(ctx); err != nil {
 		return err
 	}
+	if err := p.applyMasking(ctx); err != nil {
+		return err
+	}
 	if p.a.Kind == bulk.Retry && p.planFromHead(ctx) {
 		return nil
 	}
@@ -78,6 +89,12 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 }
 
 func (p *bulkPlanner) planCounted(ctx context.Context, target broker.Intake, origins []origin) error {
+	if err := p.checkWithheld(); err != nil {
+		return err
+	}
+	if refusal := checkBulkForm(p.a.Kind, p.a.Paced, p.match, p.version); refusal != nil {
+		return report.Errorf(refusal.Code, "Leaving masked messages out takes a selector. %s", refusal.Message)
+	}
 	if err := p.checkExpected(ctx); err != nil {
 		return err
 	}
@@ -181,6 +198,10 @@ func (p *bulkPlanner) count(ctx context.Context) error {
 		if !p.match.IsEmpty() && p.queue.Scheduled > 0 {
 			p.a.Matches = &report.Count{Notices: []report.Notice{report.Warnf("COUNT_LOWER_BOUND", "The broker cannot count scheduled messages by a selector. Up to %d match.", p.queue.Scheduled)}}
 		}
+		return nil
+	}
+	if w := p.a.Withheld; p.asked.IsEmpty() && !p.withholding.masked.IsEmpty() && w.Exact {
+		p.a.Matches = &report.Count{Value: max(0, p.queue.Waiting()-w.Value), Exact: true}
 		return nil
 	}
 	count, err := newReading(p.reader, p.queue, p.match, p.address.Paging).count(ctx)

@@ -10,10 +10,7 @@ import (
 	"fletch/selector"
 )
 
-const (
-	addressHeader  = "AMQAddress"
-	priorityHeader = "AMQPriority"
-)
+const priorityHeader = "AMQPriority"
 
 func (p *bulkPlanner) planMove(ctx context.Context, target broker.Intake) error {
 	p.a.Plan.Targets = []broker.QueueRef{target.QueueRef}
@@ -42,7 +39,7 @@ func (p *bulkPlanner) planSink(ctx context.Context) error {
 		}
 		j := p.journey(ctx, address)
 		if len(addresses) > 1 {
-			j = j.narrowed(selector.Equals(addressHeader, address))
+			j = j.narrowed(selector.Equals(broker.AddressHeader, address))
 		}
 		if err := j.toSink(ctx, to); err != nil {
 			return err
@@ -76,7 +73,7 @@ func (p *bulkPlanner) sentTo(ctx context.Context) ([]string, error) {
 			return []string{p.queue.Address}, err
 		}
 	}
-	return p.reader.Distinct(ctx, p.queue.QueueRef, p.match, addressHeader, func(m broker.Message) string { return m.Address }, p.queue.Address)
+	return p.reader.Distinct(ctx, p.queue.QueueRef, p.match, broker.AddressHeader, func(m broker.Message) string { return m.Address }, p.queue.Address)
 }
 
 // planPacedDeadLetter finds the one queue that the batches can be moved to.
@@ -106,6 +103,11 @@ func (p *bulkPlanner) planPacedDeadLetter(ctx context.Context, arrivals []arriva
 
 func (p *bulkPlanner) planDelete(ctx context.Context) error {
 	p.notify(report.Warnf("NO_COPY_KEPT", "The messages are deleted for good: no copy is kept in any dead-letter queue."))
+	if p.DryRun {
+		if err := p.countMasked(ctx); err != nil {
+			return err
+		}
+	}
 	if !p.a.Paced {
 		return nil
 	}

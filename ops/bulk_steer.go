@@ -65,7 +65,7 @@ func (s *Service) StopBulk(ctx context.Context, c policy.Caller, id string, want
 
 // ResumeBulk sets a paused action going again, as the caller's own. A nil pace keeps the one that it had.
 func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pace *PaceInput, o WriteOptions) BulkResult {
-	var matches *report.Count
+	var matches, withheld *report.Count
 	r := request{WriteOptions: o, detail: pace.detail(), input: func(*write) error { return pace.check() }}
 	result := s.steerBulk(ctx, c, id, bulk.Running, r, func(ctx context.Context, w *write, a *bulk.Action) (func(context.Context) (*bulk.Action, error), error) {
 		renewed := *a
@@ -75,10 +75,10 @@ func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pa
 		if err := w.replan(ctx, &renewed, nil); err != nil {
 			return nil, err
 		}
-		matches = renewed.Matches
+		matches, withheld = renewed.Matches, renewed.Withheld
 		return func(ctx context.Context) (*bulk.Action, error) { return s.bulk.Resume(ctx, &renewed) }, nil
 	})
-	result.Matches = matches
+	result.Matches, result.Withheld = matches, withheld
 	return result
 }
 
@@ -89,7 +89,7 @@ func (w *write) replan(ctx context.Context, a *bulk.Action, expectAtMost *int64)
 		return err
 	}
 	p := &bulkPlanner{
-		write: w, a: a, match: match, requeue: a.Plan.Requeue != "", expectAtMost: expectAtMost,
+		write: w, a: a, asked: match, withholds: a.Plan.Withholds, requeue: a.Plan.Requeue != "", expectAtMost: expectAtMost,
 		maySample: a.Plan.Sampled && a.Plan.RetryMark == 0, knownOrigins: a.Plan.TargetNames(),
 	}
 	return p.plan(ctx)

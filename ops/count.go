@@ -32,11 +32,14 @@ type Bucket struct {
 
 // Count counts the waiting messages that match.
 func (s *Service) Count(ctx context.Context, c policy.Caller, q *Queue, selectorText string) (*report.Count, error) {
-	r, err := s.readMessages(ctx, c, q, policy.BrokerView, selectorText)
+	r, err := s.readMessages(ctx, c, q, policy.BrokerView, Selection{Selector: selectorText})
 	if err != nil {
 		return nil, err
 	}
 	count, err := r.count(ctx)
+	if err == nil {
+		err = r.sight.record(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +57,7 @@ func (r reading) count(ctx context.Context) (report.Count, error) {
 
 // CountByOriginalAddress groups the waiting messages that match by where they came from.
 func (s *Service) CountByOriginalAddress(ctx context.Context, c policy.Caller, q *Queue, selectorText string) (*GroupedCount, error) {
-	r, err := s.readMessages(ctx, c, q, policy.BrokerView, selectorText)
+	r, err := s.readMessages(ctx, c, q, policy.BrokerView, Selection{Selector: selectorText, groupedBy: []string{broker.OriginalAddressProperty}})
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +66,7 @@ func (s *Service) CountByOriginalAddress(ctx context.Context, c policy.Caller, q
 
 // CountByProperty groups the waiting messages that match by a property, and so shows its values.
 func (s *Service) CountByProperty(ctx context.Context, c policy.Caller, q *Queue, property, selectorText string) (*GroupedCount, error) {
-	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, selectorText)
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, Selection{Selector: selectorText, groupedBy: []string{property}})
 	if err != nil {
 		return nil, err
 	}
@@ -81,16 +84,19 @@ func (s *Service) CountByProperty(ctx context.Context, c policy.Caller, q *Queue
 // countBy groups by a property, which the buckets' selectors read under the given name.
 func (r reading) countBy(ctx context.Context, property, name string, pick func(name, value string) selector.Selector) (*GroupedCount, error) {
 	groups, err := r.reader.CountBy(ctx, r.queue, r.match, property)
+	if err == nil {
+		err = r.sight.record(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
 	result := &GroupedCount{Exact: groups.Exact && r.blur == 0, Notices: slices.Concat(groups.Notices, r.notices(), broker.AMQPNameNotices([]string{name}))}
 	for value, n := range groups.ByValue {
-		result.Buckets = append(result.Buckets, Bucket{&value, max(0, n-r.blur), selector.And(r.match, pick(name, value)).Filter()})
+		result.Buckets = append(result.Buckets, Bucket{&value, max(0, n-r.blur), selector.And(r.asked, pick(name, value)).Filter()})
 	}
 	slices.SortFunc(result.Buckets, func(a, b Bucket) int { return cmp.Compare(*a.Value, *b.Value) })
 	if groups.Without > 0 {
-		result.Buckets = append(result.Buckets, Bucket{nil, max(0, groups.Without-r.blur), selector.And(r.match, selector.IsNull(name)).Filter()})
+		result.Buckets = append(result.Buckets, Bucket{nil, max(0, groups.Without-r.blur), selector.And(r.asked, selector.IsNull(name)).Filter()})
 	}
 	slices.SortStableFunc(result.Buckets, func(a, b Bucket) int { return cmp.Compare(b.Count, a.Count) })
 	return result, nil

@@ -50,8 +50,10 @@ func (d *Divert) Summary() string {
 	return fmt.Sprintf("%s sent to %q reach both its own queues and %q.", what, d.SourceAddress, d.ForwardingAddress)
 }
 
-// KnownFilter is its filter, if it has one.
-func (d *Divert) KnownFilter() (string, bool) { return d.Filter, d.Filter != "" }
+// DivertFilterText is the condition on what the divert takes, or nil.
+func (s *Service) DivertFilterText(c policy.Caller, d *Divert) (*string, error) {
+	return s.shownFilter(c, d.site, d.Filter)
+}
 
 // Transformer is the Java class that changes what it forwards, if it has one.
 func (d *Divert) Transformer() (string, bool) {

@@ -66,7 +66,7 @@ func (s *Service) CreateDivert(ctx context.Context, c policy.Caller, brokerName 
 		d.RoutingName = d.Name // the broker would make one up
 	}
 	return s.writeDivert(ctx, c, request{
-		action: divertCreate, WriteOptions: o, target: onBroker(brokerName), detail: divertDetail(d, in.Filter),
+		action: divertCreate, WriteOptions: o, target: onBroker(brokerName), detail: divertDetail(d, s.blank(brokerName, in.Filter)),
 		input: func(w *write) (err error) {
 			if err := cmp.Or(checkNewName("name", d.Name), checkNewName("routingName", d.RoutingName), checkNewName("sourceAddress", d.SourceAddress), checkForwarding(d)); err != nil {
 				return err
@@ -96,7 +96,9 @@ func (s *Service) CreateDivert(ctx context.Context, c policy.Caller, brokerName 
 func (s *Service) UpdateDivert(ctx context.Context, c policy.Caller, brokerName, name string, change DivertChange, o WriteOptions) DivertResult {
 	changes := detail{"name": name}
 	addGiven(changes, "forwardingAddress", change.ForwardingAddress)
-	addGiven(changes, "filter", change.Filter)
+	if change.Filter != nil {
+		changes["filter"] = s.blank(brokerName, *change.Filter)
+	}
 	addGiven(changes, "routingType", change.RoutingType)
 	var filter string
 	var before broker.Divert
@@ -120,7 +122,7 @@ func (s *Service) UpdateDivert(ctx context.Context, c policy.Caller, brokerName,
 			return d, err
 		}
 		before = d
-		w.detail["before"] = divertDetail(d, d.Filter)
+		w.detail["before"] = divertDetail(d, s.blank(brokerName, d.Filter))
 		d.ForwardingAddress, d.RoutingType = *cmp.Or(change.ForwardingAddress, &d.ForwardingAddress), *cmp.Or(change.RoutingType, &d.RoutingType)
 		if change.Filter != nil && filter != d.Filter {
 			if d.Filter = filter; d.Exclusive {
@@ -157,7 +159,7 @@ func (s *Service) DeleteDivert(ctx context.Context, c policy.Caller, brokerName,
 			if err != nil {
 				return nil, err
 			}
-			if w.detail = divertDetail(d, d.Filter); d.Exclusive {
+			if w.detail = divertDetail(d, s.blank(brokerName, d.Filter)); d.Exclusive {
 				w.notify(report.Warnf("TRAFFIC_RETURNS",
 					"The queues of %q get this traffic back, perhaps after a long quiet, and %q no longer gets it. Check that their consumers are ready for it.", d.SourceAddress, d.ForwardingAddress))
 			} else {

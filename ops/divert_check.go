@@ -48,7 +48,7 @@ func (w *write) checkRoutingName(ctx context.Context, d broker.Divert) error {
 func (w *write) checkDivert(ctx context.Context, d broker.Divert, all []broker.Divert) error {
 	from := *w
 	from.place = w.site.place("", d.SourceAddress)
-	if isWildcard(d.SourceAddress) {
+	if broker.IsWildcard(d.SourceAddress) {
 		from.place = w.place
 	}
 	if filter, err := selector.ParseStored(d.Filter); err == nil {

@@ -26,11 +26,11 @@ func (s *Service) Viewer(c policy.Caller) (*Viewer, error) {
 	if err != nil {
 		return nil, err
 	}
-	abilities := abilitiesAt(rights, nil, policy.Place{}, grantCreate, grantDelete, tokenCreate, tokenRevoke)
+	abilities := s.abilitiesAt(rights, nil, policy.Place{}, grantCreate, grantDelete, tokenCreate, tokenRevoke, maskingRulePut, maskingRuleDelete)
 	return &Viewer{Subject: c.Subject, Groups: c.Groups, Grants: rights.Grants(), Abilities: abilities}, nil
 }
 
-// readAccess is the read gate for grants and tokens.
+// readAccess is the read gate for grants, tokens and masking rules.
 func (s *Service) readAccess(c policy.Caller) error {
 	rights, err := s.policy.Rights(c)
 	if err != nil {
@@ -141,40 +141,4 @@ func (s *Service) DeleteGrant(ctx context.Context, c policy.Caller, id string, o
 			return func(ctx context.Context, _ *broker.Writer) error { return s.policy.DeleteGrant(ctx, number) }, nil
 		},
 	})
-}
-
-// PolicyResult is how the applying of a policy file ended.
-type PolicyResult struct {
-	Result
-	policy.Changes
-}
-
-// ApplyPolicy makes the stored grants match a file, all or nothing. Only with
-// prune does it delete those that the file lacks.
-func (s *Service) ApplyPolicy(ctx context.Context, c policy.Caller, file policy.File, prune bool, o WriteOptions) PolicyResult {
-	var result PolicyResult
-	result.Result = s.write(ctx, c, request{
-		action: policyApply, WriteOptions: o, detail: detail{"prune": prune},
-		prepare: func(ctx context.Context, w *write) (_ act, err error) {
-			if result.Changes, err = s.policy.Compare(ctx, file); err != nil {
-				return nil, err
-			}
-			w.detail["granted"] = describeGrants(result.Put)
-			if prune {
-				w.detail["deleted"] = describeGrants(result.Extra)
-			}
-			return func(ctx context.Context, _ *broker.Writer) error {
-				return s.policy.Apply(ctx, result.Changes, prune)
-			}, s.warnIfIdle(ctx, w, file.Grants...)
-		},
-	})
-	return result
-}
-
-func describeGrants(grants []policy.Grant) []string {
-	texts := make([]string, len(grants))
-	for i, g := range grants {
-		texts[i] = g.String()
-	}
-	return texts
 }

@@ -1,13 +1,17 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"fletch/broker"
+	"fletch/mask"
 	"fletch/policy"
 	"fletch/report"
 )
+
+var groupName = mask.Reads{Names: []string{broker.GroupProperty}}
 
 // Groups lists the message groups that the queue has tied to a consumer. A
 // group's name is a property's value, so it needs the right to read messages.
@@ -16,7 +20,75 @@ func (s *Service) Groups(ctx context.Context, c policy.Caller, q *Queue) ([]brok
 	if err != nil {
 		return nil, err
 	}
-	return reader.Groups(ctx, q.Stats.QueueRef)
+	look, err := s.sightOf(c, q.site, q.Stats.QueueRef, false)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := reader.Groups(ctx, look.queue)
+	if err != nil || len(groups) == 0 {
+		return nil, err
+	}
+	cover, err := groupCover(ctx, q.site, look.view, look.queue)
+	if err != nil {
+		return nil, err
+	}
+	view := look.viewUnder(ctx, cover.Bound)
+	for i := range groups {
+		groups[i].Name = view.Group(groups[i].Name, cover.Bound)
+	}
+	// The order of the real names would tell something of them.
+	slices.SortFunc(groups, func(a, b broker.Group) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ConsumerID, b.ConsumerID))
+	})
+	if len(cover.Bound) == 0 {
+		look.lifted, look.detail["groups"] = cover.Lifted, len(groups)
+	}
+	if err := look.record(ctx); err != nil {
+		return nil, err
+	}
+	return groups, nil
+}
+
+// groupCover returns the rules that hide the names of a queue's groups. A group
+// records no origin and outlasts its messages, so a rule that follows origins
+// counts wherever the broker can send its messages, and wherever one is now.
+func groupCover(ctx context.Context, at *site, view mask.View, q broker.QueueRef) (mask.Cover, error) {
+	direct, following := view.Queue(q), view.Following(q)
+	reaching := direct.All().Hiding(groupName)
+	if others := following.All().Hiding(groupName).Where(func(r *mask.Rule) bool { return !r.Matches(q) }); len(others) > 0 {
+		routes, err := at.routes(ctx)
+		if err != nil {
+			return mask.Cover{}, err
+		}
+		for _, r := range others {
+			reaches := slices.Contains(routes.From(r.Matches), q)
+			if !reaches {
+				if reaches, err = holdsCovered(ctx, at.conn.Reader, q, r); err != nil {
+					return mask.Cover{}, err
+				}
+			}
+			if reaches {
+				reaching = append(reaching, r)
+			}
+		}
+	}
+	bound := reaching.Where(func(r *mask.Rule) bool {
+		return slices.Contains(direct.Bound, r) || !r.Matches(q) && slices.Contains(following.Bound, r)
+	})
+	return mask.Cover{Bound: bound, Lifted: reaching.Where(func(r *mask.Rule) bool { return !slices.Contains(bound, r) })}, nil
+}
+
+// holdsCovered reports whether a message that the rule covers is waiting or in flight.
+func holdsCovered(ctx context.Context, reader *broker.Reader, ref broker.QueueRef, r *mask.Rule) (bool, error) {
+	q, err := reader.Queue(ctx, ref.Name, &ref)
+	if err != nil {
+		return false, err
+	}
+	inFlight, err := reader.List(ctx, q, broker.InFlight)
+	if err != nil || slices.ContainsFunc(inFlight, func(m broker.Message) bool { return r.Covers(ref, m) }) {
+		return true, err
+	}
+	return reader.AtLeast(ctx, ref, r.Origins(ref), 1)
 }
 
 // ResetGroup unties a group from its consumer. Its name stays out of the trail.
@@ -30,6 +102,13 @@ func (s *Service) ResetGroup(ctx context.Context, c policy.Caller, brokerName, q
 			return nil
 		},
 		prepare: func(ctx context.Context, w *write) (act, error) {
+			cover, err := groupCover(ctx, w.site, w.view, w.queue.QueueRef)
+			if err != nil {
+				return nil, err
+			}
+			if w.involve(cover.All().Names()...); len(cover.Bound) > 0 {
+				return nil, groupHidden(cover.Bound)
+			}
 			if w.DryRun && !w.rights.Allows(policy.MessagesRead, w.place) {
 				w.notify(groupOrder)
 				return nil, nil // it leaves no trail, so it must not tell which groups there are
@@ -58,6 +137,10 @@ func (s *Service) ResetGroup(ctx context.Context, c policy.Caller, brokerName, q
 			}, nil
 		},
 	})
+}
+
+func groupHidden(bound mask.Rules) *report.Error {
+	return bound.Refusal("hides the names of groups here, and the answer would tell whether this is one", "Restart the group's consumer, or ask")
 }
 
 func (w *write) group(ctx context.Context, name string) (*broker.Group, error) {

@@ -19,6 +19,8 @@ type Message struct {
 	// queue is nil for a message that a transaction holds.
 	queue *Queue
 	stage broker.Stage
+	// bound is the rules that keep the caller from sending it elsewhere.
+	bound mask.Rules
 }
 
 // MessagePage is one page of a queue's messages.
@@ -35,11 +37,11 @@ type MessagePage struct {
 }
 
 // Browse reads one page of the messages that match, and changes nothing.
-func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, selectorText string, page, pageSize int) (*MessagePage, error) {
+func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked Selection, page, pageSize int) (*MessagePage, error) {
 	if err := s.checkPage(page, pageSize); err != nil {
 		return nil, err
 	}
-	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, selectorText)
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, asked)
 	if err != nil {
 		return nil, err
 	}
@@ -49,10 +51,12 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, selecto
 	}
 
 	result := &MessagePage{reading: r, before: int64(page-1) * int64(pageSize), full: len(messages) == pageSize}
-	result.Nodes = q.show(messages...)
+	if result.Nodes, err = r.show(ctx, q, messages...); err != nil {
+		return nil, err
+	}
 	result.Notices = append([]report.Notice{report.Infof("BROWSE_IS_SAFE",
 		"Browsing changes nothing: these messages keep their place in the queue, and none is consumed or marked as redelivered.")}, r.notices()...)
-	if len(messages) == 0 && page == 1 && !r.match.IsEmpty() {
+	if len(messages) == 0 && page == 1 && !r.match.IsEmpty() && len(r.leftOut) == 0 {
 		result.Notices = append(result.Notices, report.Infof("NO_MATCHES",
 			"The broker tested the selector on every waiting message, about %d, and none matches.", r.queue.Waiting()))
 	}
@@ -70,20 +74,24 @@ func (s *Service) checkPage(page, pageSize int) error {
 	return nil
 }
 
-func (q *Queue) show(messages ...broker.Message) []*Message {
-	shown := make([]*Message, len(messages))
-	for i, m := range messages {
-		shown[i] = &Message{Message: mask.Show(m), queue: q, stage: m.Stage}
+func (r reading) show(ctx context.Context, q *Queue, messages ...broker.Message) ([]*Message, error) {
+	look := r.sight
+	masked, err := look.show(ctx, messages, func(m broker.Message) mask.Cover { return look.view.Message(look.queue, m) })
+	// What they may do does not depend on how they have chosen to look.
+	own := look.service.view(look.rights, q.site)
+	shown := make([]*Message, len(masked))
+	for i := range masked {
+		shown[i] = &Message{Message: masked[i], queue: q, stage: messages[i].Stage, bound: own.Message(look.queue, messages[i]).Bound}
 	}
-	return shown
+	return shown, err
 }
 
 // Listed reads one page of the messages that a browse does not show: the Scheduled, or the InFlight.
-func (s *Service) Listed(ctx context.Context, c policy.Caller, q *Queue, stage broker.Stage, page, pageSize int) (*MessagePage, error) {
+func (s *Service) Listed(ctx context.Context, c policy.Caller, q *Queue, stage broker.Stage, page, pageSize int, keepMasked bool) (*MessagePage, error) {
 	if err := s.checkPage(page, pageSize); err != nil {
 		return nil, err
 	}
-	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, "")
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, Selection{KeepMasked: keepMasked})
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +100,10 @@ func (s *Service) Listed(ctx context.Context, c policy.Caller, q *Queue, stage b
 		return nil, err
 	}
 	from := min((page-1)*pageSize, len(all))
-	result := &MessagePage{Nodes: q.show(all[from:min(from+pageSize, len(all))]...), before: int64(from), listed: new(int64(len(all)))}
+	result := &MessagePage{before: int64(from), listed: new(int64(len(all)))}
+	if result.Nodes, err = r.show(ctx, q, all[from:min(from+pageSize, len(all))]...); err != nil {
+		return nil, err
+	}
 	result.Notices = append(cutNotices(result.Nodes), report.Infof("NO_BODIES", "The broker lists these messages without their bodies, and without the types of their numbers. Listing them changes nothing."))
 	if stage == broker.Scheduled && slices.ContainsFunc(result.Nodes, func(m *Message) bool { return m.ScheduledFor().Before(time.Now()) }) {
 		result.Notices = append(result.Notices, report.Infof("DUE_TIME_UNKNOWN", "A message with no `scheduledFor`, or one in the past, waits out a redelivery delay, whose end the broker does not tell."))
@@ -105,7 +116,10 @@ func (s *Service) Listed(ctx context.Context, c policy.Caller, q *Queue, stage b
 
 // notices says how the selector was read, and which messages it cannot see.
 func (r reading) notices() []report.Notice {
-	notices := append(r.match.Notices(), broker.AMQPNameNotices(r.match.Names())...)
+	notices := append(r.match.Notices(), broker.AMQPNameNotices(r.asked.Names())...)
+	if len(r.leftOut) > 0 {
+		notices = append(notices, leftOutNotice(r.leftOut))
+	}
 	if r.blur > 0 {
 		return append(notices, report.Warnf("PAGING_BLURS",
 			"The queue is paging, and has %d scheduled and %d in flight. The broker shows some of those as waiting, so a page may include them, and a count by selector or value is a lower bound.",
@@ -162,21 +176,24 @@ func (p *MessagePage) Total(ctx context.Context) (*report.Count, error) {
 }
 
 // Message finds one message, be it waiting, scheduled or in flight, or returns nil.
-func (s *Service) Message(ctx context.Context, c policy.Caller, q *Queue, id string, timestamp time.Time) (*Message, error) {
+func (s *Service) Message(ctx context.Context, c policy.Caller, q *Queue, id string, timestamp time.Time, keepMasked bool) (*Message, error) {
 	number, err := parseID(id, "messageId")
 	if err != nil {
 		return nil, err
 	}
-	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, "")
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, Selection{KeepMasked: keepMasked})
 	if err != nil {
 		return nil, err
 	}
-	switch m, err := r.reader.Find(ctx, r.queue, number, timestamp); {
-	case report.Is(err, report.NotFound):
+	m, err := r.reader.Find(ctx, r.queue, number, timestamp)
+	if report.Is(err, report.NotFound) {
 		return nil, nil
-	case err != nil:
+	} else if err != nil {
 		return nil, err
-	default:
-		return q.show(m)[0], nil
 	}
+	shown, err := r.show(ctx, q, m)
+	if err != nil {
+		return nil, err
+	}
+	return shown[0], nil
 }

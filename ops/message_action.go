@@ -65,6 +65,11 @@ func (m *messageWrite) find(ctx context.Context, id int64, timestamp time.Time) 
 	if m.message, err = m.reader.Find(ctx, m.queue, id, timestamp); err != nil {
 		return err
 	}
+	cover := m.view.Message(m.queue.QueueRef, m.message)
+	m.covering = cover.Lifted
+	if m.involve(cover.All().Names()...); m.action.takesOut && len(cover.Bound) > 0 {
+		return staysCovered(cover.Bound)
+	}
 	if m.address, err = m.reader.Address(ctx, m.queue.Address); err != nil {
 		return err
 	}

@@ -44,8 +44,10 @@ func (q *Queue) RoutingType() broker.RoutingType { return q.Stats.RoutingType }
 // Durable reports whether the queue survives a restart.
 func (q *Queue) Durable() bool { return q.Stats.Durable }
 
-// Filter is the condition on what the queue takes, if it has one.
-func (q *Queue) Filter() (string, bool) { return q.Stats.Filter, q.Stats.Filter != "" }
+// QueueFilterText is the condition on what the queue takes, or nil.
+func (s *Service) QueueFilterText(c policy.Caller, q *Queue) (*string, error) {
+	return s.shownFilter(c, q.site, q.Stats.Filter)
+}
 
 func (q *Queue) place() policy.Place { return q.site.place(q.Stats.Name, q.Stats.Address) }
 

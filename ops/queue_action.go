@@ -30,7 +30,7 @@ func (s *Service) CreateQueue(ctx context.Context, c policy.Caller, in QueueInpu
 	return s.write(ctx, c, request{
 		action: queueCreate, WriteOptions: o,
 		target: onAddress(in.Broker, ref.Address, in.Name),
-		detail: detail{"routingType": string(in.RoutingType), "filter": in.Filter},
+		detail: detail{"routingType": string(in.RoutingType), "filter": s.blank(in.Broker, in.Filter)},
 		input: func(w *write) (err error) {
 			if err := cmp.Or(checkNewName("name", ref.Name), checkNewName("address", ref.Address)); err != nil {
 				return err
@@ -53,7 +53,7 @@ func (s *Service) CreateQueue(ctx context.Context, c policy.Caller, in QueueInpu
 // checkReach refuses a queue that would learn more than the grant on its address gives.
 func (w *write) checkReach(ref broker.QueueRef, filter selector.Selector) error {
 	// A wildcard address gets the messages of addresses that the grant may not cover.
-	if isWildcard(ref.Address) {
+	if broker.IsWildcard(ref.Address) {
 		w.place = w.site.place("", "")
 		defer func() { w.place.Address = ref.Address }()
 		if !w.rights.Allows(policy.QueuesWrite, w.place) {
@@ -65,8 +65,6 @@ func (w *write) checkReach(ref broker.QueueRef, filter selector.Selector) error 
 	}
 	return w.checkNoDisclosure(ref)
 }
-
-func isWildcard(address string) bool { return strings.ContainsAny(address, "#*") }
 
 // checkNewName refuses a name that clients could not use, or would misread.
 func checkNewName(field, name string) error {

@@ -7,6 +7,7 @@ import (
 
 	"fletch/audit"
 	"fletch/broker"
+	"fletch/mask"
 	"fletch/policy"
 	"fletch/report"
 	"fletch/selector"
@@ -42,6 +43,20 @@ type reading struct {
 	// blur is how many messages may be seen as waiting though they are not: a
 	// paging queue still shows those in flight or scheduled that came from page files.
 	blur int64
+
+	// The rest is set by the read gate. Asked is match before the masked messages of leftOut were left out.
+	sight   *sight
+	asked   selector.Selector
+	leftOut mask.Rules
+}
+
+// Selection is what a read of a queue's messages asks for.
+type Selection struct {
+	Selector string
+	// KeepMasked has the caller treated as if they could not see unmasked.
+	KeepMasked bool
+	// groupedBy holds the property that the matches are counted by, if they are.
+	groupedBy []string
 }
 
 func newReading(reader *broker.Reader, q broker.Queue, match selector.Selector, paging bool) reading {
@@ -52,22 +67,26 @@ func newReading(reader *broker.Reader, q broker.Queue, match selector.Selector, 
 	return r
 }
 
-// readMessages is the read gate for whatever takes a selector.
-func (s *Service) readMessages(ctx context.Context, c policy.Caller, q *Queue, need policy.Permission, selectorText string) (reading, error) {
+// readMessages is the read gate for a queue's messages. Whatever it leads to leaves through the reading's sight.
+func (s *Service) readMessages(ctx context.Context, c policy.Caller, q *Queue, need policy.Permission, asked Selection) (reading, error) {
 	reader, err := s.read(c, q.site, q.place(), need)
 	if err != nil {
 		return reading{}, err
 	}
-	match, err := s.parseSelector(selectorText, "selector")
+	match, err := s.parseSelector(asked.Selector, "selector")
 	if err != nil {
 		return reading{}, err
 	}
-	rights, err := s.policy.Rights(c)
+	look, err := s.sightOf(c, q.site, q.Stats.QueueRef, asked.KeepMasked)
 	if err != nil {
 		return reading{}, err
 	}
-	if refusal := checkBodyRight(rights, q.place(), match); refusal != nil {
+	if refusal := checkBodyRight(look.rights, q.place(), match); refusal != nil {
 		return reading{}, refusal
+	}
+	leftOut, err := look.selecting(ctx, match, asked.groupedBy...)
+	if err != nil {
+		return reading{}, err
 	}
 	current, err := q.current(ctx)
 	if err != nil {
@@ -77,7 +96,9 @@ func (s *Service) readMessages(ctx context.Context, c policy.Caller, q *Queue, n
 	if current.InFlight+current.Scheduled > 0 {
 		address, err = reader.Address(ctx, current.Address)
 	}
-	return newReading(reader, current.Queue, match, address.Paging), err
+	r := newReading(reader, current.Queue, mask.LeaveOut(look.view.Masked(look.queue, leftOut), match), address.Paging)
+	r.sight, r.asked, r.leftOut = look, match, leftOut
+	return r, err
 }
 
 // checkBodyRight keeps XPATH for those who may read: a count or a depth by it

@@ -135,7 +135,7 @@ func (j *journey) toAddress(ctx context.Context, name string, promised []broker.
 	if j == nil {
 		return err
 	}
-	j.rewritten["AMQAddress"] = name
+	j.rewritten[broker.AddressHeader] = name
 	queues, err := j.reader.Intakes(ctx, address)
 	if err != nil {
 		return err
@@ -207,7 +207,7 @@ func (j *journey) throughDiverts(ctx context.Context, address string) (*journey,
 		return nil, err
 	}
 	rest := j.narrowed(selector.Selector{})
-	rest.rewritten["AMQAddress"] = address
+	rest.rewritten[broker.AddressHeader] = address
 	for _, d := range slices.DeleteFunc(diverts, func(d broker.Divert) bool { return !d.Exclusive }) {
 		takes, err := rest.filter(d.Filter)
 		if err == nil {
@@ -257,11 +257,35 @@ func (j *journey) toQueue(ctx context.Context, q broker.Intake) error {
 	if refusal != nil {
 		return j.refuseIfAny(refusal)
 	}
+	j.warnIfUncovered(q.QueueRef)
 	*j.arrivals, j.touched = append(*j.arrivals, arrival{q, j.within}), append(j.touched, q.Name)
 	if j.durable && !q.Durable {
 		j.notify(report.Warnf("TARGET_NOT_DURABLE", "What arrives in %s is lost when the broker restarts, since it is not durable.", j.describe(q.QueueRef)))
 	}
 	return nil
+}
+
+// warnIfUncovered names each masking rule that covers some of the cargo now, and will not in this queue.
+func (j *journey) warnIfUncovered(q broker.QueueRef) {
+	var arrived broker.Message
+	if j.action == messageCopy {
+		arrived.Origin = j.message.Origin // a copy keeps it
+	} else {
+		arrived.Origin = &broker.Origin{Address: j.rewritten[broker.OriginalAddressProperty].(string), Queue: j.rewritten[broker.OriginalQueueProperty].(string)}
+	}
+	for _, r := range j.covering {
+		if r.Covers(q, arrived) {
+			continue
+		}
+		if j.message == nil && !r.Matches(j.queue.QueueRef) {
+			if found, err := j.narrowed(r.Origins(j.queue.QueueRef)).any(); err == nil && !found {
+				continue
+			}
+		}
+		j.involve(r.Name)
+		j.notify(report.Warnf("COVER_ENDS",
+			"The masking rule %q will no longer cover what arrives in %s, so anyone who may read there will see what it hides. The broker remembers only one origin. Choose a queue that a rule matches, or add a rule first.", r.Name, j.describe(q)))
+	}
 }
 
 // checkLastValue refuses what would replace a message in a last-value queue.

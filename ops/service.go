@@ -12,6 +12,7 @@ import (
 	"fletch/broker"
 	"fletch/bulk"
 	"fletch/config"
+	"fletch/mask"
 	"fletch/policy"
 	"fletch/store"
 	"fletch/watch"
@@ -21,6 +22,7 @@ import (
 type Service struct {
 	db           *store.DB
 	policy       *policy.Policy
+	masks        *mask.Book
 	trail        *audit.Trail
 	limits       config.Limits
 	stalledAfter time.Duration
@@ -52,7 +54,11 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{db: db, policy: p, trail: audit.New(db), limits: cfg.Limits, stalledAfter: cfg.Poll.StalledAfter, log: log}
+	key, err := p.HashKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{db: db, policy: p, masks: mask.NewBook(p, key), trail: audit.New(db), limits: cfg.Limits, stalledAfter: cfg.Poll.StalledAfter, log: log}
 	s.bulk = bulk.NewManager(db, cfg.Bulk, s.bulkHooks(), log)
 	for _, e := range cfg.Environments {
 		environment := &Environment{Name: e.Name, ReadOnly: e.ReadOnly, Guarded: e.Guarded}

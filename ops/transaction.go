@@ -130,16 +130,47 @@ func (t *Transaction) WouldAcknowledge() *report.Count {
 	return &report.Count{Value: int64(len(t.t.Receives)), Exact: true}
 }
 
-// Messages lists the sends, and then the receives.
-func (t *Transaction) Messages() []HeldMessage {
-	var held []HeldMessage
-	for _, m := range t.t.Sends {
-		held = append(held, HeldMessage{"WOULD_ADD", &Message{Message: mask.Show(m)}})
+// HeldMessages lists a transaction's sends, and then its receives. InDoubt has checked the caller.
+func (s *Service) HeldMessages(ctx context.Context, c policy.Caller, t *Transaction, keepMasked bool) ([]HeldMessage, error) {
+	messages := slices.Concat(t.t.Sends, t.t.Receives)
+	byAddress := map[string][]int{}
+	for i, m := range messages {
+		address := broker.BareAddress(m.Address)
+		byAddress[address] = append(byAddress[address], i)
 	}
-	for _, m := range t.t.Receives {
-		held = append(held, HeldMessage{"WOULD_ACKNOWLEDGE", &Message{Message: mask.Show(m)}})
+	held := make([]HeldMessage, len(messages))
+	for address, places := range byAddress {
+		var some []broker.Message
+		for _, i := range places {
+			some = append(some, messages[i])
+		}
+		shown, err := s.showHeld(ctx, c, t, address, some, keepMasked)
+		if err != nil {
+			return nil, err
+		}
+		for n, i := range places {
+			if held[i] = (HeldMessage{"WOULD_ADD", &Message{Message: shown[n]}}); i >= len(t.t.Sends) {
+				held[i].Direction = "WOULD_ACKNOWLEDGE"
+			}
+		}
 	}
-	return held
+	return held, nil
+}
+
+// showHeld shows those of a transaction's messages that were sent to one address.
+func (s *Service) showHeld(ctx context.Context, c policy.Caller, t *Transaction, address string, messages []broker.Message, keepMasked bool) ([]mask.Message, error) {
+	look, err := s.sightOf(c, t.site, broker.QueueRef{Address: address}, keepMasked)
+	if err != nil {
+		return nil, err
+	}
+	var to broker.Address
+	if len(look.view.Rules) > 0 {
+		if to, err = t.site.conn.Reader.Address(ctx, address); err != nil && !report.Is(err, report.NotFound) {
+			return nil, err
+		}
+	}
+	look.detail["xid"] = t.t.XID
+	return look.show(ctx, messages, func(m broker.Message) mask.Cover { return look.view.Held(to.Queues, m) })
 }
 
 // Notices says how far its time can be trusted.

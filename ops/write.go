@@ -10,6 +10,7 @@ import (
 
 	"fletch/audit"
 	"fletch/broker"
+	"fletch/mask"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -89,6 +90,11 @@ type write struct {
 	rights *policy.Rights
 	site   *site
 	place  policy.Place
+	// view is set by the time of input, if there is a site.
+	view mask.View
+	// rules names the masking rules that are involved, and covering is those over what the write sends elsewhere.
+	rules    []string
+	covering mask.Rules
 	// reader and queue are set by the time of prepare, where the target has them.
 	reader  *broker.Reader
 	queue   broker.Queue
@@ -108,6 +114,10 @@ func (w *write) notify(notices ...report.Notice) {
 			w.notices = append(w.notices, notice)
 		}
 	}
+}
+
+func (w *write) involve(rules ...string) {
+	w.rules = slices.Compact(slices.Sorted(slices.Values(append(w.rules, rules...))))
 }
 
 // write is the write gate, and the only way to a broker's Writer. No record, no action.
@@ -153,7 +163,7 @@ func (s *Service) write(ctx context.Context, c policy.Caller, r request) Result 
 	return result
 }
 
-// check runs the gate's checks in their order: permission, read-only, input,
+// check runs the gate's checks in their order: permission, read-only, input, masking,
 // what the broker can do, and whether messages would be lost.
 func (s *Service) check(ctx context.Context, w *write) (act, error) {
 	s.name(w)
@@ -174,10 +184,17 @@ func (s *Service) check(ctx context.Context, w *write) (act, error) {
 	if refusal := w.action.admit(permitted, w.site, w.place); refusal != nil {
 		return nil, refusal
 	}
+	if w.site != nil {
+		w.view = s.view(w.rights, w.site)
+	}
 	if w.input != nil {
 		if err := w.input(w); err != nil {
 			return nil, err
 		}
+	}
+	if bound, refusal := w.action.masking(w.view, broker.QueueRef{Name: w.place.Queue, Address: w.place.Address}); refusal != nil {
+		w.involve(bound.Names()...)
+		return nil, refusal
 	}
 	if refusal := w.action.supported(w.site); refusal != nil {
 		return nil, refusal

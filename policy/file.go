@@ -1,14 +1,11 @@
 package policy
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/jmoiron/sqlx"
 
 	"fletch/config"
 )
@@ -16,6 +13,7 @@ import (
 // File is the contents of a policy file.
 type File struct {
 	Grants []Grant
+	Rules  []Rule
 }
 
 // filePattern is a pattern that is * when its key is left out. An empty one
@@ -48,6 +46,7 @@ func ParseFile(name string, data []byte) (File, error) {
 			Queue       filePattern `yaml:"queue"`
 			ExpiresAt   *time.Time  `yaml:"expiresAt"`
 		} `yaml:"grants"`
+		Rules []writtenRule `yaml:"maskingRules"`
 	}
 	lines, err := config.Decode(name, data, &written)
 	if err != nil {
@@ -74,79 +73,72 @@ func ParseFile(name string, data []byte) (File, error) {
 		firstLine[g.key()] = lines.Line(path)
 		file.Grants = append(file.Grants, g)
 	}
+	ruleLine := map[string]int{}
+	for i, w := range written.Rules {
+		r, path := w.rule(), fmt.Sprintf("maskingRules[%d]", i)
+		if fault := r.Check(); fault != nil {
+			faults = append(faults, lines.Errorf(path+"."+fault.Field, "%s", fault.Message))
+		} else if line, twice := ruleLine[r.Name]; twice {
+			faults = append(faults, lines.Errorf(path, "Line %d already has a rule named %q. Rename one of the two.", line, r.Name))
+		}
+		ruleLine[r.Name] = lines.Line(path)
+		file.Rules = append(file.Rules, r)
+	}
 	return file, errors.Join(faults...)
+}
+
+type writtenRule struct {
+	Name         string      `yaml:"name"`
+	Environment  filePattern `yaml:"environment"`
+	Broker       filePattern `yaml:"broker"`
+	Queue        string      `yaml:"queue"`
+	FollowOrigin *bool       `yaml:"followOrigin"`
+	Fields       []struct {
+		Kind   string `yaml:"kind"`
+		Path   string `yaml:"path"`
+		Method string `yaml:"method"`
+	} `yaml:"fields"`
+}
+
+func (w writtenRule) rule() Rule {
+	r := Rule{Name: w.Name, Environment: w.Environment.orAll(), Broker: w.Broker.orAll(), Queue: w.Queue, FollowOrigin: w.FollowOrigin == nil || *w.FollowOrigin}
+	for _, f := range w.Fields {
+		r.Fields = append(r.Fields, Field{FieldKind(strings.ToUpper(f.Kind)), f.Path, cmp.Or(Method(strings.ToUpper(f.Method)), Redact)})
+	}
+	return r
 }
 
 // String writes the file as YAML that ParseFile reads back the same.
 func (f File) String() string {
-	if len(f.Grants) == 0 {
-		return "grants: []\n"
-	}
 	var text strings.Builder
-	text.WriteString("grants:\n")
-	for _, g := range f.Grants {
-		fmt.Fprintf(&text, "  - subject: %s\n    role: %s\n", strconv.Quote(g.Subject), g.Role)
-		for _, scope := range g.scopes() {
+	list := func(key string, length int) {
+		if text.WriteString(key + ":"); length == 0 {
+			text.WriteString(" []")
+		}
+		text.WriteString("\n")
+	}
+	scopes := func(scopes []scopeText) {
+		for _, scope := range scopes {
 			if scope.text != "*" {
-				fmt.Fprintf(&text, "    %s: %s\n", scope.key, strconv.Quote(scope.text))
+				fmt.Fprintf(&text, "    %s: %q\n", scope.key, scope.text)
 			}
 		}
-		if !g.ExpiresAt.IsZero() {
+	}
+	list("grants", len(f.Grants))
+	for _, g := range f.Grants {
+		fmt.Fprintf(&text, "  - subject: %q\n    role: %s\n", g.Subject, g.Role)
+		if scopes(g.scopes()); !g.ExpiresAt.IsZero() {
 			fmt.Fprintf(&text, "    expiresAt: %s\n", g.ExpiresAt.UTC().Format(time.RFC3339Nano))
 		}
 	}
+	list("maskingRules", len(f.Rules))
+	for _, r := range f.Rules {
+		fmt.Fprintf(&text, "  - name: %q\n", r.Name)
+		scopes([]scopeText{{"environment", r.Environment}, {"broker", r.Broker}})
+		fmt.Fprintf(&text, "    queue: %q\n    followOrigin: %t\n    fields:\n", r.Queue, r.FollowOrigin)
+		for _, field := range r.Fields {
+			fmt.Fprintf(&text, "      - {kind: %s, path: %q, method: %s}\n", field.Kind, field.Path, field.Method)
+		}
+	}
 	return text.String()
-}
-
-// Changes is what it takes to make the stored policy match a file.
-type Changes struct {
-	// Put holds the file's grants that are new, or that have another end.
-	Put []Grant
-	// Extra holds the stored grants that the file lacks. Pruning deletes them.
-	Extra []Grant
-}
-
-// Compare works out what applying the file would change.
-func (p *Policy) Compare(ctx context.Context, f File) (Changes, error) {
-	stored, err := p.storedGrants(ctx)
-	if err != nil {
-		return Changes{}, err
-	}
-	unmatched := map[grantKey]Grant{}
-	for _, g := range stored {
-		unmatched[g.key()] = g
-	}
-	var changes Changes
-	for _, g := range f.Grants {
-		if old, ok := unmatched[g.key()]; !ok || !old.ExpiresAt.Equal(g.ExpiresAt) {
-			changes.Put = append(changes.Put, g)
-		}
-		delete(unmatched, g.key())
-	}
-	for _, g := range stored {
-		if _, extra := unmatched[g.key()]; extra {
-			changes.Extra = append(changes.Extra, g)
-		}
-	}
-	return changes, nil
-}
-
-// Apply makes the changes, all or nothing.
-func (p *Policy) Apply(ctx context.Context, changes Changes, prune bool) error {
-	return p.change(ctx, func(tx *sqlx.Tx) error {
-		for _, g := range changes.Put {
-			if _, err := putGrant(tx, g); err != nil {
-				return err
-			}
-		}
-		if !prune {
-			return nil
-		}
-		for _, g := range changes.Extra {
-			if err := deleteGrant(tx, g.ID); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }

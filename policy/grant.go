@@ -79,16 +79,23 @@ func (g Grant) Check() *report.Error {
 	case !slices.Contains(grantable(), g.Role):
 		return invalid("role", "%q is no role or permission. Choose one of: %s.", g.Role, strings.Join(grantable(), ", "))
 	}
-	for _, scope := range g.scopes() {
+	if fault := checkScopes(g.scopes()); fault != nil {
+		return fault
+	}
+	if g.Role == string(AccessManage) && !g.Everywhere() {
+		return invalid("role", "%s counts only when environment, broker and queue are all *. Leave those out, or choose another role.", AccessManage)
+	}
+	return nil
+}
+
+func checkScopes(scopes []scopeText) *report.Error {
+	for _, scope := range scopes {
 		if err := pattern.Check(scope.text); err != nil {
 			return invalid(scope.key, "%v", err)
 		}
 		if len(scope.text) > longestName {
 			return invalid(scope.key, "The %s pattern is longer than %d bytes. Shorten it with a *.", scope.key, longestName)
 		}
-	}
-	if g.Role == string(AccessManage) && !g.Everywhere() {
-		return invalid("role", "%s counts only when environment, broker and queue are all *. Leave those out, or choose another role.", AccessManage)
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package policy knows who is calling and what they may do: tokens, grants,
-// and the roles that Casbin expands.
+// the roles that Casbin expands, and the masking rules.
 package policy
 
 import (
@@ -35,6 +35,9 @@ type snapshot struct {
 	enforcer     *enforcer
 	tokensByName map[string]Token
 	tokensByHash map[string]Token
+	rules        []Rule
+	// untouched is set while there is no grant, and has never been a token.
+	untouched bool
 	// rights remembers each caller's *Rights, by their subjects.
 	rights sync.Map
 }
@@ -64,7 +67,7 @@ func (p *Policy) Follow(ctx context.Context, log *slog.Logger) {
 			err = p.storeTokenUses(ctx)
 		}
 		if err != nil && !failing && ctx.Err() == nil {
-			log.Error("the database fails; the grants and tokens last read stay in force", "error", err)
+			log.Error("the database fails; the grants, tokens and rules last read stay in force", "error", err)
 		}
 		failing = err != nil
 	}
@@ -88,6 +91,12 @@ func (p *Policy) reload(ctx context.Context) error {
 	}
 	if next.enforcer, err = newEnforcer(grants); err != nil {
 		return err
+	}
+	if next.rules, err = p.Rules(ctx); err != nil {
+		return err
+	}
+	if err := p.db.Get(ctx, &next.untouched, "SELECT NOT EXISTS (SELECT 1 FROM tokens) AND NOT EXISTS (SELECT 1 FROM grants)"); err != nil {
+		return fmt.Errorf("read the policy: %w", err)
 	}
 	tokens, err := p.Tokens(ctx)
 	if err != nil {
@@ -148,5 +157,5 @@ func (p *Policy) Rights(c Caller) (*Rights, error) {
 	return rights, nil
 }
 
-// Untouched reports whether no token or grant has ever been made.
-func (p *Policy) Untouched() bool { return p.current.Load().revision == 0 }
+// Untouched reports whether there is no grant, and has never been a token.
+func (p *Policy) Untouched() bool { return p.current.Load().untouched }

@@ -16,6 +16,7 @@ const (
 	Forbidden         Code = "FORBIDDEN"
 	ReadOnly          Code = "READ_ONLY"
 	ReasonRequired    Code = "REASON_REQUIRED"
+	Masked            Code = "MASKED"
 	InvalidInput      Code = "INVALID_INPUT"
 	InvalidSelector   Code = "INVALID_SELECTOR"
 	NotFound          Code = "NOT_FOUND"

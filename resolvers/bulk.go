@@ -16,6 +16,10 @@ func (r bulkActionFields) Abilities(ctx context.Context, a *bulk.Action) ([]*ops
 	return pointers(r.ops.BulkActionAbilities(Caller(ctx), a))
 }
 
+func (r bulkActionFields) Selector(_ context.Context, a *bulk.Action) (*string, error) {
+	return r.ops.BulkSelector(a), nil
+}
+
 func (r query) BulkAction(ctx context.Context, id string) (*bulk.Action, error) {
 	return r.ops.BulkAction(ctx, Caller(ctx), id)
 }

@@ -34,3 +34,11 @@ func (r mutation) DivertUpdate(ctx context.Context, brokerName, name string, inp
 func (r mutation) DivertDelete(ctx context.Context, brokerName, name string, reason *string, dryRun bool) (*ops.Result, error) {
 	return new(r.ops.DeleteDivert(ctx, Caller(ctx), brokerName, name, options(reason, dryRun))), nil
 }
+
+type divertFields root
+
+func (r root) Divert() graph.DivertResolver { return divertFields(r) }
+
+func (r divertFields) Filter(ctx context.Context, d *ops.Divert) (*string, error) {
+	return r.ops.DivertFilterText(Caller(ctx), d)
+}

@@ -13,12 +13,12 @@ type messageFields root
 
 func (r root) Message() graph.MessageResolver { return messageFields(r) }
 
-func (r queueFields) Messages(ctx context.Context, q *ops.Queue, selector *string, page, pageSize int) (*ops.MessagePage, error) {
-	return r.ops.Browse(ctx, Caller(ctx), q, orZero(selector), page, pageSize)
+func (r queueFields) Messages(ctx context.Context, q *ops.Queue, selector *string, page, pageSize int, keepMasked bool) (*ops.MessagePage, error) {
+	return r.ops.Browse(ctx, Caller(ctx), q, ops.Selection{Selector: orZero(selector), KeepMasked: keepMasked}, page, pageSize)
 }
 
-func (r queueFields) Message(ctx context.Context, q *ops.Queue, id string, timestamp *time.Time) (*ops.Message, error) {
-	return r.ops.Message(ctx, Caller(ctx), q, id, orZero(timestamp))
+func (r queueFields) Message(ctx context.Context, q *ops.Queue, id string, timestamp *time.Time, keepMasked bool) (*ops.Message, error) {
+	return r.ops.Message(ctx, Caller(ctx), q, id, orZero(timestamp), keepMasked)
 }
 
 func (r messageFields) Abilities(ctx context.Context, m *ops.Message) ([]*ops.Ability, error) {
@@ -53,12 +53,12 @@ func (r mutation) MessagePublish(ctx context.Context, input ops.PublishInput, re
 	return new(r.ops.Publish(ctx, Caller(ctx), input, options(reason, dryRun))), nil
 }
 
-func (r queueFields) Scheduled(ctx context.Context, q *ops.Queue, page, pageSize int) (*ops.MessagePage, error) {
-	return r.ops.Listed(ctx, Caller(ctx), q, broker.Scheduled, page, pageSize)
+func (r queueFields) Scheduled(ctx context.Context, q *ops.Queue, page, pageSize int, keepMasked bool) (*ops.MessagePage, error) {
+	return r.ops.Listed(ctx, Caller(ctx), q, broker.Scheduled, page, pageSize, keepMasked)
 }
 
-func (r queueFields) InFlight(ctx context.Context, q *ops.Queue, page, pageSize int) (*ops.MessagePage, error) {
-	return r.ops.Listed(ctx, Caller(ctx), q, broker.InFlight, page, pageSize)
+func (r queueFields) InFlight(ctx context.Context, q *ops.Queue, page, pageSize int, keepMasked bool) (*ops.MessagePage, error) {
+	return r.ops.Listed(ctx, Caller(ctx), q, broker.InFlight, page, pageSize, keepMasked)
 }
 
 func (r mutation) MessageDeliverNow(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {

@@ -25,6 +25,10 @@ func (r query) Queue(ctx context.Context, brokerName, name string) (*ops.Queue, 
 	return r.ops.Queue(ctx, Caller(ctx), brokerName, name)
 }
 
+func (r queueFields) Filter(ctx context.Context, q *ops.Queue) (*string, error) {
+	return r.ops.QueueFilterText(Caller(ctx), q)
+}
+
 func (r queueFields) Paused(ctx context.Context, q *ops.Queue) (*bool, error) {
 	paused, err := r.ops.Paused(ctx, Caller(ctx), q)
 	return &paused, err

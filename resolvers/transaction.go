@@ -7,9 +7,17 @@ import (
 	"fletch/ops"
 )
 
-type transactionsFields root
+type (
+	transactionsFields root
+	transactionFields  root
+)
 
 func (r root) Transactions() graph.TransactionsResolver { return transactionsFields(r) }
+func (r root) Transaction() graph.TransactionResolver   { return transactionFields(r) }
+
+func (r transactionFields) Messages(ctx context.Context, t *ops.Transaction, keepMasked bool) ([]*ops.HeldMessage, error) {
+	return pointers(r.ops.HeldMessages(ctx, Caller(ctx), t, keepMasked))
+}
 
 func (r brokerFields) Transactions(ctx context.Context, b *ops.Broker) (*ops.Transactions, error) {
 	return r.ops.Transactions(ctx, Caller(ctx), b)

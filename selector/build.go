@@ -1,6 +1,9 @@
 package selector
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // Equals selects messages whose property is the String value. Like every
 // function here it takes the name as it is, and translates no JMS name.
@@ -114,4 +117,10 @@ func Fails(s Selector) Selector {
 		return Selector{root: boolean(!matches)}
 	}
 	return Selector{root: operator(equalNode, "<>", boolean(true), s.root), convert: s.convert}
+}
+
+// Glob selects messages whose property is a String that fits the glob, in which * stands for any run of characters.
+func Glob(name, glob string) Selector {
+	like := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_", "*", "%").Replace(glob)
+	return Selector{root: operator(likeNode, "LIKE", leaf(nameNode, name), leaf(stringNode, like), leaf(stringNode, "!"))}
 }

@@ -43,7 +43,7 @@ func open(ctx context.Context, path string) (*DB, error) {
 		return nil, fmt.Errorf("%w; set `database` to a file in a folder that exists and that fletch may write to", err)
 	}
 
-	writer, err := connect(path, 1, url.Values{"_txlock": {"immediate"}, "_pragma": {"synchronous(FULL)"}})
+	writer, err := connect(path, 1, url.Values{"_txlock": {"immediate"}, "_pragma": {"synchronous(FULL)", "secure_delete(ON)"}})
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +74,12 @@ func connect(path string, connections int, options url.Values) (*sqlx.DB, error)
 func (db *DB) Close() error {
 	db.commits.stop()
 	return errors.Join(db.readers.Close(), db.writer.Close())
+}
+
+// Scrub rids the database's files of what has been erased, which its log still
+// holds. It gives up while others read, and the log is then overwritten in time.
+func (db *DB) Scrub(ctx context.Context) {
+	_, _ = db.writer.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
 }
 
 // Ping reports whether the database can be read.

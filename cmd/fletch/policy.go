@@ -10,8 +10,8 @@ import (
 )
 
 type policyCommand struct {
-	Apply  policyApplyCommand  `cmd:"" help:"Make the grants match a file, all or nothing."`
-	Export policyExportCommand `cmd:"" help:"Print the grants as a file that apply reads."`
+	Apply  policyApplyCommand  `cmd:"" help:"Make the grants and masking rules match a file, all or nothing."`
+	Export policyExportCommand `cmd:"" help:"Print the grants and masking rules as a file that apply reads."`
 }
 
 type policyApplyCommand struct {
@@ -40,18 +40,19 @@ func (c policyApplyCommand) Run(ctx context.Context) error {
 }
 
 func (c policyApplyCommand) describe(changes policy.Changes) {
-	for _, g := range changes.Put {
-		fmt.Println("+ grant", g)
+	put, extra := changes.Put.Lines(), changes.Extra.Lines()
+	for _, line := range put {
+		fmt.Println("+", line)
 	}
-	for _, g := range changes.Extra {
+	for _, line := range extra {
 		if c.Prune {
-			fmt.Println("- grant", g)
+			fmt.Println("-", line)
 		} else {
-			fmt.Println("  not in the file, and kept without --prune: grant", g)
+			fmt.Println("  not in the file, and kept without --prune:", line)
 		}
 	}
 	switch {
-	case len(changes.Put) == 0 && (len(changes.Extra) == 0 || !c.Prune):
+	case len(put) == 0 && (len(extra) == 0 || !c.Prune):
 		fmt.Println("Nothing to change.")
 	case c.DryRun:
 		fmt.Println("This was a dry run: nothing was changed.")
@@ -66,11 +67,11 @@ type policyExportCommand struct {
 
 func (c policyExportCommand) Run(ctx context.Context) error {
 	return c.withDatabase(ctx, func(service *ops.Service) error {
-		grants, err := service.Grants(ctx, localCaller())
+		stored, err := service.StoredPolicy(ctx, localCaller())
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Print(policy.File{Grants: grants})
+		_, err = fmt.Print(stored)
 		return err
 	})
 }

@@ -1,0 +1,76 @@
+package broker
+
+import "context"
+
+// Routes is the ways by which a broker sends messages on by itself.
+type Routes struct {
+	// sinks has each queue's dead-letter and expiry addresses.
+	sinks   map[QueueRef][]string
+	diverts []Divert
+}
+
+// Routes reads two attributes of every queue, and the diverts. It takes no lock.
+func (r *Reader) Routes(ctx context.Context) (Routes, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return Routes{}, err
+	}
+	read, err := readAll[struct{ DeadLetterAddress, ExpiryAddress string }](ctx, r.c.read, id.queues(anyValue, anyValue), []string{"DeadLetterAddress", "ExpiryAddress"})
+	routes := Routes{sinks: map[QueueRef][]string{}}
+	for name, q := range read {
+		routes.sinks[refOf(name)] = []string{BareAddress(q.DeadLetterAddress), BareAddress(q.ExpiryAddress)}
+	}
+	if err == nil {
+		routes.diverts, err = r.Diverts(ctx)
+	}
+	return routes, err
+}
+
+// Queues lists those of the broker's queues that keep accepts.
+func (r Routes) Queues(keep func(QueueRef) bool) []QueueRef {
+	var queues []QueueRef
+	for q := range r.sinks {
+		if keep(q) {
+			queues = append(queues, q)
+		}
+	}
+	return queues
+}
+
+// From lists the queues that start accepts, and those that a message sent to such a
+// queue or address can reach by being dead-lettered, expired or diverted, however often.
+func (r Routes) From(start func(QueueRef) bool) []QueueRef {
+	queues, reached := r.Queues(start), map[string]bool{}
+	for _, d := range r.diverts {
+		if source := (QueueRef{Name: d.SourceAddress, Address: d.SourceAddress}); start(source) {
+			queues = append(queues, source)
+		}
+	}
+	for len(queues) > 0 {
+		fresh := map[string]bool{}
+		for _, q := range queues {
+			r.reach(q.Address, reached, fresh)
+			for _, sink := range r.sinks[q] {
+				r.reach(sink, reached, fresh)
+			}
+		}
+		queues = r.Queues(func(q QueueRef) bool { return fresh[q.Address] })
+	}
+	return r.Queues(func(q QueueRef) bool { return reached[q.Address] })
+}
+
+// reach adds an address, and those that it is diverted to, to both sets.
+func (r Routes) reach(address string, reached, fresh map[string]bool) {
+	if reached[address] {
+		return
+	}
+	reached[address], fresh[address] = true, true
+	for _, d := range r.diverts {
+		if !d.Takes(address) {
+			continue
+		}
+		for _, to := range d.Targets() {
+			r.reach(BareAddress(to), reached, fresh)
+		}
+	}
+}

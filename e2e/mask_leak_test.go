@@ -1,0 +1,173 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/Azure/go-amqp"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"fletch/graph"
+	"fletch/localbroker"
+)
+
+// marker is planted in every hidden place. Its Base64 is searched for too.
+const marker = "MARKER4111ab"
+
+func markedCore() message {
+	return message{Text: `{"card":{"n":"` + marker + `"},"deep":[{"pin":"` + marker + `"}]}`, Properties: vars{
+		"card": marker, "raw": []byte(marker), "_AMQ_GROUP_ID": marker, "JMSCorrelationID": marker, "JMSType": marker,
+		"NATIVE_MESSAGE_ID": marker, "_AMQ_VALIDATED_USER": marker, "mqtt.ordered.user.property.0.card": marker,
+	}}
+}
+
+func markedAMQP() *amqp.Message {
+	return &amqp.Message{
+		Data:                  [][]byte{[]byte(markedCore().Text)},
+		Header:                &amqp.MessageHeader{Durable: true, Priority: 4},
+		Properties:            &amqp.MessageProperties{MessageID: marker, UserID: []byte(marker), CorrelationID: marker, Subject: new(marker), GroupID: new(marker), ReplyTo: new(marker)},
+		Annotations:           amqp.Annotations{"x-opt-secret": marker, "x-opt-SECRET-TOO": marker},
+		ApplicationProperties: vars{"card": marker, "raw": []byte(marker)},
+	}
+}
+
+// plantMarkers leaves marked messages of both protocols at every stage, and returns the queues and a transaction.
+func plantMarkers(t *testing.T) (prefix string, queues []string, xid string) {
+	prefix, dead := unique("leak"), newQueue(t)
+	check(t, artemis.SetAddressSettings(t.Context(), prefix+".#", vars{"deadLetterAddress": dead}))
+	plant := func(stage string) string {
+		queue := createQueue(t, localbroker.Queue{Name: prefix + "." + stage, Filter: "card = '" + marker + "'"})
+		core, other := markedCore(), markedAMQP()
+		if stage == "scheduled" {
+			core, other.Annotations["x-opt-delivery-time"] = scheduled(core), time.Now().Add(time.Hour).UnixMilli()
+		}
+		send(t, queue, core)
+		check(t, artemis.SendAMQP(t.Context(), queue, other))
+		awaitDepth(t, queue, 2)
+		queues = append(queues, queue)
+		return queue
+	}
+
+	waiting := plant("waiting")
+	for _, body := range []message{{Text: marker}, {Bytes: []byte("\xff\xff\xff" + marker)}, {Text: `{"card":"` + strings.Repeat(marker, 30)}, {Text: marker, Type: localbroker.TypeMap}} {
+		body.Properties = markedCore().Properties
+		send(t, waiting, body)
+	}
+	plant("scheduled")
+	hold(t, plant("flight"), 2)
+	deadLetterAll(t, plant("failed"))
+	awaitDepth(t, dead, 2)
+	held := plant("held")
+	return prefix, append(queues, dead), prepare(t, localbroker.Branch{Queue: held, Receives: 2, Address: held, Sends: []message{markedCore()}})
+}
+
+// walk writes documents that together select every field of every type that a
+// query can reach. It fails on a field whose arguments it cannot fill in.
+type walk struct {
+	t *testing.T
+	// arguments holds the alternatives to pass to a field, by Type.field.
+	arguments map[string][]string
+}
+
+// hubs lead to each other, so each is selected from only by its own entrances.
+var hubs = []string{"Broker", "Queue", "Address", "Environment"}
+
+func (w *walk) documents() (all []string) {
+	types := graph.Schema().Types
+	entrances := map[string][]string{"Query": {"{ %s }"}, "Environment": {"{ environments { %s } }"}, "Broker": {"{ brokers { %s } }"}}
+	for _, arguments := range w.arguments["Query.queue"] {
+		entrances["Queue"] = append(entrances["Queue"], "{ queue"+arguments+" { %s } }")
+		entrances["Address"] = append(entrances["Address"], "{ queue"+arguments+" { address { %s } } }")
+	}
+	for name, ways := range entrances {
+		for _, selection := range w.selections(types[name]) {
+			for _, way := range ways {
+				all = append(all, fmt.Sprintf(way, selection))
+			}
+		}
+	}
+	return all
+}
+
+// selections has one for each field and each alternative of its arguments, with all that lies below it.
+func (w *walk) selections(of *ast.Definition) (all []string) {
+	for _, f := range of.Fields {
+		if strings.HasPrefix(f.Name, "__") {
+			continue
+		}
+		var below string
+		if result := graph.Schema().Types[f.Type.Name()]; slices.Contains(hubs, result.Name) {
+			below = " { name }"
+		} else if !result.IsLeafType() {
+			below = " { " + strings.Join(w.selections(result), " ") + " }"
+		}
+		alternatives := w.arguments[of.Name+"."+f.Name]
+		if needs := slices.ContainsFunc(f.Arguments, func(a *ast.ArgumentDefinition) bool { return a.Type.NonNull && a.DefaultValue == nil }); alternatives == nil && needs {
+			w.t.Fatalf("give the leak test arguments for %s.%s", of.Name, f.Name)
+		} else if alternatives == nil {
+			alternatives = []string{""}
+		}
+		for _, arguments := range alternatives {
+			all = append(all, f.Name+arguments+below)
+		}
+	}
+	return all
+}
+
+func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T) {
+	t.Parallel()
+	prefix, queues, xid := plantMarkers(t)
+	c := ownServer(t)
+	fields := []vars{inBody("card"), inBody("$..pin")}
+	for _, name := range []string{"card", "raw", "userID", "JMSXGroupID", "correlationId", "JMSType", "JMSXUserID", "JMSReplyTo", "x-opt-secret", "_AMQ_SECRET_TOO"} {
+		fields = append(fields, inProperty(name))
+	}
+	c.rule("cards", prefix+".#", fields...)
+	desk := c.seeing("*")
+	action := desk.finish("bulkChangePriority", desk.where(queues[0], "card = '"+marker+"'"), vars{"priority": 5}).at("id")
+	c.awaitListed(map[string]int{queues[0]: 6})
+
+	filter := "(filter: {names: " + asJSON(queues) + "}"
+	w := &walk{t: t, arguments: map[string][]string{
+		"Query.broker": {`(name: "open-1")`}, "Query.queues": {filter + ")"}, "Query.queueDepths": {filter + ")"}, "Query.queueHistory": {filter + ", from: 0)"},
+		"Query.bulkAction": {"(id: " + action.String() + ")"}, "Query.auditEntry": {"(id: 1)"},
+		"Broker.addresses": {"(name: " + asJSON(prefix+".*") + ")"}, "Broker.divert": {`(name: "none")`}, "Broker.transaction": {"(xid: " + asJSON(xid) + ")"},
+		"Queue.countByProperty": {`(property: "card")`, `(property: "_AMQ_GROUP_ID")`, `(property: "NATIVE_MESSAGE_ID")`},
+		"Queue.messages":        {"", `(selector: "card LIKE 'MARK%'")`},
+		"Queue.search":          {`(text: "MARK")`, `(text: "card")`},
+	}}
+	for _, queue := range queues {
+		w.arguments["Query.queue"] = append(w.arguments["Query.queue"], fmt.Sprintf(`(broker: "open-1", name: %q)`, queue))
+	}
+	w.arguments["Query.queueDepth"] = []string{fmt.Sprintf(`(broker: "open-1", queue: %q)`, queues[0])}
+	for _, id := range []string{c.messages(queues[0], "messageId").at("1.messageId").text(), scheduledID(t, queues[1]), listedID(t, queues[2], "listDeliveringMessagesAsJSON()")} {
+		w.arguments["Queue.message"] = append(w.arguments["Queue.message"], "(messageId: "+id+")")
+	}
+
+	leaks := func(text string) bool {
+		return strings.Contains(text, marker) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(marker)))
+	}
+	documents := w.documents()
+	for _, document := range documents {
+		if answer := c.send(document); leaks(answer.String()) || !answer.has("data") {
+			t.Errorf("%s\ngave %s", document, answer)
+		}
+	}
+	if metrics := c.http("GET", "/metrics", ""); leaks(string(metrics.body)) {
+		t.Errorf("the metrics are:\n%s", metrics.body)
+	}
+
+	// So that the test cannot pass for want of reaching them.
+	for _, stage := range []string{"messages { nodes", "scheduled { nodes", "inFlight { nodes", "message(", "groups", "inDoubt", "transaction(", "countByProperty"} {
+		if !slices.ContainsFunc(documents, func(document string) bool {
+			return strings.Contains(document, stage) && leaks(desk.send(document).String())
+		}) {
+			t.Errorf("even an unmasked caller finds no marker through %s", stage)
+		}
+	}
+	c.server.wantNoTrace(t, marker)
+}

@@ -1,0 +1,21 @@
+-- +goose Up
+CREATE TABLE masking_rules (
+    name          TEXT PRIMARY KEY,
+    environment   TEXT NOT NULL,
+    broker        TEXT NOT NULL,
+    queue         TEXT NOT NULL,
+    follow_origin INTEGER NOT NULL,
+    -- A JSON array of {kind, path, method}.
+    fields        TEXT NOT NULL
+) STRICT;
+
+-- What an installation makes for itself once, such as the key of its hashes.
+CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+
+-- A JSON array of names. The table repeats them, so that a search by rule has an index.
+ALTER TABLE audit_entries ADD COLUMN rules TEXT NOT NULL DEFAULT '[]';
+CREATE TABLE audit_entry_rules (
+    rule     TEXT NOT NULL,
+    entry_id INTEGER NOT NULL,
+    PRIMARY KEY (rule, entry_id)
+) STRICT, WITHOUT ROWID;
