@@ -21,6 +21,7 @@ models:
   Int: {model: fletch/graph.Int}
   Int64: {model: fletch/graph.Int64}
   DateTime: {model: fletch/graph.DateTime}
+  Duration: {model: fletch/graph.Duration}
   JSON: {model: fletch/graph.JSON}
 
   WriteResult: {model: fletch/graph.WriteResult}

@@ -52,6 +52,7 @@ type client struct {
 	answering     atomic.Pointer[spell]
 	lock          *lockQueue
 	login         loginGuard
+	traffic       trafficMeter
 
 	identity    atomic.Pointer[identity]
 	identifying chan struct{}

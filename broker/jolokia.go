@@ -91,6 +91,7 @@ func (c *client) newRequest(ctx context.Context, write bool, calls []*call) (*ht
 }
 
 func (c *client) exchange(request *http.Request, write bool) (status int, body []byte, err error) {
+	defer func(started time.Time) { c.traffic.note(write, time.Since(started), err) }(time.Now())
 	sender := c.reads
 	if write {
 		sender = c.writes

@@ -52,6 +52,17 @@ func (r *Reader) Resolutions(ctx context.Context) (Resolutions, error) {
 	return all, err
 }
 
+// CountInDoubt is for the poller: it takes no lock, and waits behind no other read.
+func (r *Reader) CountInDoubt(ctx context.Context) (int, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var prepared []string
+	err = r.c.poll(ctx, id.server.operation("listPreparedTransactions()", &prepared))
+	return len(prepared), err
+}
+
 type transactionRow struct {
 	CreationTime string `json:"creation_time"`
 	XID          string `json:"xid_as_base64"`

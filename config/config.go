@@ -13,12 +13,13 @@ import (
 type Config struct {
 	Listen string `yaml:"listen"`
 	// Database is the SQLite file. Load makes it absolute, like every other path.
-	Database     string        `yaml:"database"`
-	Environments []Environment `yaml:"environments"`
-	Poll         Poll          `yaml:"poll"`
-	Bulk         Bulk          `yaml:"bulk"`
-	Limits       Limits        `yaml:"limits"`
-	Log          Log           `yaml:"log"`
+	Database      string        `yaml:"database"`
+	Environments  []Environment `yaml:"environments"`
+	Poll          Poll          `yaml:"poll"`
+	Subscriptions Subscriptions `yaml:"subscriptions"`
+	Bulk          Bulk          `yaml:"bulk"`
+	Limits        Limits        `yaml:"limits"`
+	Log           Log           `yaml:"log"`
 }
 
 // Environment is a named group of brokers.
@@ -62,6 +63,15 @@ type Poll struct {
 	StalledAfter time.Duration `yaml:"stalledAfter,positive"`
 }
 
+// Subscriptions says how WebSockets and event streams are kept.
+type Subscriptions struct {
+	// InitTimeout is how long a new WebSocket has to sign in.
+	InitTimeout time.Duration `yaml:"initTimeout,positive"`
+	KeepAlive   time.Duration `yaml:"keepAlive,positive"`
+	// DropAfter is how long a client may leave a message untaken, or a ping unanswered.
+	DropAfter time.Duration `yaml:"dropAfter,positive"`
+}
+
 // Bulk says how bulk actions are run.
 type Bulk struct {
 	// AnswerTimeout is how long an action in one go may take before its outcome is unknown.
@@ -82,6 +92,8 @@ type Limits struct {
 	Queues int `yaml:"queues,positive"`
 	// Objects bounds the brokers, addresses and queues in one answer, however its lists are nested.
 	Objects int `yaml:"objects,positive"`
+	// HistoryRows bounds the rows of queueHistory in one answer.
+	HistoryRows int `yaml:"historyRows,positive"`
 	// LookupMessages bounds the messages read to find one by its id.
 	LookupMessages int `yaml:"lookupMessages,positive"`
 	// ListedMessages bounds the scheduled messages, those in flight and the groups that a queue is asked to list.
@@ -130,6 +142,7 @@ func Default() Config {
 			PageSize:            1000,
 			Queues:              10000,
 			Objects:             100000,
+			HistoryRows:         100000,
 			LookupMessages:      20000,
 			ListedMessages:      20000,
 			LockCalls:           25,
@@ -139,6 +152,8 @@ func Default() Config {
 			SocketSubscriptions: 200,
 			Sockets:             20000,
 		},
+		Subscriptions: Subscriptions{InitTimeout: 10 * time.Second, KeepAlive: 15 * time.Second, DropAfter: 30 * time.Second},
+
 		Log: Log{Level: slog.LevelInfo, Format: "text"},
 	}
 }

@@ -19,7 +19,7 @@ func setScalar(v reflect.Value, text string, f field) (err error) {
 	word := strings.TrimSpace(text)
 	switch into := v.Addr().Interface().(type) {
 	case *time.Duration:
-		*into, err = parseDuration(word)
+		*into, err = ParseDuration(word)
 	case *time.Time:
 		*into, err = parseTime(word)
 	case *slog.Level:
@@ -101,7 +101,8 @@ func parseSize(word string) (int64, error) {
 	return multiply(n, unit)
 }
 
-func parseDuration(word string) (time.Duration, error) {
+// ParseDuration reads a number with its unit, or a bare number of milliseconds.
+func ParseDuration(word string) (time.Duration, error) {
 	if n, err := parseInt(word); err == nil {
 		nanoseconds, err := multiply(n, int64(time.Millisecond))
 		return time.Duration(nanoseconds), err

@@ -151,6 +151,7 @@ type QueryResolver interface {
 	Queue(ctx context.Context, broker string, name string) (*ops.Queue, error)
 	QueueDepth(ctx context.Context, broker string, queue string) (*watch.Sample, error)
 	QueueDepths(ctx context.Context, filter *ops.QueueFilter, orderBy ops.QueueOrder, first *int) ([]*watch.Sample, error)
+	QueueHistory(ctx context.Context, filter ops.QueueFilter, from time.Time, to *time.Time, step *time.Duration) ([]*watch.Sample, error)
 	BulkAction(ctx context.Context, id string) (*bulk.Action, error)
 	BulkActions(ctx context.Context, filter *ops.BulkActionFilter, first int, after *string) (*ops.BulkActionPage, error)
 	AuditEntry(ctx context.Context, id string) (*audit.Entry, error)
@@ -322,6 +323,9 @@ scalar Int64
 "A moment, written as RFC 3339 in UTC with milliseconds. As input it may also be epoch milliseconds, as a number or a string."
 scalar DateTime
 
+"A length of time, such as ` + "`" + `1500ms` + "`" + `, ` + "`" + `30s` + "`" + ` or ` + "`" + `5m` + "`" + `. A bare number is milliseconds."
+scalar Duration
+
 "Any JSON value."
 scalar JSON
 
@@ -362,6 +366,20 @@ type Query {
     orderBy: QueueOrder! = DEPTH
     "How many to return. Left out: all, so that an alert misses none."
     first: Int
+  ): [QueueStats!]!
+  """
+  The samples of the last hour as flat rows, oldest first, up to ` + "`" + `limits.historyRows` + "`" + `. Needs ` + "`" + `broker.view` + "`" + `.
+  There are no rows for a time when the broker was silent, nor from before this server started.
+  """
+  queueHistory(
+    "Which queues, deleted ones included. ` + "`" + `minDepth` + "`" + ` picks those that reached it between ` + "`" + `from` + "`" + ` and ` + "`" + `to` + "`" + `."
+    filter: QueueFilter!
+    "The earliest time."
+    from: DateTime!
+    "The latest time. Left out: now."
+    to: DateTime
+    "Gives each queue at most one row in each step: its deepest sample, with the step's highest rates. Left out: every sample kept, at most one a second."
+    step: Duration
   ): [QueueStats!]!
 
   "One bulk action, under way or ended. Needs ` + "`" + `broker.view` + "`" + ` on its queue."
@@ -3965,6 +3983,44 @@ func (ec *executionContext) field_Query_queueDepths_args(ctx context.Context, ra
 		return nil, err
 	}
 	args["first"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_queueHistory_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (ops.QueueFilter, error) {
+			return ec.unmarshalNQueueFilter2fletchᚋopsᚐQueueFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "from",
+		func(ctx context.Context, v any) (time.Time, error) {
+			return ec.unmarshalNDateTime2timeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["from"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "to",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalODateTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["to"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "step",
+		func(ctx context.Context, v any) (*time.Duration, error) {
+			return ec.unmarshalODuration2ᚖtimeᚐDuration(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["step"] = arg3
 	return args, nil
 }
 
@@ -10809,6 +10865,50 @@ func (ec *executionContext) fieldContext_Query_queueDepths(ctx context.Context, 
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_queueHistory(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_queueHistory(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().QueueHistory(ctx, fc.Args["filter"].(ops.QueueFilter), fc.Args["from"].(time.Time), fc.Args["to"].(*time.Time), fc.Args["step"].(*time.Duration))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*watch.Sample) graphql.Marshaler {
+			return ec.marshalNQueueStats2ᚕᚖfletchᚋwatchᚐSampleᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_queueHistory(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_QueueStats(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_queueHistory_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query_bulkAction(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -17581,6 +17681,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_queueDepths(ctx, field)
 				})
+		case "queueHistory":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_queueHistory(ctx, field)
+				})
 		case "bulkAction":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
 				true, false,
@@ -19464,6 +19570,11 @@ func (ec *executionContext) marshalNQueue2ᚖfletchᚋopsᚐQueue(ctx context.Co
 	return ec._Queue(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNQueueFilter2fletchᚋopsᚐQueueFilter(ctx context.Context, v any) (ops.QueueFilter, error) {
+	res, err := ec.unmarshalInputQueueFilter(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNQueueInput2fletchᚋopsᚐQueueInput(ctx context.Context, v any) (ops.QueueInput, error) {
 	res, err := ec.unmarshalInputQueueInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -20024,6 +20135,24 @@ func (ec *executionContext) marshalODivertRoutingType2ᚖfletchᚋbrokerᚐDiver
 	_ = sel
 	_ = ctx
 	res := graphql.MarshalString(string(*v))
+	return res
+}
+
+func (ec *executionContext) unmarshalODuration2ᚖtimeᚐDuration(ctx context.Context, v any) (*time.Duration, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := UnmarshalDuration(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalODuration2ᚖtimeᚐDuration(ctx context.Context, sel ast.SelectionSet, v *time.Duration) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := MarshalDuration(*v)
 	return res
 }
 

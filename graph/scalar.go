@@ -66,8 +66,10 @@ func MarshalDateTime(t time.Time) graphql.Marshaler {
 	if t.After(lastDateTime) {
 		t = lastDateTime
 	}
-	return graphql.MarshalString(t.UTC().Format("2006-01-02T15:04:05.000Z"))
+	return graphql.MarshalString(t.UTC().Format(dateTimeLayout))
 }
+
+const dateTimeLayout = "2006-01-02T15:04:05.000Z"
 
 var lastDateTime = time.Date(9999, 12, 31, 23, 59, 59, 999_000_000, time.UTC)
 

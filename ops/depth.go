@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"iter"
 	"slices"
 
 	"fletch/broker"
@@ -47,64 +46,61 @@ func (s *Service) depths(c policy.Caller, picker *queuePicker, first *int) ([]*w
 	if err != nil {
 		return nil, err
 	}
-	all := picker.samples(rights, picker.sites(s.visibleSites(rights)))
+	sites := picker.sites(s.visibleSites(rights))
 	if first == nil {
-		return all, nil
+		return picker.all(rights, sites), nil
 	}
-	return window(all, *first, 0, s.limits.Queues)
+	return window(picker.first(*first, rights, sites), *first, 0, s.limits.Queues)
 }
 
-// WatchDepth yields a queue's sample now, and again whenever it changes. It ends
+// WatchDepth yields a queue's sample now, and again after each poll. It ends
 // with an error when the queue, or the caller's right to view it, has gone.
-func (s *Service) WatchDepth(ctx context.Context, c policy.Caller, brokerName, queue string) iter.Seq2[*watch.Sample, error] {
-	samples := s.follow(ctx, func() ([]*watch.Sample, error) {
+func (s *Service) WatchDepth(ctx context.Context, c policy.Caller, brokerName, queue string) Updates[*watch.Sample] {
+	return follow(ctx, s, func() (*watch.Sample, []*watch.Sample, error) {
 		sample, err := s.Depth(ctx, c, brokerName, queue)
 		if sample == nil && err == nil {
 			err = broker.NoQueue(brokerName, queue)
 		}
-		return []*watch.Sample{sample}, err
+		return sample, []*watch.Sample{sample}, err
 	})
-	return func(yield func(*watch.Sample, error) bool) {
-		for one, err := range samples {
-			if !yield(one[0], err) {
-				return
-			}
-		}
-	}
 }
 
-// WatchDepths yields what Depths would return now, and again whenever that changes.
-func (s *Service) WatchDepths(ctx context.Context, c policy.Caller, filter QueueFilter, order QueueOrder, first int) iter.Seq2[[]*watch.Sample, error] {
+// WatchDepths yields what Depths would return now, and again after each poll.
+func (s *Service) WatchDepths(ctx context.Context, c policy.Caller, filter QueueFilter, order QueueOrder, first int) Updates[[]*watch.Sample] {
 	picker, badFilter := newQueuePicker(filter, order)
-	return s.follow(ctx, func() ([]*watch.Sample, error) {
+	return follow(ctx, s, func() (state, shown []*watch.Sample, err error) {
 		if badFilter != nil {
-			return nil, badFilter
+			return nil, nil, badFilter
 		}
-		return s.depths(c, picker, &first)
+		shown, err = s.depths(c, picker, &first)
+		return shown, shown, err
 	})
 }
+
+// Polls returns the Poll of an update that would be made now.
+func (s *Service) Polls() int64 { return s.changes.Count() + 1 }
 
 // follow looks again after each poll, and has what it shows polled on the short
 // interval. Polls that pass while the reader is busy are skipped, not queued.
-func (s *Service) follow(ctx context.Context, look func() ([]*watch.Sample, error)) iter.Seq2[[]*watch.Sample, error] {
-	return func(yield func([]*watch.Sample, error) bool) {
+func follow[T any](ctx context.Context, s *Service, look func() (state T, shown []*watch.Sample, err error)) Updates[T] {
+	return func(yield func(Update[T], error) bool) {
 		unwatch := func() {}
 		defer func() { unwatch() }()
-		var shown []*watch.Sample
-		for first := true; ; first = false {
-			changed := s.changes.Next()
-			samples, err := look()
+		var watched []*watch.Sample
+		for {
+			changed, poll := s.changes.Next(), s.Polls()
+			state, shown, err := look()
 			if err != nil {
-				yield(samples, err)
+				yield(Update[T]{}, err)
 				return
 			}
-			if first || !slices.EqualFunc(samples, shown, (*watch.Sample).Same) {
+			if !slices.EqualFunc(shown, watched, sameQueue) {
 				before := unwatch
-				unwatch = s.watch(samples)
+				unwatch, watched = s.watch(shown), shown
 				before()
-				if shown = samples; !yield(samples, nil) {
-					return
-				}
+			}
+			if !yield(Update[T]{State: state, About: About{Poll: poll}}, nil) {
+				return
 			}
 			select {
 			case <-changed:
@@ -114,6 +110,8 @@ func (s *Service) follow(ctx context.Context, look func() ([]*watch.Sample, erro
 		}
 	}
 }
+
+func sameQueue(a, b *watch.Sample) bool { return a.Name == b.Name && a.Broker == b.Broker }
 
 func (s *Service) watch(samples []*watch.Sample) (unwatch func()) {
 	names := map[string][]string{}

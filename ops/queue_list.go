@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 
+	"fletch/broker"
 	"fletch/pattern"
 	"fletch/policy"
 	"fletch/report"
@@ -60,7 +63,7 @@ func (s *Service) Queues(ctx context.Context, c policy.Caller, filter QueueFilte
 				"The queues of broker %q are missing from this list, or shown with their last known values. %s", at.name, why.Message))
 		}
 	}
-	all := picker.samples(rights, sites)
+	all := picker.all(rights, sites)
 	page, err := window(all, first, offset, s.limits.Queues)
 	if err == nil {
 		page, err = counted(ctx, page)
@@ -98,19 +101,38 @@ func (p *queuePicker) sites(visible []*site) []*site {
 	return slices.DeleteFunc(visible, func(at *site) bool { return !p.environments.has(at.environment.Name) || !p.brokers.has(at.name) })
 }
 
-// samples returns, in order, the samples that are picked and that the caller may view.
-func (p *queuePicker) samples(rights *policy.Rights, sites []*site) []*watch.Sample {
-	var picked []*watch.Sample
+// all returns, in order, the samples that are picked and that the caller may view.
+func (p *queuePicker) all(rights *policy.Rights, sites []*site) []*watch.Sample {
+	return p.first(math.MaxInt, rights, sites)
+}
+
+// first returns the first n of all. It sorts only the candidates: most queues
+// are ruled out by one comparison with the last of the n best so far.
+func (p *queuePicker) first(n int, rights *policy.Rights, sites []*site) []*watch.Sample {
+	if n <= 0 {
+		return nil
+	}
+	var best []*watch.Sample
+	var last *watch.Sample
 	for _, at := range sites {
 		visible := at.queues(rights, policy.BrokerView)
-		for _, s := range at.poller.Samples() {
-			if s.Depth >= p.minDepth && (p.includeInternal || !s.Internal) && p.names.has(s.Name) && visible.Has(s.Name, s.Address) {
-				picked = append(picked, s)
+		for s := range at.poller.Each() {
+			if s.Depth < p.minDepth || last != nil && p.compare(s, last) > 0 || !p.picks(visible, &s.Queue) {
+				continue
+			}
+			if best = append(best, s); len(best)/2 >= n {
+				slices.SortFunc(best, p.compare)
+				best, last = best[:n], best[n-1]
 			}
 		}
 	}
-	slices.SortFunc(picked, p.compare)
-	return picked
+	slices.SortFunc(best, p.compare)
+	return best[:min(n, len(best))]
+}
+
+// picks applies all of the filter but its depth.
+func (p *queuePicker) picks(visible policy.Queues, q *broker.Queue) bool {
+	return (p.includeInternal || !q.Internal) && p.names.has(q.Name) && visible.Has(q.Name, q.Address)
 }
 
 func (p *queuePicker) compare(a, b *watch.Sample) int {
@@ -131,7 +153,10 @@ func (p *queuePicker) compare(a, b *watch.Sample) int {
 	if byNumber != 0 {
 		return byNumber
 	}
-	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Broker, b.Broker))
+	if byName := strings.Compare(a.Name, b.Name); byName != 0 {
+		return byName
+	}
+	return strings.Compare(a.Broker, b.Broker)
 }
 
 func rateOrLast(rate *float64) float64 {

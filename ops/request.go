@@ -13,6 +13,8 @@ import (
 type objectBudget struct {
 	limit int
 	spent atomic.Int64
+	// historyRows are counted apart, against a limit of their own.
+	historyRows atomic.Int64
 }
 
 type objectBudgetKey struct{}

@@ -32,6 +32,7 @@ type Service struct {
 	bulk        *bulk.Manager
 	bulkKeys    keyLocks
 	bulkChanges watch.Signal
+	bulkTally   bulkTally
 }
 
 // site is one configured broker.

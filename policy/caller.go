@@ -18,6 +18,8 @@ type Caller struct {
 
 	// local marks someone who has the database itself in hand.
 	local bool
+	// held is set on a caller who stands for everyone with these rights.
+	held *Rights
 }
 
 // Local returns the caller of a command that is run beside the database. It

@@ -28,7 +28,8 @@ const (
 // hold, and Rights matches those patterns itself. A test holds the two equal.
 type enforcer struct {
 	casbin *casbin.Enforcer
-	grants map[string]Grant
+	// bySubject is Casbin's policy, sorted out once and not for each of thousands of callers.
+	bySubject map[string][]Grant
 }
 
 func newEnforcer(grants []Grant) (*enforcer, error) {
@@ -51,7 +52,8 @@ func newEnforcer(grants []Grant) (*enforcer, error) {
 		}
 	}
 
-	e := &enforcer{casbin: c, grants: make(map[string]Grant, len(grants))}
+	e := &enforcer{casbin: c, bySubject: map[string][]Grant{}}
+	byID := make(map[string]Grant, len(grants))
 	for _, g := range grants {
 		if g.Permissions, err = e.permissionsOf(g.Role); err != nil {
 			return nil, err
@@ -60,9 +62,13 @@ func newEnforcer(grants []Grant) (*enforcer, error) {
 		if _, err := c.AddPolicy(g.Subject, g.Role, g.Environment, g.Broker, g.Queue, id); err != nil {
 			return nil, err
 		}
-		e.grants[id] = g
+		byID[id] = g
 	}
-	return e, nil
+	lines, err := c.GetPolicy()
+	for _, line := range lines {
+		e.bySubject[line[subjectField]] = append(e.bySubject[line[subjectField]], byID[line[idField]])
+	}
+	return e, err
 }
 
 // permissionsOf lists what a role holds. A permission holds itself.
@@ -77,19 +83,10 @@ func (e *enforcer) permissionsOf(role string) ([]Permission, error) {
 }
 
 // grantsOf lists the grants made to any of the subjects, expired ones included.
-func (e *enforcer) grantsOf(subjects []string) ([]Grant, error) {
+func (e *enforcer) grantsOf(subjects []string) []Grant {
 	var grants []Grant
 	for _, subject := range subjects {
-		if subject == "" {
-			continue // as a filter it would pick every line
-		}
-		lines, err := e.casbin.GetFilteredPolicy(subjectField, subject)
-		if err != nil {
-			return nil, err
-		}
-		for _, line := range lines {
-			grants = append(grants, e.grants[line[idField]])
-		}
+		grants = append(grants, e.bySubject[subject]...)
 	}
-	return grants, nil
+	return grants
 }

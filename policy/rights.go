@@ -1,7 +1,11 @@
 package policy
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"fletch/pattern"
@@ -20,7 +24,10 @@ type Rights struct {
 	grants []Grant
 	scopes map[Permission][]scope
 	// until is when the first of the grants ends, or zero.
-	until time.Time
+	until       time.Time
+	fingerprint Fingerprint
+	// queues remembers the answers of On.
+	queues sync.Map
 }
 
 type scope struct {
@@ -45,6 +52,7 @@ func newRights(grants []Grant, now time.Time) *Rights {
 			}
 		}
 	}
+	r.fingerprint = fingerprintOf(r.scopes)
 	return r
 }
 
@@ -66,39 +74,48 @@ func (r *Rights) InEnvironment(p Permission, environment string) bool {
 	return slices.ContainsFunc(r.scopes[p], func(s scope) bool { return s.environment.Match(environment) })
 }
 
-// On returns the queues of one broker on which the caller has the permission.
+// On returns the queues of one configured broker on which the caller has the permission.
 func (r *Rights) On(p Permission, environment, broker string) Queues {
+	key := [3]string{string(p), environment, broker}
+	if known, ok := r.queues.Load(key); ok {
+		return known.(Queues)
+	}
 	var queues Queues
 	for _, s := range r.scopes[p] {
-		if !s.covers(environment, broker) {
-			continue
+		if s.covers(environment, broker) {
+			queues.add(s.queue)
 		}
-		if s.queue.MatchesAll() {
-			return Queues{s.queue}
-		}
-		queues = append(queues, s.queue)
 	}
+	r.queues.Store(key, queues)
 	return queues
+}
+
+// Fingerprint is equal for two Rights only if they allow the same.
+type Fingerprint [sha256.Size]byte
+
+// Fingerprint does not depend on whom the grants were made to, nor on their order.
+func (r *Rights) Fingerprint() Fingerprint { return r.fingerprint }
+
+func fingerprintOf(scopes map[Permission][]scope) Fingerprint {
+	var lines []string
+	for p, all := range scopes {
+		for _, s := range all {
+			lines = append(lines, fmt.Sprintf("%s %q %q %q", p, s.environment, s.broker, s.queue))
+		}
+	}
+	slices.Sort(lines)
+	return sha256.Sum256([]byte(strings.Join(slices.Compact(lines), "\n")))
+}
+
+// Holder returns a caller with these rights and no identity, for reading that
+// is shared. Its rights never end: whoever hands its results to a real caller
+// first checks that theirs still have the same fingerprint.
+func (r *Rights) Holder() Caller {
+	return Caller{held: &Rights{scopes: r.scopes, fingerprint: r.fingerprint}}
 }
 
 func (s scope) covers(environment, broker string) bool {
 	return s.environment.Match(environment) && s.broker.Match(broker)
-}
-
-// Queues is a set of queues on one broker, for testing many at little cost.
-type Queues []pattern.Pattern
-
-// Any reports whether the set could hold a queue.
-func (q Queues) Any() bool { return len(q) > 0 }
-
-// Has reports whether the set holds the queue with this name and address.
-func (q Queues) Has(queue, address string) bool {
-	for _, p := range q {
-		if matchesQueue(p, queue, address) {
-			return true
-		}
-	}
-	return false
 }
 
 func matchesQueue(p pattern.Pattern, queue, address string) bool {

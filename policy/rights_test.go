@@ -35,11 +35,7 @@ func TestRightsDecideAsCasbinDoes(t *testing.T) {
 			t.Fatal(err)
 		}
 		subject := subjects.Draw(t, "caller")
-		own, err := e.grantsOf([]string{subject})
-		if err != nil {
-			t.Fatal(err)
-		}
-		rights := newRights(own, time.Now())
+		rights := newRights(e.grantsOf([]string{subject}), time.Now())
 
 		at := Place{names.Draw(t, "in"), names.Draw(t, "on"), names.Draw(t, "name"), names.Draw(t, "address")}
 		for _, p := range permissions {
@@ -91,8 +87,8 @@ func TestAGroupsGrantsReachItsMembersAndNobodyElse(t *testing.T) {
 		{Caller{Subject: "user:oncall"}, 0},
 		{Caller{}, 0},
 	} {
-		if got, err := e.grantsOf(test.caller.subjects()); err != nil || len(got) != test.want {
-			t.Errorf("%+v has the grants %v (%v), want %d", test.caller, got, err, test.want)
+		if got := e.grantsOf(test.caller.subjects()); len(got) != test.want {
+			t.Errorf("%+v has the grants %v, want %d", test.caller, got, test.want)
 		}
 	}
 }

@@ -25,11 +25,11 @@ func (r query) BulkActions(ctx context.Context, filter *ops.BulkActionFilter, fi
 }
 
 func (r subscription) BulkAction(ctx context.Context, id string) (<-chan *bulk.Action, error) {
-	return stream(ctx, r.ops.WatchBulkAction(ctx, Caller(ctx), id)), nil
+	return stream(ctx, r.ops.BulkActionUpdates(ctx, Caller(ctx), id), nil), nil
 }
 
 func (r subscription) BulkActions(ctx context.Context, filter *ops.BulkActionFilter) (<-chan *bulk.Action, error) {
-	return stream(ctx, r.ops.WatchBulkActions(ctx, Caller(ctx), orZero(filter))), nil
+	return stream(ctx, r.ops.BulkActionsUpdates(ctx, Caller(ctx), orZero(filter)), nil), nil
 }
 
 func (r mutation) startBulk(ctx context.Context, in ops.BulkRequest, o *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error) {

@@ -2,7 +2,9 @@ package resolvers
 
 import (
 	"context"
+	"time"
 
+	"fletch/graph"
 	"fletch/ops"
 	"fletch/watch"
 )
@@ -15,10 +17,16 @@ func (r query) QueueDepths(ctx context.Context, filter *ops.QueueFilter, order o
 	return r.ops.Depths(ctx, Caller(ctx), orZero(filter), order, first)
 }
 
+func (r query) QueueHistory(ctx context.Context, filter ops.QueueFilter, from time.Time, to *time.Time, step *time.Duration) ([]*watch.Sample, error) {
+	return r.ops.History(ctx, Caller(ctx), filter, from, to, orZero(step))
+}
+
 func (r subscription) QueueDepth(ctx context.Context, brokerName, queue string) (<-chan *watch.Sample, error) {
-	return stream(ctx, r.ops.WatchDepth(ctx, Caller(ctx), brokerName, queue)), nil
+	columns := graph.SelectedColumns(ctx)
+	return stream(ctx, r.ops.WatchDepth(ctx, Caller(ctx), brokerName, queue), func(s *watch.Sample) []byte { return columns.Timeless(s) }), nil
 }
 
 func (r subscription) QueueDepths(ctx context.Context, filter *ops.QueueFilter, order ops.QueueOrder, first int) (<-chan []*watch.Sample, error) {
-	return stream(ctx, r.ops.WatchDepths(ctx, Caller(ctx), orZero(filter), order, first)), nil
+	columns := graph.SelectedColumns(ctx)
+	return stream(ctx, r.ops.WatchDepths(ctx, Caller(ctx), orZero(filter), order, first), func(all []*watch.Sample) []byte { return columns.Timeless(all...) }), nil
 }

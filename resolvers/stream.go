@@ -3,53 +3,71 @@ package resolvers
 import (
 	"context"
 	"fmt"
-	"iter"
 	"runtime/debug"
+
+	"fletch/ops"
 )
 
-type failureKey struct{}
-
-// WithStreamFailure returns a context for one subscription. gqlgen has no way
-// to end one with an error, so once its responses have run out the transport
-// calls failure to learn whether there was one.
-func WithStreamFailure(ctx context.Context) (_ context.Context, failure func() error) {
-	failed := make(chan error, 1)
-	return context.WithValue(ctx, failureKey{}, failed), func() error {
-		select {
-		case err := <-failed:
-			return err
-		default:
-			return nil
-		}
-	}
+// Stream carries what gqlgen's channel cannot from a subscription's resolver to
+// its transport: what each state is about, and an error that ends them.
+type Stream struct {
+	// Notes is nil if the resolver was never reached. Each note that is not
+	// Withdrawn is followed by one response. It is closed at the end.
+	Notes <-chan Note
+	// Err is why the stream ended, once Notes is closed.
+	Err error
 }
 
-// stream feeds gqlgen's channel from a sequence, until that fails or ctx ends.
-func stream[T any](ctx context.Context, states iter.Seq2[T, error]) <-chan T {
-	out := make(chan T)
-	fail := func(err error) {
-		if failed, ok := ctx.Value(failureKey{}).(chan error); ok {
-			failed <- err
-		}
-	}
+// Note announces one update.
+type Note struct {
+	ops.About
+	// Gist is equal for two states that are the same to the subscriber. If it is
+	// nil, the whole responses must be compared.
+	Gist []byte
+}
+
+type streamKey struct{}
+
+// WithStream returns the context that one subscription must be dispatched in.
+func WithStream(ctx context.Context) (context.Context, *Stream) {
+	s := &Stream{}
+	return context.WithValue(ctx, streamKey{}, s), s
+}
+
+// stream feeds gqlgen's channel from the updates, until they fail or ctx ends. The gist may be nil.
+func stream[T any](ctx context.Context, updates ops.Updates[T], gist func(T) []byte) <-chan T {
+	s := ctx.Value(streamKey{}).(*Stream)
+	out, notes := make(chan T), make(chan Note)
+	s.Notes = notes
 	go func() {
 		defer close(out)
+		defer close(notes)
 		defer func() {
 			if cause := recover(); cause != nil {
-				fail(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+				s.Err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 			}
 		}()
-		for state, err := range states {
-			if err != nil {
-				fail(err)
+		for update, err := range updates {
+			if s.Err = err; err != nil {
 				return
 			}
-			select {
-			case out <- state:
-			case <-ctx.Done():
+			note := Note{About: update.About}
+			if gist != nil {
+				note.Gist = gist(update.State)
+			}
+			if !put(ctx, notes, note) || !note.Withdrawn && !put(ctx, out, update.State) {
 				return
 			}
 		}
 	}()
 	return out
+}
+
+func put[T any](ctx context.Context, into chan<- T, value T) bool {
+	select {
+	case into <- value:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

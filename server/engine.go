@@ -59,6 +59,7 @@ func newEngine(service *ops.Service, limits config.Limits, log *slog.Logger) *en
 		documents: lru.New[*ast.QueryDocument](cachedDocuments),
 	}
 	e.executor.SetQueryCache(e.documents)
+	e.executor.AroundFields(graph.WriteRowsDirectly)
 	e.executor.SetErrorPresenter(e.present)
 	e.executor.SetRecoverFunc(func(_ context.Context, cause any) error { return fmt.Errorf("panic: %v\n%s", cause, debug.Stack()) })
 	return e
@@ -80,6 +81,9 @@ func (e *engine) prepare(ctx context.Context, r request) (*graphql.OperationCont
 			faults[i] = e.present(ctx, fault)
 		}
 		return nil, faults
+	}
+	if operation.Operation.Operation == ast.Subscription && len(graphql.CollectFields(operation, operation.Operation.SelectionSet, []string{"Subscription"})) != 1 {
+		return nil, e.errors(ctx, report.Errorf(report.InvalidInput, "A subscription must select exactly one field, and not skip it. Send one subscription for each."))
 	}
 	operation.DisableIntrospection = false
 	for _, v := range operation.Operation.VariableDefinitions {
@@ -113,28 +117,35 @@ func exactEnums(value any, t *ast.Type) any {
 	return value
 }
 
-// run executes a prepared operation, and hands each response to send. It
-// returns the errors with which a subscription ended, if it did not just end.
-func (e *engine) run(ctx context.Context, c policy.Caller, operation *graphql.OperationContext, send func(response)) gqlerror.List {
-	ctx, cancel := context.WithCancel(resolvers.WithCaller(e.ops.ForRequest(ctx), c))
-	defer cancel()
-	ctx, failure := resolvers.WithStreamFailure(ctx)
-	subscription := operation.Operation.Operation == ast.Subscription
+// dispatch starts a prepared operation. Each call of next gives a response,
+// whose data holds only until the call after it.
+func (e *engine) dispatch(ctx context.Context, c policy.Caller, operation *graphql.OperationContext) (next func() (response, bool), _ context.Context) {
+	responses, ctx := e.executor.DispatchOperation(resolvers.WithCaller(e.ops.ForRequest(ctx), c), operation)
+	return func() (result response, ok bool) {
+		// gqlgen recovers while it resolves a field, but not while it writes one.
+		defer func() {
+			if cause := recover(); cause != nil {
+				result, ok = response{Errors: e.errors(ctx, operation.RecoverFunc(ctx, cause))}, true
+			}
+		}()
+		r := responses(ctx)
+		if r == nil {
+			return response{}, false
+		}
+		return response{Errors: r.Errors[:min(len(r.Errors), mostErrors)], Data: r.Data}, true
+	}, ctx
+}
 
-	next, ctx := e.executor.DispatchOperation(ctx, operation)
-	for r := next(ctx); r != nil; r = next(ctx) {
-		faults := r.Errors[:min(len(r.Errors), mostErrors)]
-		if subscription && r.Data == nil {
-			return faults
-		}
-		if send(response{Errors: faults, Data: r.Data}); !subscription {
-			return nil
-		}
+// answer executes a prepared query or mutation.
+func (e *engine) answer(ctx context.Context, c policy.Caller, operation *graphql.OperationContext) response {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	next, ctx := e.dispatch(ctx, c, operation)
+	result, ok := next()
+	if !ok {
+		result.Errors = e.errors(ctx, ctx.Err())
 	}
-	if err := failure(); err != nil && ctx.Err() == nil {
-		return e.errors(ctx, err)
-	}
-	return nil
+	return result
 }
 
 func (e *engine) errors(ctx context.Context, err error) gqlerror.List {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
@@ -19,24 +20,39 @@ const (
 	graphQLResponseType = "application/graphql-response+json"
 )
 
-// serveHTTP answers one query or mutation, as GraphQL over HTTP specifies.
+// serveHTTP answers one operation, as GraphQL over HTTP or as graphql-sse specifies.
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	requestID := newRequestID()
-	mediaType := jsonType
-	if strings.Contains(r.Header.Get("Accept"), graphQLResponseType) {
+	accept := strings.Join(r.Header.Values("Accept"), ",")
+	mediaType, transport := jsonType, overHTTP
+	switch {
+	case strings.Contains(accept, graphQLResponseType):
 		mediaType = graphQLResponseType
+	case strings.Contains(accept, eventStreamType) && !strings.Contains(accept, jsonType):
+		transport = overEvents
 	}
 	w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("X-Request-Id", requestID)
 	refuse := func(status int, err error) {
+		s.meters.countRefused(transport)
 		writeResponse(w, status, response{Errors: s.engine.errors(r.Context(), err)})
+	}
+	respond := func(result response) {
+		switch {
+		case transport == overEvents:
+			s.openEvents(w).only(result)
+		case result.Data == nil && mediaType == graphQLResponseType:
+			writeResponse(w, http.StatusBadRequest, result)
+		default:
+			writeResponse(w, http.StatusOK, result)
+		}
 	}
 
 	caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"), r.RemoteAddr)
 	if err != nil {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="fletch"`)
+		w.Header().Set("WWW-Authenticate", bearerChallenge)
 		refuse(http.StatusUnauthorized, err)
 		return
 	}
@@ -47,19 +63,19 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	operation, faults := s.engine.prepare(r.Context(), request)
+	operation, faults := s.prepare(r.Context(), transport, request)
 	switch {
-	case faults != nil && mediaType == jsonType:
-		writeResponse(w, http.StatusOK, response{Errors: faults})
 	case faults != nil:
-		writeResponse(w, http.StatusBadRequest, response{Errors: faults})
+		respond(response{Errors: faults})
 	case operation.Operation.Operation == ast.Mutation && r.Method == http.MethodGet:
 		w.Header().Set("Allow", http.MethodPost)
 		refuse(http.StatusMethodNotAllowed, report.Errorf(report.InvalidInput, "A mutation cannot be sent with GET. Use POST."))
-	case operation.Operation.Operation == ast.Subscription:
-		refuse(http.StatusBadRequest, report.Errorf(report.InvalidInput, "A subscription needs a WebSocket to this same path, with the protocol graphql-transport-ws."))
+	case operation.Operation.Operation != ast.Subscription:
+		respond(s.answer(r.Context(), transport, caller, operation))
+	case strings.Contains(accept, eventStreamType):
+		s.serveEvents(w, r, caller, operation)
 	default:
-		_ = s.engine.run(r.Context(), caller, operation, func(result response) { writeResponse(w, http.StatusOK, result) }) // only a subscription ends in errors
+		refuse(http.StatusBadRequest, report.Errorf(report.InvalidInput, "A subscription needs a WebSocket to this same path, or the header `Accept: text/event-stream`."))
 	}
 }
 
@@ -79,10 +95,14 @@ func (s *Server) readRequest(w http.ResponseWriter, r *http.Request) (req reques
 		if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != jsonType {
 			return req, http.StatusUnsupportedMediaType, report.Errorf(report.InvalidInput, "Send the request as JSON, with the header `Content-Type: application/json`.")
 		}
-		err = decodeJSON(http.MaxBytesReader(w, r.Body, int64(s.limits.RequestBytes)), &req)
+		// Until it is read to its end, net/http does not notice a client leave.
+		body := http.MaxBytesReader(w, r.Body, int64(s.limits.RequestBytes))
+		if err = decodeJSON(body, &req); err == nil {
+			_, err = io.Copy(io.Discard, body)
+		}
 	default:
 		w.Header().Set("Allow", "GET, POST")
-		return req, http.StatusMethodNotAllowed, report.Errorf(report.InvalidInput, "Use POST, or GET for a query.")
+		return req, http.StatusMethodNotAllowed, report.Errorf(report.InvalidInput, "Use POST, or GET for a query. With graphql-sse, leave `singleConnection` off.")
 	}
 
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -105,6 +125,8 @@ func decodeJSON(from io.Reader, into any) error {
 }
 
 func writeResponse(w http.ResponseWriter, status int, r response) {
+	text := r.encode()
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 	w.WriteHeader(status)
-	_, _ = w.Write(r.encode()) // a client that has left needs no answer
+	_, _ = w.Write(text) // a client that has left needs no answer
 }

@@ -1,5 +1,6 @@
-// Package server carries GraphQL over HTTP and WebSocket: it signs callers in,
-// bounds their requests and presents errors. It also serves GraphiQL.
+// Package server carries GraphQL over HTTP, WebSocket and Server-Sent Events: it
+// signs callers in, bounds their requests and presents errors. It also serves
+// GraphiQL and the metrics.
 package server
 
 import (
@@ -19,33 +20,49 @@ import (
 	"fletch/report"
 )
 
+const bearerChallenge = `Bearer realm="fletch"`
+
 // Server is the handler for every route.
 type Server struct {
 	http.Handler
 
-	ops     *ops.Service
-	limits  config.Limits
-	log     *slog.Logger
-	engine  *engine
-	sockets socketSet
+	ops         *ops.Service
+	limits      config.Limits
+	timing      config.Subscriptions
+	log         *slog.Logger
+	engine      *engine
+	connections *connections
+	feeds       *feeds
+	writers     writers
+	meters      *meters
 }
 
 // New returns a server for the service.
-func New(service *ops.Service, limits config.Limits, log *slog.Logger) *Server {
-	s := &Server{ops: service, limits: limits, log: log, engine: newEngine(service, limits, log)}
+func New(service *ops.Service, cfg config.Config, log *slog.Logger) *Server {
+	s := &Server{
+		ops: service, limits: cfg.Limits, timing: cfg.Subscriptions, log: log,
+		engine: newEngine(service, cfg.Limits, log), connections: newConnections(cfg.Limits.Sockets),
+	}
+	s.feeds = &feeds{engine: s.engine, open: map[feedKey]*feed{}}
+	s.meters = newMeters(s.feeds.count)
 	routes := http.NewServeMux()
 	routes.HandleFunc("/graphql", s.serveGraphQL)
 	routes.HandleFunc("GET /{$}", serveGraphiQL)
 	routes.HandleFunc("GET /graphiql/", serveGraphiQL)
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", s.serveReady)
+	routes.HandleFunc("GET /metrics", s.serveMetrics)
 	s.Handler = routes
 	return s
 }
 
-// CloseSockets ends every WebSocket, which http.Server's Shutdown leaves open,
-// and waits for their operations.
-func (s *Server) CloseSockets() { s.sockets.closeAll() }
+// CloseStreams ends every WebSocket, which http.Server's Shutdown leaves open,
+// and every event stream, which it would wait for. It waits for their
+// operations, and may be called again.
+func (s *Server) CloseStreams() {
+	s.connections.closeAll()
+	s.feeds.closeAll()
+}
 
 func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	if websocket.IsWebSocketUpgrade(r) {

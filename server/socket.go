@@ -1,11 +1,10 @@
 package server
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -19,231 +18,196 @@ import (
 )
 
 const (
-	socketProtocol = "graphql-transport-ws"
-	initTimeout    = 10 * time.Second
 	// initBytes bounds a message from a client who has not yet signed in.
-	initBytes    = 64 << 10
-	writeTimeout = 10 * time.Second
-	// A client that has sent nothing, not even a pong, for two pings and a half is dead.
-	pingInterval = 20 * time.Second
-	deadAfter    = pingInterval * 5 / 2
+	initBytes = 64 << 10
+	// closeWait is how long a client gets to take the close frame.
+	closeWait = time.Second
 )
 
-// The close codes of graphql-transport-ws.
-const (
-	closeBadMessage   = 4400
-	closeUnauthorized = 4401
-	closeForbidden    = 4403
-	closeBadProtocol  = 4406
-	closeInitTimeout  = 4408
-	closeDuplicateID  = 4409
-	closeSecondInit   = 4429
-)
-
-type socketMessage struct {
-	ID      string          `json:"id,omitempty"`
-	Type    string          `json:"type"`
-	Payload json.RawMessage `json:"payload,omitempty"`
+// The buffers are small, since a socket that waits keeps the one for reading.
+// What does not fit the one for writing is sent from where it is.
+var upgrader = websocket.Upgrader{
+	Subprotocols:   []string{current.name, legacy.name},
+	ReadBufferSize: 256, WriteBufferSize: 128,
 }
 
-// socket is one client's WebSocket. The handler's goroutine reads it, and each
-// operation has a goroutine that writes.
+// messageBuffers holds a *[]byte for each message that is being written.
+var messageBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// socket is one client's WebSocket. One goroutine reads it, and it has no
+// other while nothing is being sent.
 type socket struct {
-	server *Server
-	conn   *websocket.Conn
-	// caller is nil until connection_init.
-	caller *policy.Caller
+	server   *Server
+	conn     *websocket.Conn
+	protocol *protocol
+	// authorization is the header of the upgrade, and caller is nil until connection_init.
+	authorization string
+	caller        *policy.Caller
 
 	writing sync.Mutex
 	mu      sync.Mutex
-	// operations holds the way to stop each one that runs, by its id.
-	operations map[string]*context.CancelFunc
+	// operations holds those that run, by their ids.
+	operations map[string]*socketOperation
 	running    sync.WaitGroup
 }
 
+// closing is a cause to close a socket.
+type closing struct {
+	code   int
+	reason string
+}
+
+func closeFor(code int, err error) *closing {
+	if coded := report.Coded(err); coded != nil {
+		return &closing{code, fmt.Sprintf("%s: %s", coded.Code, coded.Message)}
+	}
+	return &closing{code, string(report.Internal)}
+}
+
+// serveSocket returns once the socket is open, which frees what net/http holds for a request.
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
-	ctx, leave, ok := s.sockets.join(s.limits.Sockets)
-	if !ok {
+	leave, err := s.connections.join(r)
+	if err != nil {
 		w.Header().Set("Content-Type", jsonType)
-		writeResponse(w, http.StatusServiceUnavailable, response{Errors: s.engine.errors(r.Context(), report.Exceeded("sockets", s.limits.Sockets, "Too many WebSockets are open"))})
+		writeResponse(w, http.StatusServiceUnavailable, response{Errors: s.engine.errors(r.Context(), err)})
 		return
 	}
-	defer leave()
-	upgrader := websocket.Upgrader{Subprotocols: []string{socketProtocol}}
 	conn, err := upgrader.Upgrade(w, r, nil)
 	if err != nil {
+		leave()
 		return // Upgrade has answered
 	}
-	k := &socket{server: s, conn: conn, operations: map[string]*context.CancelFunc{}}
-	if conn.Subprotocol() != socketProtocol {
-		k.close(closeBadProtocol, "Use the subprotocol "+socketProtocol)
-		return
+	k := &socket{server: s, conn: conn, protocol: current, authorization: r.Header.Get("Authorization"), operations: map[string]*socketOperation{}}
+	if conn.Subprotocol() == legacy.name {
+		k.protocol = legacy
 	}
+	go func() {
+		defer leave()
+		k.serve()
+	}()
+}
 
-	ctx, cancel := context.WithCancel(ctx)
-	k.running.Go(func() { k.keepAlive(ctx) })
-	k.close(k.read(ctx, r))
+func (k *socket) serve() {
+	open := k.server.meters.connections.WithLabelValues(k.protocol.name)
+	open.Inc()
+	defer open.Dec()
+	ctx, cancel := context.WithCancel(k.server.connections.life)
+	forget := context.AfterFunc(ctx, func() {
+		k.sayClosing(&closing{websocket.CloseGoingAway, "The server is stopping"})
+		_ = k.conn.Close()
+	})
+
+	cause := k.read(ctx)
+	forget()
 	cancel()
+	if cause != nil {
+		k.sayClosing(cause)
+		// Closing with input unread resets the connection, and the client may lose the frame.
+		k.conn.SetPongHandler(nil)
+		for err := k.conn.SetReadDeadline(time.Now().Add(closeWait)); err == nil; {
+			_, _, err = k.conn.NextReader()
+		}
+	}
+	_ = k.conn.Close()
 	k.running.Wait()
 }
 
-// read handles messages until there is a cause to close, and returns it.
-func (k *socket) read(ctx context.Context, r *http.Request) (code int, reason string) {
-	k.conn.SetReadLimit(initBytes)
-	_ = k.conn.SetReadDeadline(time.Now().Add(initTimeout))
+// read handles messages until there is a cause to close, which is nil if the client has gone.
+func (k *socket) read(ctx context.Context) *closing {
+	if k.conn.Subprotocol() == "" {
+		return &closing{closeBadProtocol, "Use the subprotocol " + current.name + ", or the older " + legacy.name}
+	}
+	_ = k.conn.SetReadDeadline(time.Now().Add(k.server.timing.InitTimeout))
 	for {
-		_, text, err := k.conn.ReadMessage()
+		limit := k.server.limits.RequestBytes
+		if k.caller == nil {
+			limit = initBytes
+		}
+		var text []byte
+		_, message, err := k.conn.NextReader()
+		if err == nil {
+			text, err = io.ReadAll(io.LimitReader(message, int64(limit)+1))
+		}
 		switch {
 		case errors.Is(err, os.ErrDeadlineExceeded) && k.caller == nil:
-			return closeInitTimeout, "Connection initialisation timeout"
+			return &closing{closeInitTimeout, "Connection initialisation timeout"}
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return &closing{websocket.CloseGoingAway, "A ping was not answered"}
 		case err != nil:
-			return websocket.CloseGoingAway, ""
+			return nil
+		case len(text) > limit && k.caller == nil:
+			return closeFor(websocket.CloseMessageTooBig, report.Errorf(report.LimitExceeded, "Until connection_init a message may have %d bytes.", limit))
+		case len(text) > limit:
+			return closeFor(websocket.CloseMessageTooBig, report.Exceeded("requestBytes", limit, "The message has too many bytes"))
 		}
-		var m socketMessage
-		if json.Unmarshal(text, &m) != nil {
-			return closeBadMessage, "The message is not a JSON object with a type"
+		if cause := k.handle(ctx, text); cause != nil {
+			return cause
 		}
-		if code, reason := k.handle(ctx, m, r); code != 0 {
-			return code, reason
+		if k.caller != nil {
+			_ = k.heard("")
 		}
 	}
 }
 
-func (k *socket) handle(ctx context.Context, m socketMessage, r *http.Request) (code int, reason string) {
-	switch m.Type {
-	case "connection_init":
-		return k.signIn(ctx, m.Payload, r)
-	case "subscribe":
-		return k.subscribe(ctx, m)
-	case "complete":
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		if stop := k.operations[m.ID]; stop != nil {
-			(*stop)()
-			delete(k.operations, m.ID)
-		}
-	case "ping":
-		k.send(socketMessage{Type: "pong"})
-	case "pong":
-	default:
-		return closeBadMessage, "Unknown message type"
-	}
-	return 0, ""
+// heard gives the client until the next ping, and the time to answer it.
+func (k *socket) heard(string) error {
+	return k.conn.SetReadDeadline(time.Now().Add(k.server.timing.KeepAlive + k.server.timing.DropAfter))
 }
 
-func (k *socket) signIn(ctx context.Context, payload json.RawMessage, r *http.Request) (code int, reason string) {
-	if k.caller != nil {
-		return closeSecondInit, "Too many initialisation requests"
-	}
-	// GraphiQL and others nest what they would send as headers.
-	var given struct {
-		Authorization string
-		Headers       struct{ Authorization string }
-	}
-	if len(payload) > 0 && json.Unmarshal(payload, &given) != nil {
-		return closeBadMessage, "The payload of connection_init is not an object"
-	}
-	authorization := r.Header.Get("Authorization")
-	for _, inPayload := range []string{given.Headers.Authorization, given.Authorization} {
-		if inPayload != "" {
-			authorization = inPayload
-		}
-	}
-	caller, err := k.server.authenticate(ctx, authorization, r.RemoteAddr)
-	if err != nil {
-		return closeForbidden, fmt.Sprintf("%s: %s", report.Unauthenticated, err)
-	}
-	k.caller = &caller
-	k.conn.SetReadLimit(int64(k.server.limits.RequestBytes))
-	alive := func(string) error { return k.conn.SetReadDeadline(time.Now().Add(deadAfter)) }
-	k.conn.SetPongHandler(alive)
-	_ = alive("")
-	k.send(socketMessage{Type: "connection_ack"})
-	return 0, ""
-}
-
-func (k *socket) subscribe(ctx context.Context, m socketMessage) (code int, reason string) {
-	if k.caller == nil {
-		return closeUnauthorized, "Unauthorized"
-	}
-	var req request
-	if m.ID == "" || decodeJSON(bytes.NewReader(m.Payload), &req) != nil {
-		return closeBadMessage, "subscribe needs an id, and a payload with a query"
-	}
+// keepAlive pings until the socket is closed. A browser answers by itself.
+func (k *socket) keepAlive(ctx context.Context) {
+	k.conn.SetPongHandler(k.heard)
+	k.sendKeepAlive()
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.operations[m.ID] != nil {
-		return closeDuplicateID, fmt.Sprintf("Subscriber for %s already exists", m.ID)
-	}
-	if limit := k.server.limits.SocketSubscriptions; len(k.operations) >= limit {
-		faults := k.server.engine.errors(ctx, report.Exceeded("socketSubscriptions", limit, "This socket has too many operations running"))
-		k.send(socketMessage{m.ID, "error", encodeJSON(faults)})
-		return 0, ""
-	}
-	ctx, stop := context.WithCancel(ctx)
-	k.operations[m.ID] = &stop
-	k.running.Go(func() {
-		defer stop()
-		last := k.operate(ctx, m.ID, req)
-		// The id is free again before the client hears so, and may have been reused already.
+	var timer *time.Timer
+	timer = time.AfterFunc(k.server.timing.KeepAlive, func() {
+		_ = k.conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(k.server.timing.DropAfter)) // no pong comes if this fails
+		k.sendKeepAlive()
 		k.mu.Lock()
-		if k.operations[m.ID] == &stop {
-			delete(k.operations, m.ID)
-		}
-		k.mu.Unlock()
+		defer k.mu.Unlock()
 		if ctx.Err() == nil {
-			k.send(last)
+			timer.Reset(k.server.timing.KeepAlive)
 		}
 	})
-	return 0, ""
+	context.AfterFunc(ctx, func() { timer.Stop() })
 }
 
-// operate runs one operation, and returns the message that ends it.
-func (k *socket) operate(ctx context.Context, id string, req request) socketMessage {
-	caller := *k.caller
-	caller.RequestID = newRequestID()
-	operation, faults := k.server.engine.prepare(ctx, req)
-	if faults == nil {
-		faults = k.server.engine.run(ctx, caller, operation, func(r response) {
-			if ctx.Err() == nil {
-				k.send(socketMessage{id, "next", r.encode()})
-			}
-		})
-	}
-	if faults != nil {
-		return socketMessage{id, "error", encodeJSON(faults)}
-	}
-	return socketMessage{ID: id, Type: "complete"}
-}
-
-// keepAlive pings, and closes the socket when the server stops.
-func (k *socket) keepAlive(ctx context.Context) {
-	ticker := time.NewTicker(pingInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			_ = k.conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout))
-		case <-ctx.Done():
-			k.close(websocket.CloseGoingAway, "The server is stopping")
-			return
-		}
+func (k *socket) sendKeepAlive() {
+	if k.protocol == legacy {
+		k.send("ka", nil, nil)
 	}
 }
 
-// send drops a client that does not take a message in time.
-func (k *socket) send(m socketMessage) {
+// send writes one message, whose id and payload are JSON or nil.
+func (k *socket) send(kind string, id, payload []byte) {
 	k.writing.Lock()
 	defer k.writing.Unlock()
-	_ = k.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
-	if k.conn.WriteMessage(websocket.TextMessage, encodeJSON(m)) != nil {
+	k.sendLocked(kind, id, payload)
+}
+
+// sendLocked drops a client that does not take the message in time.
+func (k *socket) sendLocked(kind string, id, payload []byte) {
+	buffer := messageBuffers.Get().(*[]byte)
+	defer messageBuffers.Put(buffer)
+	text := append((*buffer)[:0], '{')
+	if id != nil {
+		text = append(append(append(text, `"id":`...), id...), ',')
+	}
+	text = append(append(append(text, `"type":"`...), kind...), '"')
+	if payload != nil {
+		text = append(append(text, `,"payload":`...), payload...)
+	}
+	*buffer = append(text, '}')
+
+	_ = k.conn.SetWriteDeadline(time.Now().Add(k.server.timing.DropAfter))
+	if err := k.conn.WriteMessage(websocket.TextMessage, *buffer); err != nil && !errors.Is(err, websocket.ErrCloseSent) {
 		_ = k.conn.Close()
 	}
 }
 
-func (k *socket) close(code int, reason string) {
+func (k *socket) sayClosing(cause *closing) {
 	const longestReason = 123 // what a close frame holds
-	reason = strings.ToValidUTF8(reason[:min(len(reason), longestReason)], "")
-	_ = k.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, reason), time.Now().Add(time.Second))
-	_ = k.conn.Close()
+	reason := strings.ToValidUTF8(cause.reason[:min(len(cause.reason), longestReason)], "")
+	_ = k.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(cause.code, reason), time.Now().Add(closeWait))
 }

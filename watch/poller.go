@@ -1,9 +1,10 @@
 // Package watch polls each broker once, however many are reading, and keeps the
-// newest sample of every queue. Nothing here takes the management lock.
+// newest sample of every queue and an hour of history. Nothing here takes the management lock.
 package watch
 
 import (
 	"context"
+	"iter"
 	"log/slog"
 	"sync"
 	"time"
@@ -22,6 +23,8 @@ type Health struct {
 	broker.Status
 	// Unlisted says why the samples may be old or incomplete, and is nil if they are not.
 	Unlisted *report.Error
+	// InDoubt is how many transactions were in doubt at the last sweep, or nil if that is not known.
+	InDoubt *int
 }
 
 // Poller keeps one broker's health and samples.
@@ -52,7 +55,7 @@ func NewPoller(environment, name string, reader *broker.Reader, every config.Pol
 		name: name, reader: reader, every: every, changes: changes, log: log.With("broker", name),
 		table: table{
 			environment: environment, broker: name, shortestSpan: every.Watched / 2,
-			samples: map[string]*Sample{}, gone: map[string]time.Time{},
+			samples: map[string]*Sample{}, gone: map[string]time.Time{}, history: NewHistory(environment, name),
 		},
 		health:    Health{State: broker.Unreachable, Problem: silent, Unlisted: silent},
 		stopSweep: func() {},
@@ -83,6 +86,12 @@ func (p *Poller) Health() Health {
 
 // Samples returns the newest sample of every queue, in no order. The slice is the caller's.
 func (p *Poller) Samples() []*Sample { return p.table.all() }
+
+// Each is Samples without the copy. Polls wait while it runs, so the loop must be brief and not call the poller.
+func (p *Poller) Each() iter.Seq[*Sample] { return p.table.each }
+
+// History returns the past samples.
+func (p *Poller) History() *History { return p.table.history }
 
 // Sample returns the newest sample of one queue, or nil.
 func (p *Poller) Sample(name string) *Sample { return p.table.get(name) }

@@ -75,7 +75,7 @@ func (p *Poller) succeed(status broker.Status) {
 		default:
 		}
 	}
-	p.health = Health{State: broker.Active, Status: status, Unlisted: p.health.Unlisted}
+	p.health = Health{State: broker.Active, Status: status, Unlisted: p.health.Unlisted, InDoubt: p.health.InDoubt}
 }
 
 func (p *Poller) fail(state broker.State, problem *report.Error, status broker.Status) {

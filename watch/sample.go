@@ -31,10 +31,14 @@ type totals struct {
 	in, out int64
 }
 
+// flow returns how many messages have arrived, and how many have left.
+func flow(c broker.Counters) (in, out int64) { return c.Added, c.Acknowledged + c.Expired + c.Killed }
+
 // follow works out the rates from the sample before. A reading that comes
 // sooner than shortest keeps the old rates: it would give noise.
 func (s *Sample) follow(last *Sample, shortest time.Duration) {
-	s.since = totals{s.Time, s.Added, s.Acknowledged + s.Expired + s.Killed}
+	in, out := flow(s.Counters)
+	s.since = totals{s.Time, in, out}
 	if s.Consumers > 0 && s.Depth > s.Scheduled {
 		s.StillSince = s.Time
 	}
@@ -67,11 +71,3 @@ func (s *Sample) AsStale() *Sample {
 	stale.Stale = true
 	return &stale
 }
-
-// Same reports whether two samples differ in nothing but their time.
-func (s *Sample) Same(other *Sample) bool {
-	return s.Broker == other.Broker && s.Queue == other.Queue && s.Stale == other.Stale &&
-		sameRate(s.InRate, other.InRate) && sameRate(s.OutRate, other.OutRate)
-}
-
-func sameRate(a, b *float64) bool { return a == b || a != nil && b != nil && *a == *b }

@@ -7,16 +7,12 @@ import (
 	"fletch/report"
 )
 
-// restPerSweep is how many times its own length a sweep is followed by rest, so
-// that sweeps keep the broker busy at most a tenth of the time.
-const restPerSweep = 9
-
 // sweepLoop reads every queue on the inventory interval, and as soon as the
 // broker comes back.
 func (p *Poller) sweepLoop(ctx context.Context) {
 	timer := time.NewTimer(p.every.Inventory)
 	defer timer.Stop()
-	var last time.Duration
+	pace := sweepPace{interval: p.every.Inventory}
 	for {
 		select {
 		case <-timer.C:
@@ -24,15 +20,25 @@ func (p *Poller) sweepLoop(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		started := time.Now()
-		listed := p.sweep(ctx, 2*(last+p.every.SilentAfter))
-		took := time.Since(started)
-		// One slow sweep is a hiccup, and must not leave the samples old for minutes.
-		var usual time.Duration
-		if listed {
-			usual, last = min(took, last), took
+		if p.Health().Problem != nil {
+			continue // the probe that finds it active asks for a sweep
 		}
-		timer.Reset(max(p.every.Inventory-usual, restPerSweep*usual))
+		started := time.Now()
+		if p.sweep(ctx, 2*(pace.last+p.every.SilentAfter)) {
+			p.countInDoubt(ctx)
+		}
+		timer.Reset(pace.restAfter(time.Since(started)))
+	}
+}
+
+func (p *Poller) countInDoubt(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, p.every.SilentAfter)
+	defer cancel()
+	n, err := p.reader.CountInDoubt(ctx)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.health.InDoubt = nil; err == nil && p.health.Problem == nil {
+		p.health.InDoubt = &n
 	}
 }
 
@@ -82,5 +88,5 @@ func (p *Poller) unlist(why *report.Error) {
 		p.log.Warn("the broker's queues cannot be listed", "problem", why)
 	}
 	p.table.markStale()
-	p.health.Unlisted = why
+	p.health.Unlisted, p.health.InDoubt = why, nil
 }

@@ -20,7 +20,8 @@ type table struct {
 	mu      sync.RWMutex
 	samples map[string]*Sample
 	// gone says when each queue was found missing, until a later sweep agrees.
-	gone map[string]time.Time
+	gone    map[string]time.Time
+	history *History
 }
 
 func (t *table) get(name string) *Sample {
@@ -33,6 +34,12 @@ func (t *table) all() []*Sample {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return slices.AppendSeq(make([]*Sample, 0, len(t.samples)), maps.Values(t.samples))
+}
+
+func (t *table) each(yield func(*Sample) bool) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	maps.Values(t.samples)(yield)
 }
 
 // put stores a reading, and returns the newest sample of that queue.
@@ -51,6 +58,7 @@ func (t *table) putLocked(q broker.Queue, asked time.Time) *Sample {
 	s.follow(last, t.shortestSpan)
 	if !t.gone[q.Name].After(asked) {
 		t.samples[q.Name] = s
+		t.history.Record(s)
 	}
 	return s
 }
@@ -61,6 +69,7 @@ func (t *table) remove(name string, asked time.Time) {
 	if last := t.samples[name]; last != nil && !last.Time.After(asked) {
 		delete(t.samples, name)
 		t.gone[name] = asked
+		t.history.End(name)
 	}
 }
 
@@ -71,7 +80,13 @@ func (t *table) replace(queues []broker.Queue, asked time.Time) {
 	for _, q := range queues {
 		t.putLocked(q, asked)
 	}
-	maps.DeleteFunc(t.samples, func(_ string, s *Sample) bool { return s.Time.Before(asked) })
+	for name, s := range t.samples {
+		if s.Time.Before(asked) {
+			delete(t.samples, name)
+			t.history.End(name)
+		}
+	}
+	t.history.Swept(asked)
 	maps.DeleteFunc(t.gone, func(_ string, at time.Time) bool { return at.Before(asked) })
 }
 

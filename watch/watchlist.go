@@ -11,36 +11,41 @@ import (
 // interval. The rest keep up on the inventory's.
 const mostWatched = 200
 
-// watchList counts the subscribers who are being shown each queue.
+// attention is what one subscription shares out among the queues that it shows,
+// so that a list of thousands cannot crowd out someone who watches one.
+const attention = 1 << 30
+
+// watchList sums the attention that each queue is being given.
 type watchList struct {
-	mu      sync.Mutex
-	viewers map[string]int
+	mu    sync.Mutex
+	given map[string]int64
 }
 
 func (w *watchList) add(names []string) (remove func()) {
-	w.count(names, 1)
-	return func() { w.count(names, -1) }
+	each := attention/int64(len(names)+1) + 1
+	w.count(names, each)
+	return func() { w.count(names, -each) }
 }
 
-func (w *watchList) count(names []string, by int) {
+func (w *watchList) count(names []string, by int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.viewers == nil {
-		w.viewers = map[string]int{}
+	if w.given == nil {
+		w.given = map[string]int64{}
 	}
 	for _, name := range names {
-		if w.viewers[name] += by; w.viewers[name] == 0 {
-			delete(w.viewers, name)
+		if w.given[name] += by; w.given[name] == 0 {
+			delete(w.given, name)
 		}
 	}
 }
 
-// names lists the queues to poll, preferring those with the most viewers.
+// names lists the queues to poll, preferring those with the most attention.
 func (w *watchList) names() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	names := slices.SortedFunc(maps.Keys(w.viewers), func(a, b string) int {
-		return cmp.Or(cmp.Compare(w.viewers[b], w.viewers[a]), cmp.Compare(a, b))
+	names := slices.SortedFunc(maps.Keys(w.given), func(a, b string) int {
+		return cmp.Or(cmp.Compare(w.given[b], w.given[a]), cmp.Compare(a, b))
 	})
 	return names[:min(len(names), mostWatched)]
 }

@@ -74,7 +74,7 @@ func serve(ctx context.Context, cfg config.Config, service *ops.Service, listene
 		fmt.Printf("This is the token \"admin\". It is shown only this once:\n\n  %s\n\nOpen GraphiQL, signed in with it:\n\n  %s#token=%[1]s\n\n", secret, link)
 	}
 
-	handler := server.New(service, cfg.Limits, log)
+	handler := server.New(service, cfg, log)
 	var handling sync.WaitGroup
 	web := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -82,10 +82,12 @@ func serve(ctx context.Context, cfg config.Config, service *ops.Service, listene
 			defer handling.Done()
 			handler.ServeHTTP(w, r)
 		}),
+		ConnContext:       server.ConnContext,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
+	web.RegisterOnShutdown(handler.CloseStreams)
 	failed := make(chan error, 1)
 	running.Go(func() { failed <- web.Serve(listener) })
 	log.Info("serving", "url", link, "version", ownVersion())
@@ -100,7 +102,7 @@ func serve(ctx context.Context, cfg config.Config, service *ops.Service, listene
 	if web.Shutdown(finishing) != nil {
 		_ = web.Close()
 	}
-	handler.CloseSockets()
+	handler.CloseStreams()
 	handling.Wait()
 	return err
 }

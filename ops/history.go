@@ -1,0 +1,67 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"fletch/broker"
+	"fletch/policy"
+	"fletch/report"
+	"fletch/watch"
+)
+
+// History returns the past samples of the queues that a filter picks, oldest
+// first. With no end it goes up to now, and with no step it is not thinned.
+func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilter, from time.Time, to *time.Time, step time.Duration) ([]*watch.Sample, error) {
+	span := watch.Span{From: from, To: time.Now(), Step: step}
+	if to != nil {
+		if span.To = *to; to.Before(from) {
+			return nil, invalid("to", "`to` is %s, which is before `from`. Swap them.", to.UTC().Format(time.RFC3339))
+		}
+	}
+	if step < 0 {
+		return nil, invalid("step", "`step` is %s. Give a length such as \"30s\", or leave it out.", step)
+	}
+	picker, err := newQueuePicker(filter, ByName)
+	if err != nil {
+		return nil, err
+	}
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return nil, err
+	}
+
+	var rows []*watch.Sample
+	for _, at := range picker.sites(s.visibleSites(rights)) {
+		visible := at.queues(rights, policy.BrokerView)
+		for samples := range at.poller.History().Queues(func(q *broker.Queue) bool { return picker.picks(visible, q) }, span) {
+			if !slices.ContainsFunc(samples, func(sample watch.Sample) bool { return sample.Depth >= filter.MinDepth }) {
+				continue
+			}
+			if err := cmp.Or(ctx.Err(), s.countHistoryRows(ctx, len(samples))); err != nil {
+				return nil, err
+			}
+			samples = slices.Clone(samples)
+			for i := range samples {
+				rows = append(rows, &samples[i])
+			}
+		}
+	}
+	slices.SortFunc(rows, func(a, b *watch.Sample) int {
+		if byTime := a.Time.Compare(b.Time); byTime != 0 {
+			return byTime
+		}
+		return picker.compare(a, b)
+	})
+	return rows, nil
+}
+
+func (s *Service) countHistoryRows(ctx context.Context, rows int) error {
+	b, ok := ctx.Value(objectBudgetKey{}).(*objectBudget)
+	if ok && b.historyRows.Add(int64(rows)) > int64(s.limits.HistoryRows) {
+		return report.Exceeded("historyRows", s.limits.HistoryRows, "The history has too many rows (a longer `step` or fewer queues give fewer)")
+	}
+	return nil
+}

@@ -1,0 +1,212 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"fletch/policy"
+	"fletch/resolvers"
+)
+
+// recheckInterval is how often members' rights are checked besides before each state, which may never come.
+const recheckInterval = time.Second
+
+// feeds runs each subscription once for all who ask the same with the same rights.
+type feeds struct {
+	engine  *engine
+	running sync.WaitGroup
+
+	// mu guards every feed, and which one each subscriber is in. Nothing that
+	// holds it waits for a client.
+	mu   sync.Mutex
+	open map[feedKey]*feed
+}
+
+type feedKey struct {
+	request [sha256.Size]byte
+	rights  policy.Fingerprint
+}
+
+// feed is one execution. It lasts until it ends by itself or its last member leaves.
+type feed struct {
+	key     feedKey
+	stop    context.CancelFunc
+	members map[*subscriber]struct{}
+	// current is what a latecomer is sent first: the newest state of each topic.
+	current []*state
+}
+
+// state is one response, encoded once. It is never changed.
+type state struct {
+	resolvers.Note
+	payload []byte
+}
+
+// add has the subscriber offered states until they are removed or given an ending.
+func (all *feeds) add(s *subscriber) {
+	s.request = sha256.Sum256(encodeJSON([]any{s.operation.RawQuery, s.operation.OperationName, s.operation.Variables}))
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.join(s)
+}
+
+func (all *feeds) remove(s *subscriber) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.leave(s)
+}
+
+// closeAll is for when no subscriber is connected any more.
+func (all *feeds) closeAll() {
+	all.mu.Lock()
+	for _, f := range all.open {
+		for s := range f.members {
+			all.leave(s)
+		}
+	}
+	all.mu.Unlock()
+	all.running.Wait()
+}
+
+func (all *feeds) count() int {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return len(all.open)
+}
+
+// join puts the subscriber in the feed for their present rights.
+func (all *feeds) join(s *subscriber) {
+	rights, err := all.engine.ops.Rights(s.caller)
+	if err != nil {
+		s.end(ending{all.engine.errors(context.Background(), err)})
+		return
+	}
+	key := feedKey{s.request, rights.Fingerprint()}
+	if all.open[key] == nil {
+		all.open[key] = all.start(key, rights.Holder(), s.operation)
+	}
+	s.feed, s.firstPoll = all.open[key], all.engine.ops.Polls()
+	s.feed.members[s] = struct{}{}
+	for _, current := range s.feed.current {
+		if s.lacks(current) {
+			s.offer(current)
+		}
+	}
+}
+
+func (all *feeds) leave(s *subscriber) {
+	f := s.feed
+	if f == nil {
+		return
+	}
+	s.feed = nil
+	if delete(f.members, s); len(f.members) == 0 {
+		all.close(f)
+	}
+}
+
+func (all *feeds) close(f *feed) {
+	if f.stop(); all.open[f.key] == f {
+		delete(all.open, f.key)
+	}
+}
+
+// belongs reports whether a member still has the rights of their feed. One who
+// has not is moved to the right feed, or ended with their token.
+func (all *feeds) belongs(s *subscriber) bool {
+	if rights, err := all.engine.ops.Rights(s.caller); err == nil && rights.Fingerprint() == s.feed.key.rights {
+		return true
+	}
+	all.leave(s)
+	all.join(s)
+	return false
+}
+
+func (all *feeds) start(key feedKey, holder policy.Caller, operation *graphql.OperationContext) *feed {
+	ctx, stop := context.WithCancel(context.Background())
+	f := &feed{key: key, stop: stop, members: map[*subscriber]struct{}{}}
+	holder.RequestID = newRequestID()
+	all.running.Go(func() {
+		all.finish(f, all.run(ctx, f, holder, operation))
+	})
+	return f
+}
+
+func (all *feeds) run(ctx context.Context, f *feed, holder policy.Caller, operation *graphql.OperationContext) (end ending) {
+	ctx, stream := resolvers.WithStream(ctx)
+	next, ctx := all.engine.dispatch(ctx, holder, operation)
+	if stream.Notes == nil {
+		refusal, _ := next()
+		return ending{refusal.Errors}
+	}
+	recheck := time.NewTicker(recheckInterval)
+	defer recheck.Stop()
+	for {
+		select {
+		case <-recheck.C:
+			all.recheck(f)
+		case note, more := <-stream.Notes:
+			switch {
+			case !more && stream.Err != nil:
+				return ending{all.engine.errors(ctx, stream.Err)}
+			case !more:
+				return ending{}
+			case note.Withdrawn:
+				all.publish(f, &state{Note: note})
+				continue
+			}
+			result, ok := next()
+			if !ok || result.Data == nil {
+				return ending{result.Errors}
+			}
+			st := &state{note, result.encode()}
+			if st.Gist == nil {
+				st.Gist = st.payload
+			}
+			all.publish(f, st)
+		}
+	}
+}
+
+// publish hands a state to the members who lack it, and may still see it.
+func (all *feeds) publish(f *feed, st *state) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	f.current = slices.DeleteFunc(f.current, func(old *state) bool { return old.Topic == st.Topic })
+	if st.Withdrawn {
+		return
+	}
+	if !st.Last {
+		f.current = append(f.current, st)
+	}
+	for s := range f.members {
+		if s.lacks(st) && all.belongs(s) {
+			s.offer(st)
+		}
+	}
+}
+
+func (all *feeds) recheck(f *feed) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for s := range f.members {
+		all.belongs(s)
+	}
+}
+
+func (all *feeds) finish(f *feed, end ending) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.close(f)
+	for s := range f.members {
+		if all.belongs(s) {
+			s.feed = nil
+			s.end(end)
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"fletch/policy"
+)
+
+// The transports, as the metrics name them. A WebSocket goes by its subprotocol.
+const (
+	overHTTP   = "http"
+	overEvents = "sse"
+)
+
+// prepare is the first step of an operation on any transport. The second is answer or subscribe.
+func (s *Server) prepare(ctx context.Context, transport string, r request) (*graphql.OperationContext, gqlerror.List) {
+	operation, faults := s.engine.prepare(ctx, r)
+	if faults != nil {
+		s.meters.countRefused(transport)
+	}
+	return operation, faults
+}
+
+func (s *Server) answer(ctx context.Context, transport string, c policy.Caller, operation *graphql.OperationContext) response {
+	started := time.Now()
+	result := s.engine.answer(ctx, c, operation)
+	kind, outcome := string(operation.Operation.Operation), "ok"
+	if len(result.Errors) > 0 {
+		outcome = "error"
+	}
+	s.meters.requests.WithLabelValues(transport, kind, outcome).Inc()
+	s.meters.durations.WithLabelValues(kind).Observe(time.Since(started).Seconds())
+	return result
+}
+
+// subscribe returns at once. The transport ends ctx when the subscription has ended for any cause.
+func (s *Server) subscribe(ctx context.Context, transport string, member *subscriber) {
+	s.meters.requests.WithLabelValues(transport, "subscription", "ok").Inc()
+	subscribers := s.meters.subscribers.WithLabelValues(transport)
+	s.feeds.add(member)
+	subscribers.Inc()
+	context.AfterFunc(ctx, func() {
+		s.feeds.remove(member)
+		subscribers.Dec()
+	})
+}
