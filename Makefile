@@ -8,7 +8,7 @@ GOLANGCI_VERSION = v2.15.0
 GOLANGCI = bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 NODE_TOOLS = .ci/node_modules/.bin
 
-.PHONY: help build demo test bench generate check-generated lint lint-go lint-js have-go
+.PHONY: help build demo test test-interop bench generate check-generated lint lint-go lint-js have-go
 MAKEFLAGS += --no-print-directory
 
 help: ## List the targets
@@ -31,7 +31,12 @@ test: have-go ## Run every test against a real Artemis (ARTEMIS_VERSION=2.57.0)
 	@$(if $(RACE),,echo 'There is no C compiler, or cgo is off, so the tests run without the race detector.')
 	go test $(RACE) -count=1 -parallel=4 -timeout=20m ./...
 
-bench: build ## Measure bulk actions beside the broker's own calls, in about 10 minutes (ARGS=-help)
+test-interop: have-go $(NODE_TOOLS) ## Test with the GraphQL clients from npm and with Prometheus (needs Node.js, prometheus, promtool)
+	go test $(RACE) -count=1 -parallel=4 -tags interop -run '^TestInterop' ./e2e
+	promtool check config --syntax-only examples/prometheus/prometheus.yml
+	promtool test rules examples/prometheus/alerts_test.yml
+
+bench: build ## Measure live depth (3 minutes) and bulk actions (10) beside their baselines (ARGS='-suite live', ARGS=-help)
 	@go build -o bin/bench ./bench
 	@exec bin/bench -fletch bin/fletch $(ARGS)
 
@@ -51,7 +56,7 @@ lint-go: $(GOLANGCI) ## Run golangci-lint, which also checks the layout of the p
 	$(GOLANGCI) run
 
 lint-js: $(NODE_TOOLS) ## Run eslint and tsc on the GraphiQL page (needs Node.js)
-	$(NODE_TOOLS)/eslint --config .ci/eslint.config.js --max-warnings 0 server/graphiql
+	$(NODE_TOOLS)/eslint --config .ci/eslint.config.js --max-warnings 0 server/graphiql .ci/clients.test.js
 	$(NODE_TOOLS)/tsc --project .ci
 
 $(GOLANGCI): | have-go

@@ -70,7 +70,7 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 		return nil, fmt.Errorf("broker %q: %w", b.Name, err)
 	}
 	kept := &http.Transport{
-		DialContext:         dial,
+		DialContext:         Dial,
 		TLSClientConfig:     tlsConfig,
 		TLSHandshakeTimeout: connectTimeout,
 		MaxIdleConnsPerHost: concurrentReads + monitorReads + 4,
@@ -96,7 +96,8 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 	return &Connection{Reader: &Reader{c}, Writer: &Writer{c}, c: c}, nil
 }
 
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
+// Dial connects to Jolokia. The benchmark gives its baselines the same connections.
+func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err

@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
+	"fletch/graph"
 	"fletch/localbroker"
 )
 
@@ -51,6 +54,104 @@ func TestRatesShowArrivalsAndDeparturesAndComeToRest(t *testing.T) {
 	s.until(`{"depth": 50, "inRate": 0, "outRate": 0}`)
 	receive(t, queue, 50)
 	s.untilState(func(state value) bool { return state.at("outRate").number() > 0 }).at("inRate").want(`0`)
+}
+
+func TestRatesAreNeverNegativeAcrossAResetOfTheCounters(t *testing.T) {
+	anyVersion(t)
+	queue := filled(t, 50)
+	s := admin(t).watchDepth(queue, "added inRate")
+	s.until(`{"added": 50, "inRate": 0}`)
+
+	onQueue(t, queue, "resetMessagesAdded()", nil)
+	s.untilState(func(state value) bool {
+		if state.has("inRate") && !state.at("inRate").is("0") {
+			t.Errorf("across the reset the state was %s", state)
+		}
+		return state.is(`{"added": 0, "inRate": 0}`)
+	})
+}
+
+func TestANewTimeOrAFieldThatIsNotSelectedIsNoChange(t *testing.T) {
+	anyVersion(t)
+	queue := newQueue(t)
+	c := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL))).admin(t)
+	c.awaitListed(map[string]int{queue: 0})
+	quiet, busy := c.watchDepth(queue, "time consumers"), c.watchDepth(queue, "depth inRate")
+	first := quiet.next()
+
+	send(t, queue, texts("a")...)
+	busy.until(`{"depth": 1, "inRate": 0}`)
+	if late := c.watchDepth(queue, "time consumers").next(); !late.at("time").time().After(first.at("time").time()) {
+		t.Errorf("a latecomer got %s, which is no newer than %s", late, first)
+	}
+	hold(t, queue, 1)
+	quiet.next().at("consumers").want(`1`)
+}
+
+func TestANewQueueIsFoundByNameAndAWriteShowsInTheNextRead(t *testing.T) {
+	anyVersion(t)
+	c := startFletch(t, strings.NewReplacer("200ms", "1h", "1s", "1h").Replace(quickPolls)+
+		"environments: [{name: test, brokers: ["+brokerAt(open, artemis.URL)+"]}]").admin(t)
+	c.awaitState("ACTIVE")
+	queue := newQueue(t)
+	c.watchDepth(queue, "depth").next().want(`{"depth": 0}`)
+
+	for n := 1; n <= 5; n++ {
+		c.publish(queue, vars{"text": "a"}).succeeded()
+		c.watchDepth(queue, "depth").next().want(`{"depth": %s}`, n)
+		c.query(`query($names: [String!]) { queueDepths(filter: {names: $names}) { depth } }`, vars{"names": queue}).want(`{"queueDepths": [{"depth": %s}]}`, n)
+	}
+}
+
+func TestEveryFieldOfASampleHasItsOwnValue(t *testing.T) {
+	anyVersion(t)
+	address := unique("address")
+	queue := createQueue(t, localbroker.Queue{Name: unique(`"заказы"\`), Address: address})
+	sendMany(t, address, 4, tagged("expired"))
+	sendMany(t, address, 5, tagged("killed"))
+	onQueue(t, queue, "expireMessages(java.lang.String)", nil, "t = 'expired'")
+	onQueue(t, queue, "removeMessages(java.lang.String)", nil, "t = 'killed'")
+	sendMany(t, address, 15)
+	sendMany(t, address, 2, scheduled(message{}))
+	receive(t, queue, 6)
+	hold(t, queue, 3)
+	var fields []string
+	for _, field := range graph.Schema().Types["QueueStats"].Fields {
+		fields = append(fields, field.Name)
+	}
+
+	s := admin(t).watchDepth(queue, "kind: __typename ... on QueueStats { "+strings.Join(fields, " ")+" } depth again: depth skipped: depth @skip(if: true)")
+	state := s.untilState(func(state value) bool {
+		return state.at("inFlight").is("3") && state.at("inRate").is("0") && state.at("outRate").is("0")
+	})
+	state.want(`{"kind": "QueueStats", "time": %s, "stale": false, "environment": "test", "broker": "open-1", "address": %s, "queue": %s,
+		"depth": 11, "again": 11, "scheduled": 2, "inFlight": 3, "consumers": 1, "bytes": `+attribute(t, queue, "PersistentSize")+`,
+		"added": 26, "acknowledged": 6, "expired": 4, "killed": 5, "inRate": 0, "outRate": 0}`,
+		state.at("time").time().Format("2006-01-02T15:04:05.000Z"), address, queue)
+}
+
+func TestAtMost200QueuesAreWatchedAndOneWatchedAloneIsAmongThem(t *testing.T) {
+	anyVersion(t)
+	own := ownBroker(t, localbroker.Options{})
+	for i := range 202 {
+		check(t, own.CreateQueue(t.Context(), localbroker.Queue{Name: fmt.Sprintf("many.%03d", i)}))
+	}
+	proxy := startProxy(t, own.URL)
+	c := startFletch(t, oneEnvironment(strings.Replace(configOf(open, own), own.URL, proxy.URL, 1))).admin(t)
+	c.awaitListed(map[string]int{"many.201": 0})
+	c.watchDepth("many.201", "depth").next()
+	c.watch(`queueDepths(filter: {names: ["many.*"]}, orderBy: NAME, first: 201) { depth }`).next()
+
+	eventually(t, "the list is polled", func() bool { return proxy.Count("many.198") > 0 })
+	polls := proxy.Count("many.201")
+	eventually(t, "the one is still polled", func() bool { return proxy.Count("many.201") > polls })
+	if n := proxy.Count("many.199") + proxy.Count("many.200"); n > 0 {
+		t.Errorf("more than 200 queues were asked for by name, %d times", n)
+	}
+	// These are all the calls on a timer, and none takes the management lock.
+	if execs, harmless := proxy.Count(`"exec"`), proxy.Count("listPreparedTransactions()"); execs > harmless {
+		t.Errorf("of %d operations called, only %d are known to take no lock", execs, harmless)
+	}
 }
 
 func TestManySubscribersShareOnePoll(t *testing.T) {

@@ -69,8 +69,19 @@ func TestACostlyDocumentIsRefusedBeforeItIsValidated(t *testing.T) {
 		conflicting += fmt.Sprintf(" a: broker(name: \"%d\") { name }", i)
 		aliases += fmt.Sprintf(" a%d: __schema { types { name } }", i)
 	}
+	var fanning string
+	for _, level := range [][2]string{{"s on __Schema", "types { ...t }"}, {"t on __Type", "fields { ...f }"}, {"f on __Field", "name"}} {
+		fanning += " fragment " + level[0] + " {"
+		for i := range 30 {
+			fanning += fmt.Sprintf(" a%d: %s", i, level[1])
+		}
+		fanning += " }"
+	}
 	for _, document := range []string{"{ ...f0 } " + doubling, "{ __typename } " + doubling, "{" + conflicting + "}", "{" + aliases + "}", "{" + strings.Repeat(" __typename", 3000) + "}"} {
 		admin(t).send(document).wantError("LIMIT_EXCEEDED")
 	}
+	admin(t).send("{ __schema { ...s } }" + fanning).wantError("LIMIT_EXCEEDED", "limits.selections")
+	admin(t).send("{" + strings.Repeat(" viewer { subject }", 11) + "}").wantError("LIMIT_EXCEEDED", "viewer")
+	admin(t).watch("queueDepths { depth } } fragment f on Query {" + aliases).wantEnd("LIMIT_EXCEEDED")
 	admin(t).send("{ ...a } fragment a on Query { ...a }").wantError("INVALID_INPUT", "within itself")
 }

@@ -4,126 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/gorilla/websocket"
 )
-
-// socket is a client of graphql-transport-ws.
-type socket struct {
-	t    *testing.T
-	conn *websocket.Conn
-}
-
-func (c client) tryDial(header http.Header) (*socket, int) {
-	dialer := websocket.Dialer{Subprotocols: []string{"graphql-transport-ws"}}
-	conn, response, err := dialer.DialContext(c.t.Context(), "ws"+strings.TrimPrefix(c.server.url, "http")+"/graphql", header)
-	if response == nil {
-		c.t.Fatal(err)
-	}
-	check(c.t, response.Body.Close())
-	if err == nil {
-		c.t.Cleanup(func() { _ = conn.Close() })
-	}
-	return &socket{c.t, conn}, response.StatusCode
-}
-
-func (c client) dial(header http.Header) *socket {
-	c.t.Helper()
-	s, status := c.tryDial(header)
-	if status != http.StatusSwitchingProtocols {
-		c.t.Fatalf("the upgrade got the status %d", status)
-	}
-	return s
-}
-
-// connect opens a socket and signs in.
-func (c client) connect() *socket {
-	c.t.Helper()
-	s := c.dial(nil)
-	s.write(vars{"type": "connection_init", "payload": vars{"Authorization": "Bearer " + c.secret}})
-	s.read().want(`{"type": "connection_ack"}`)
-	return s
-}
-
-func (s *socket) write(message vars) {
-	s.t.Helper()
-	check(s.t, s.conn.WriteJSON(message))
-}
-
-func (s *socket) subscribe(id, document string, variables vars) {
-	s.t.Helper()
-	s.write(vars{"id": id, "type": "subscribe", "payload": vars{"query": document, "variables": variables}})
-}
-
-func (s *socket) read() value {
-	s.t.Helper()
-	check(s.t, s.conn.SetReadDeadline(time.Now().Add(patience)))
-	_, text, err := s.conn.ReadMessage()
-	check(s.t, err)
-	return parse(s.t, text)
-}
-
-// wantClose reads on until the server closes the socket.
-func (s *socket) wantClose(code int) {
-	s.t.Helper()
-	check(s.t, s.conn.SetReadDeadline(time.Now().Add(patience)))
-	for {
-		if _, _, err := s.conn.ReadMessage(); err != nil {
-			if !websocket.IsCloseError(err, code) {
-				s.t.Errorf("got %v, want the close code %d", err, code)
-			}
-			return
-		}
-	}
-}
-
-// watch subscribes to one root field on a socket of its own.
-func (c client) watch(field string) *socket {
-	c.t.Helper()
-	s := c.connect()
-	s.subscribe("watch", "subscription { state: "+field+" }", nil)
-	return s
-}
-
-func (c client) watchDepth(queue, fields string) *socket {
-	c.t.Helper()
-	return c.watch("queueDepth(broker: " + asJSON(c.broker) + ", queue: " + asJSON(queue) + ") { " + fields + " }")
-}
-
-// next returns the next state of what is watched.
-func (s *socket) next() value {
-	s.t.Helper()
-	return s.read().at("payload.data.state")
-}
-
-// until reads states until one equals the JSON.
-func (s *socket) until(format string, args ...any) {
-	s.t.Helper()
-	s.untilState(func(state value) bool { return state.is(format, args...) })
-}
-
-func (s *socket) untilState(reached func(value) bool) value {
-	s.t.Helper()
-	for deadline := time.Now().Add(patience); ; {
-		if state := s.next(); reached(state) {
-			return state
-		} else if time.Now().After(deadline) {
-			s.t.Fatalf("the state is still %s", state)
-		}
-	}
-}
-
-// wantEnd reads on until the subscription ends with an error.
-func (s *socket) wantEnd(code string) {
-	s.t.Helper()
-	m := s.read()
-	for m.at("type").text() == "next" {
-		m = s.read()
-	}
-	m.at("type").want(`"error"`)
-	m.at("payload.0.extensions.code").want("%s", code)
-}
 
 func TestASocketSignsInByItsHeaderOrItsFirstMessageAndNotOtherwise(t *testing.T) {
 	anyVersion(t)
@@ -158,6 +39,10 @@ func TestASocketKeepsToTheProtocol(t *testing.T) {
 	s.read().want(`{"type": "pong"}`)
 	s.subscribe("1", "subscription { nothing }", nil)
 	s.wantEnd("INVALID_INPUT")
+	s.subscribe("1", "subscription { queueDepths @skip(if: true) { depth } }", nil)
+	s.wantEnd("INVALID_INPUT")
+	s.subscribe("1", "subscription { queueDepths(first: 3000000000) { depth } }", nil)
+	s.wantEnd("INVALID_INPUT")
 	s.subscribe("1", depth, nil)
 	s.read().at("type").want(`"next"`)
 	s.write(vars{"id": "1", "type": "complete"})
@@ -171,6 +56,101 @@ func TestASocketKeepsToTheProtocol(t *testing.T) {
 		s.write(message)
 		s.wantClose(code)
 	}
+	c.dial(nil, "chat").wantClose(4406, "graphql-transport-ws")
+	if chosen := c.dial(nil, "graphql-ws", "graphql-transport-ws").conn.Subprotocol(); chosen != "graphql-transport-ws" {
+		t.Errorf("of both protocols the server chose %s", chosen)
+	}
+}
+
+func TestASocketSpeaksTheOlderProtocol(t *testing.T) {
+	anyVersion(t)
+	queue := newQueue(t)
+	c := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL))+"subscriptions: {keepAlive: 1h}").admin(t)
+	c.awaitListed(map[string]int{queue: 0})
+	refused := c.dial(nil, "graphql-ws")
+	refused.write(vars{"type": "connection_init"})
+	refused.read().at("payload.extensions.code").want(`"UNAUTHENTICATED"`)
+	refused.wantClose(4403)
+
+	s := c.dial(nil, "graphql-ws")
+	s.write(vars{"type": "connection_init", "payload": vars{"authorization": "Bearer " + c.secret}})
+	s.read().want(`{"type": "connection_ack"}`)
+	s.read().want(`{"type": "ka"}`)
+	start := vars{"id": 7, "type": "start", "payload": vars{"query": c.depthDocument(queue, "depth")}}
+	for range 2 {
+		s.write(start)
+		s.read().want(`{"id": 7, "type": "data", "payload": {"data": {"state": {"depth": 0}}}}`)
+		s.write(vars{"id": 7, "type": "stop"})
+		s.read().want(`{"id": 7, "type": "complete"}`)
+	}
+	s.write(start)
+	s.next().want(`{"depth": 0}`)
+	destroyQueue(t, queue)
+	s.read().at("payload.extensions.code").want(`"NOT_FOUND"`)
+	s.write(vars{"type": "connection_terminate"})
+	s.wantClose(1000)
+}
+
+func TestASocketThatDoesNotSignInIsClosed(t *testing.T) {
+	anyVersion(t)
+	c := startFletch(t, "subscriptions: {initTimeout: 100ms}").admin(t)
+	c.dial(nil).wantClose(4408)
+	c.dial(nil, "graphql-ws").wantClose(4408)
+}
+
+func TestAMessageOverTheLimitClosesItsSocketAndNamesTheLimit(t *testing.T) {
+	anyVersion(t)
+	c := startFletch(t, "limits: {requestBytes: 1KiB}").admin(t)
+	s := c.connect()
+	s.subscribe("1", "{ __typename }"+strings.Repeat(" ", 2000), nil)
+	s.wantClose(1009, "LIMIT_EXCEEDED", "limits.requestBytes")
+
+	s = c.dial(nil)
+	s.write(vars{"type": "connection_init", "payload": vars{"padding": strings.Repeat(" ", 65<<10)}})
+	s.wantClose(1009, "LIMIT_EXCEEDED", "connection_init")
+}
+
+func TestAQuietSubscriptionGetsKeepAlivesOnEveryTransport(t *testing.T) {
+	anyVersion(t)
+	c := startFletch(t, "subscriptions: {keepAlive: 20ms, dropAfter: 10m}").admin(t)
+	s, pings := c.connect(), 0
+	s.conn.SetPingHandler(func(string) error {
+		if pings++; pings == 3 {
+			s.write(vars{"type": "ping"})
+		}
+		return nil
+	})
+	s.read().want(`{"type": "pong"}`)
+
+	older := c.dial(http.Header{"Authorization": {"Bearer " + c.secret}}, "graphql-ws")
+	older.write(vars{"type": "connection_init"})
+	older.read().want(`{"type": "connection_ack"}`)
+	events := c.listen("subscription { state: queueDepths { depth } }")
+	events.next().want(`[]`)
+	for range 3 {
+		older.read().want(`{"type": "ka"}`)
+		if line := events.line(); line != ":" {
+			t.Errorf("got %q, want a comment", line)
+		}
+	}
+}
+
+func TestASocketThatAnswersNoPingIsDroppedAndOneThatDoesIsKept(t *testing.T) {
+	anyVersion(t)
+	c := startFletch(t, "subscriptions: {keepAlive: 100ms, dropAfter: 5s}").admin(t)
+	alive := c.connect()
+	answered := make(chan error)
+	go func() { // reading is what answers pings
+		_, _, err := alive.conn.ReadMessage()
+		answered <- err
+	}()
+	c.watch("queueDepths { depth }").next().want(`[]`)
+
+	c.awaitMetric(`fletch_subscribers{transport="graphql-transport-ws"}`, 0)
+	c.awaitMetric(`fletch_connections{transport="graphql-transport-ws"}`, 1)
+	c.awaitMetric("fletch_subscription_executions", 0)
+	alive.write(vars{"type": "ping"})
+	check(t, <-answered)
 }
 
 func TestSocketsAndTheirSubscriptionsAreLimited(t *testing.T) {
@@ -184,4 +164,6 @@ func TestSocketsAndTheirSubscriptionsAreLimited(t *testing.T) {
 	if _, status := c.tryDial(nil); status != http.StatusServiceUnavailable {
 		t.Errorf("a second socket got the status %d", status)
 	}
+	events := c.http(http.MethodPost, "/graphql", requestBody("subscription { queueDepths { depth } }", nil), "Accept", "text/event-stream")
+	parse(t, events.body).wantError("LIMIT_EXCEEDED", "limits.sockets")
 }

@@ -129,9 +129,9 @@ func (k *socket) read(ctx context.Context) *closing {
 			text, err = io.ReadAll(io.LimitReader(message, int64(limit)+1))
 		}
 		switch {
-		case errors.Is(err, os.ErrDeadlineExceeded) && k.caller == nil:
+		case os.IsTimeout(err) && k.caller == nil:
 			return &closing{closeInitTimeout, "Connection initialisation timeout"}
-		case errors.Is(err, os.ErrDeadlineExceeded):
+		case os.IsTimeout(err):
 			return &closing{websocket.CloseGoingAway, "A ping was not answered"}
 		case err != nil:
 			return nil

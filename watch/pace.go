@@ -8,7 +8,7 @@ const restPerSweep = 9
 
 // sweepPace stretches the inventory interval. One slow sweep may be a hiccup,
 // and must not leave the samples old for minutes, so its rest is paid off over
-// the sweeps that follow, each of which waits up to twice as long as usual.
+// the sweeps that follow.
 type sweepPace struct {
 	interval time.Duration
 	// last is how long the sweep before took.
@@ -17,9 +17,14 @@ type sweepPace struct {
 
 func (p *sweepPace) restAfter(took time.Duration) time.Duration {
 	usual := max(p.interval, restPerSweep*min(took, p.last))
+	// Only a hiccup gets credit: while rest is owed, each sweep pays its own at once.
+	longest := 2 * usual
+	if p.owed > 0 {
+		longest = max(longest, restPerSweep*took+usual)
+	}
 	p.last = took
 	p.owed += restPerSweep * took
-	rest := max(p.interval-took, min(p.owed, 2*usual))
+	rest := max(p.interval-took, min(p.owed, longest))
 	p.owed = max(0, p.owed-rest)
 	return rest
 }

@@ -1,0 +1,138 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"fletch/localbroker"
+)
+
+const executions = "fletch_subscription_executions"
+
+func viewerOf(queue string) vars { return vars{"role": "viewer", "queue": queue} }
+
+func TestSubscribersShareAnExecutionOnlyWithTheSameRights(t *testing.T) {
+	anyVersion(t)
+	common, extra := newQueue(t), newQueue(t)
+	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL)))
+	c := f.admin(t)
+	c.awaitListed(map[string]int{common: 0, extra: 0})
+	const field = "queueDepths(orderBy: NAME) { queue depth }"
+	const one, both = `[{"queue": %s, "depth": %s}]`, `[{"queue": %s, "depth": %s}, {"queue": %s, "depth": %s}]`
+	founder, twin, narrow := f.with(t, viewerOf(common), viewerOf(extra)), f.with(t, viewerOf(extra), viewerOf(common)), f.with(t, viewerOf(common))
+
+	ofFounder := founder.watch(field)
+	ofFounder.next().want(both, common, 0, extra, 0)
+	ofTwin, ofNarrow := twin.listen("subscription { state: "+field+" }"), narrow.watch(field)
+	ofTwin.next().want(both, common, 0, extra, 0)
+	ofNarrow.next().want(one, common, 0)
+	c.wantMetric(executions, 2)
+
+	c.publish(extra, vars{"text": "a"}).succeeded()
+	ofFounder.next().want(both, common, 0, extra, 1)
+	ofTwin.next().want(both, common, 0, extra, 1)
+
+	// The execution belongs to the rights, and outlasts whoever started it.
+	c.mutate("tokenRevoke", vars{"name": founder.name}).succeeded()
+	c.publish(common, vars{"text": "b"}).succeeded()
+	ofFounder.read().at("payload.0.extensions.code").want(`"UNAUTHENTICATED"`)
+	ofTwin.next().want(both, common, 1, extra, 1)
+	ofNarrow.next().want(one, common, 1)
+
+	c.mutate("grantDelete", id(twin.query("{ viewer { grants { id queue } } }").at("viewer.grants").where("queue", extra).at("id").text())).succeeded()
+	c.publish(extra, vars{"text": "c"}).succeeded()
+	ofTwin.next().want(one, common, 1)
+	c.awaitMetric(executions, 1)
+}
+
+func TestSubscribersWithOtherVariablesOrOperationsDoNotShare(t *testing.T) {
+	anyVersion(t)
+	a, b := newQueue(t), newQueue(t)
+	const document = `subscription Name($q: String!) { state: queueDepth(broker: "open-1", queue: $q) { queue } }
+		subscription Depth($q: String!) { state: queueDepth(broker: "open-1", queue: $q) { depth } }`
+	s := admin(t).connect()
+	for i, test := range []struct{ operation, queue, want string }{
+		{"Name", a, asJSON(vars{"queue": a})}, {"Name", b, asJSON(vars{"queue": b})}, {"Depth", b, `{"depth": 0}`}, {"Name", a, asJSON(vars{"queue": a})},
+	} {
+		s.write(vars{"id": fmt.Sprint(i), "type": "subscribe", "payload": vars{"query": document, "operationName": test.operation, "variables": vars{"q": test.queue}}})
+		s.read().want(`{"id": %s, "type": "next", "payload": {"data": {"state": `+test.want+`}}}`, fmt.Sprint(i))
+	}
+}
+
+func TestALatecomerToSharedBulkActionsHearsOfThoseUnderWayAndNoOthers(t *testing.T) {
+	anyVersion(t)
+	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL)))
+	c := f.admin(t)
+	c.awaitState("ACTIVE")
+	var ids []string
+	for range 4 {
+		ids = append(ids, c.start("bulkDelete", c.all(filled(t, 200)), crawling))
+		c.mutate("bulkActionPause", id(ids[len(ids)-1])).succeeded()
+		c.awaitAction(ids[len(ids)-1], "PAUSED")
+	}
+	const field = "bulkActions(filter: {states: [PAUSED, CANCELLED]}) { id state }"
+	early := c.watch(field)
+	for _, action := range ids {
+		early.next().want(`{"id": %s, "state": "PAUSED"}`, action)
+	}
+
+	c.mutate("bulkActionResume", merged(id(ids[0]), because)).succeeded()
+	c.mutate("bulkActionCancel", id(ids[1])).succeeded()
+	early.until(`{"id": %s, "state": "CANCELLED"}`, ids[1])
+	late := c.watch(field)
+	late.next().want(`{"id": %s, "state": "PAUSED"}`, ids[2])
+	late.next().want(`{"id": %s, "state": "PAUSED"}`, ids[3])
+	c.wantMetric(executions, 1)
+}
+
+// bulky makes each state of a queue far larger than what the kernel holds for a connection.
+func bulky(t *testing.T, configuration string) (c client, queue, field string) {
+	t.Helper()
+	prefix := unique("bulky")
+	depths := map[string]int{}
+	for i := range 10 {
+		depths[createQueue(t, localbroker.Queue{Name: fmt.Sprint(prefix, ".", i)})] = 0
+	}
+	c = startFletch(t, oneEnvironment(brokerAt(open, artemis.URL))+configuration).admin(t)
+	c.awaitListed(depths)
+	return c, prefix + ".0", fmt.Sprintf(`queueDepths(filter: {names: ["%s.*"]}, orderBy: NAME) { depth %s: queue }`, prefix, strings.Repeat("x", 50_000))
+}
+
+func TestASlowReaderGetsTheNewestStateAndDelaysNobody(t *testing.T) {
+	anyVersion(t)
+	c, queue, field := bulky(t, "subscriptions: {dropAfter: 10m}")
+	var slow []func() value
+	for range 4 {
+		slow = append(slow, c.watch(field).next, c.listen("subscription { state: "+field+" }").next)
+	}
+	quick := c.watch(field)
+	const changes = 20
+	for n := 1; n <= changes; n++ {
+		c.publish(queue, vars{"text": "a"}).succeeded()
+		quick.untilState(func(state value) bool { return state.at("0.depth").is("%s", n) })
+	}
+
+	for _, next := range slow {
+		skipped := changes
+		for !next().at("0.depth").is("%s", changes) {
+			skipped--
+		}
+		if skipped < changes/2 {
+			t.Errorf("a reader that took nothing skipped only %d of %d states", skipped, changes)
+		}
+	}
+}
+
+func TestAReaderThatTakesNothingIsDropped(t *testing.T) {
+	anyVersion(t)
+	c, queue, field := bulky(t, "subscriptions: {keepAlive: 1h, dropAfter: 3s}")
+	c.watch(field)
+	c.listen("subscription { state: " + field + " }")
+
+	eventually(t, "both are dropped", func() bool {
+		c.publish(queue, vars{"text": "a"}).succeeded()
+		m := c.scrape()
+		return m[`fletch_connections{transport="sse"}`] == 0 && m[`fletch_connections{transport="graphql-transport-ws"}`] == 0
+	})
+}

@@ -1,0 +1,55 @@
+# Each rule takes the maximum over fletch's servers, so that two of them raise one alert.
+groups:
+  - name: fletch
+    rules:
+      # Change the pattern to your dead-letter addresses. An address also covers
+      # the queues that the broker makes on it by itself.
+      - alert: ArtemisDeadLettersGrowing
+        expr: |
+          max by (environment, broker, queue) (
+            increase(fletch_queue_added_total{address=~"(?i).*(dlq|dla|dead.?letters?)([^a-z].*)?"}[10m]) > 0
+            and delta(fletch_queue_depth[10m]) > 0
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "Dead letters are arriving in {{ $labels.queue }} on {{ $labels.broker }}"
+          description: "The queue's countByOriginalAddress says where they come from."
+
+      # Dead letters and expired messages are meant to lie, and scheduled ones to wait.
+      - alert: ArtemisBacklogWithNoConsumer
+        expr: |
+          max by (environment, broker, queue) (
+            fletch_queue_depth{address!~"(?i).*(dlq|dla|dead.?letters?)([^a-z].*)?|ExpiryQueue"} - fletch_queue_scheduled > 0
+            and fletch_queue_consumers == 0
+          )
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.queue }} on {{ $labels.broker }} has {{ $value }} messages and no consumer"
+          description: "Start its consumer. The queue's findings say what else may be wrong."
+
+      - alert: ArtemisBrokerDown
+        expr: max by (environment, broker) (fletch_broker_up) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "fletch cannot use the broker {{ $labels.broker }}"
+          description: "The broker's problem field, or fletch check, gives the cause and the remedy."
+
+      # Any XA transaction is in doubt for a moment, between its prepare and its commit.
+      - alert: ArtemisTransactionInDoubt
+        expr: max by (environment, broker) (fletch_broker_transactions_in_doubt) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.broker }} has had a transaction in doubt for 5 minutes"
+          description: "It pins its messages until it is resolved. The broker's transactions field lists it."
+
+      # Without fletch, none of the rules above can fire.
+      - alert: FletchDown
+        expr: max by (job) (up{job="fletch"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Prometheus cannot scrape fletch"
+          description: "Check that it runs, and that the token has not expired."

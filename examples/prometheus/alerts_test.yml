@@ -1,0 +1,90 @@
+# promtool test rules alerts_test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: dead letters that grow raise an alert, and those that lie or are drained do not
+    interval: 1m
+    input_series:
+      - {series: 'fletch_queue_added_total{environment="p", broker="b", address="DLQ", queue="DLQ"}', values: 5x15 6+1x4 10x20}
+      - {series: 'fletch_queue_depth{environment="p", broker="b", address="DLQ", queue="DLQ"}', values: 5x15 6+1x4 10x20}
+      - {series: 'fletch_queue_added_total{environment="p", broker="b", address="drained.dlq", queue="drained.dlq"}', values: 0+5x40}
+      - {series: 'fletch_queue_depth{environment="p", broker="b", address="drained.dlq", queue="drained.dlq"}', values: 0x40}
+      - {series: 'fletch_queue_added_total{environment="p", broker="b", address="midland", queue="midland"}', values: 0+5x40}
+      - {series: 'fletch_queue_depth{environment="p", broker="b", address="midland", queue="midland"}', values: 0+5x40}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: ArtemisDeadLettersGrowing}
+      - eval_time: 20m
+        alertname: ArtemisDeadLettersGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning, environment: p, broker: b, queue: DLQ}
+            exp_annotations:
+              summary: Dead letters are arriving in DLQ on b
+              description: The queue's countByOriginalAddress says where they come from.
+      - {eval_time: 35m, alertname: ArtemisDeadLettersGrowing}
+
+  - name: a backlog raises an alert only when it is due, lasts and has no consumer
+    interval: 1m
+    input_series:
+      - {series: 'fletch_queue_depth{environment="p", broker="b", address="orders", queue="orders"}', values: 42x30}
+      - {series: 'fletch_queue_scheduled{environment="p", broker="b", address="orders", queue="orders"}', values: 2x30}
+      - {series: 'fletch_queue_consumers{environment="p", broker="b", address="orders", queue="orders"}', values: 0x19 1x10}
+      - {series: 'fletch_queue_depth{environment="p", broker="b", address="later", queue="later"}', values: 9x30}
+      - {series: 'fletch_queue_scheduled{environment="p", broker="b", address="later", queue="later"}', values: 9x30}
+      - {series: 'fletch_queue_consumers{environment="p", broker="b", address="later", queue="later"}', values: 0x30}
+      - {series: 'fletch_queue_depth{environment="p", broker="b", address="DLQ", queue="DLQ"}', values: 9x30}
+      - {series: 'fletch_queue_scheduled{environment="p", broker="b", address="DLQ", queue="DLQ"}', values: 0x30}
+      - {series: 'fletch_queue_consumers{environment="p", broker="b", address="DLQ", queue="DLQ"}', values: 0x30}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ArtemisBacklogWithNoConsumer}
+      - eval_time: 15m
+        alertname: ArtemisBacklogWithNoConsumer
+        exp_alerts:
+          - exp_labels: {severity: warning, environment: p, broker: b, queue: orders}
+            exp_annotations:
+              summary: orders on b has 40 messages and no consumer
+              description: Start its consumer. The queue's findings say what else may be wrong.
+      - {eval_time: 21m, alertname: ArtemisBacklogWithNoConsumer}
+
+  - name: a broker is down when no server has reached it for a minute
+    interval: 1m
+    input_series:
+      - {series: 'fletch_broker_up{environment="p", broker="b", instance="one"}', values: 1 0x9}
+      - {series: 'fletch_broker_up{environment="p", broker="b", instance="two"}', values: 1x4 0x5}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: ArtemisBrokerDown}
+      - eval_time: 6m
+        alertname: ArtemisBrokerDown
+        exp_alerts:
+          - exp_labels: {severity: critical, environment: p, broker: b}
+            exp_annotations:
+              summary: fletch cannot use the broker b
+              description: The broker's problem field, or fletch check, gives the cause and the remedy.
+
+  - name: a transaction in doubt raises an alert only when it stays
+    interval: 1m
+    input_series:
+      - {series: 'fletch_broker_transactions_in_doubt{environment="p", broker="b"}', values: 0 1 1 0 1x10}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: ArtemisTransactionInDoubt}
+      - eval_time: 9m
+        alertname: ArtemisTransactionInDoubt
+        exp_alerts:
+          - exp_labels: {severity: warning, environment: p, broker: b}
+            exp_annotations:
+              summary: b has had a transaction in doubt for 5 minutes
+              description: It pins its messages until it is resolved. The broker's transactions field lists it.
+
+  - name: a failing scrape raises an alert
+    interval: 1m
+    input_series:
+      - {series: 'up{job="fletch", instance="one"}', values: 1 1 0x3}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: FletchDown}
+      - eval_time: 3m
+        alertname: FletchDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: fletch}
+            exp_annotations:
+              summary: Prometheus cannot scrape fletch
+              description: Check that it runs, and that the token has not expired.
