@@ -34,6 +34,7 @@ type Service struct {
 	bulk        *bulk.Manager
 	bulkKeys    keyLocks
 	bulkChanges watch.Signal
+	bulkTally   bulkTally
 }
 
 // site is one configured broker.
