@@ -20,10 +20,15 @@ type settings struct {
 	only           *regexp.Regexp
 	memory, paging int
 	repeat         int
+	suite          string
+	viewers        int
 }
 
 func main() {
 	var s settings
+	flag.StringVar(&s.suite, "suite", "all", "live, bulk or all")
+	flag.IntVar(&s.viewers, "viewers", 10_000, "sockets in the live suite")
+	child := flag.String("child", "", "used by the benchmark itself, for what it measures in a process apart")
 	flag.StringVar(&s.binary, "fletch", "bin/fletch", "the binary to measure")
 	flag.IntVar(&s.memory, "memory", 200_000, "messages in the queue that stays in memory; 0 leaves it out")
 	flag.IntVar(&s.paging, "paging", 1_000_000, "messages in the queue that pages; 0 leaves it out")
@@ -33,7 +38,9 @@ func main() {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
-	if s.only, err = regexp.Compile(*only); err == nil {
+	if *child != "" {
+		err = runChild(*child, flag.Args())
+	} else if s.only, err = regexp.Compile(*only); err == nil {
 		err = run(ctx, s)
 	}
 	if stop(); err != nil {
@@ -42,7 +49,20 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, s settings) (err error) {
+func run(ctx context.Context, s settings) error {
+	switch s.suite {
+	case "live":
+		return withBroker(ctx, s, benchLive)
+	case "bulk":
+		return withBroker(ctx, s, benchBulk)
+	case "all":
+		return errors.Join(withBroker(ctx, s, benchLive), withBroker(ctx, s, benchBulk))
+	}
+	return fmt.Errorf("there is no suite %q; choose live, bulk or all", s.suite)
+}
+
+// withBroker runs a suite on a broker of its own.
+func withBroker(ctx context.Context, s settings, suite func(context.Context, settings, *localbroker.Broker, string) error) (err error) {
 	dir, err := os.MkdirTemp("", "fletch-bench")
 	if err != nil {
 		return err
@@ -55,5 +75,5 @@ func run(ctx context.Context, s settings) (err error) {
 	}
 	defer artemis.Stop()
 	fmt.Printf("Artemis %s\n", artemis.Version)
-	return benchBulk(ctx, s, artemis, dir)
+	return suite(ctx, s, artemis, dir)
 }
