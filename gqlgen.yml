@@ -38,6 +38,7 @@ models:
     fields: {version: {fieldName: KnownVersion}}
   BrokerState: {model: fletch/broker.State}
   RoutingType: {model: fletch/broker.RoutingType}
+  QueueOrder: {model: fletch/watch.Order}
   QueueStats:
     model: fletch/watch.Sample
     fields: {queue: {fieldName: Name}}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"fletch/localbroker"
 )
@@ -44,6 +45,26 @@ func TestSubscribersShareAnExecutionOnlyWithTheSameRights(t *testing.T) {
 	c.publish(extra, vars{"text": "c"}).succeeded()
 	ofTwin.next().want(one, common, 1)
 	c.awaitMetric(executions, 1)
+}
+
+func TestASharedSubscriptionFollowsAGrantAndATokenThatExpire(t *testing.T) {
+	anyVersion(t)
+	kept, lost := newQueue(t), newQueue(t)
+	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL)))
+	f.admin(t).awaitListed(map[string]int{kept: 0, lost: 0})
+	const field = "queueDepths(orderBy: NAME) { queue }"
+	f.with(t, viewerOf(kept), viewerOf(lost)).watch(field).next().want(`[{"queue": %s}, {"queue": %s}]`, kept, lost)
+	losing, ending := f.with(t, viewerOf(kept), viewerOf(lost)), f.with(t, viewerOf(kept), viewerOf(lost))
+	ofLosing, ofEnding := losing.watch(field), ending.watch(field)
+	ofLosing.next()
+	ofEnding.next()
+
+	// The server most likely loads this before either time comes, and has no further change to go by.
+	soon := time.Now().Add(2 * time.Second).UnixMilli()
+	f.sql(t, fmt.Sprintf(`UPDATE grants SET expires_at = %d WHERE subject = 'token:%s' AND queue = '%s';
+		UPDATE tokens SET expires_at = %d WHERE name = '%s'; UPDATE policy_revision SET revision = revision + 1`, soon, losing.name, lost, soon+1000, ending.name))
+	ofLosing.next().want(`[{"queue": %s}]`, kept)
+	ofEnding.wantEnd("UNAUTHENTICATED")
 }
 
 func TestSubscribersWithOtherVariablesOrOperationsDoNotShare(t *testing.T) {
@@ -126,11 +147,12 @@ func TestASlowReaderGetsTheNewestStateAndDelaysNobody(t *testing.T) {
 
 func TestAReaderThatTakesNothingIsDropped(t *testing.T) {
 	anyVersion(t)
-	c, queue, field := bulky(t, "subscriptions: {keepAlive: 1h, dropAfter: 3s}")
-	c.watch(field)
+	c, queue, field := bulky(t, "subscriptions: {keepAlive: 100ms, dropAfter: 3s}")
+	talking := c.watch(field)
 	c.listen("subscription { state: " + field + " }")
 
 	eventually(t, "both are dropped", func() bool {
+		_ = talking.conn.WriteJSON(vars{"type": "pong"}) // which shows it alive, and fails once it is dropped
 		c.publish(queue, vars{"text": "a"}).succeeded()
 		m := c.scrape()
 		return m[`fletch_connections{transport="sse"}`] == 0 && m[`fletch_connections{transport="graphql-transport-ws"}`] == 0

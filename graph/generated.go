@@ -157,10 +157,10 @@ type QueryResolver interface {
 	Environments(ctx context.Context) ([]*ops.Environment, error)
 	Brokers(ctx context.Context, environment *string) ([]*ops.Broker, error)
 	Broker(ctx context.Context, name string) (*ops.Broker, error)
-	Queues(ctx context.Context, filter *ops.QueueFilter, orderBy ops.QueueOrder, first int, offset int) (*ops.QueueList, error)
+	Queues(ctx context.Context, filter *ops.QueueFilter, orderBy watch.Order, first int, offset int) (*ops.QueueList, error)
 	Queue(ctx context.Context, broker string, name string) (*ops.Queue, error)
 	QueueDepth(ctx context.Context, broker string, queue string) (*watch.Sample, error)
-	QueueDepths(ctx context.Context, filter *ops.QueueFilter, orderBy ops.QueueOrder, first *int) ([]*watch.Sample, error)
+	QueueDepths(ctx context.Context, filter *ops.QueueFilter, orderBy watch.Order, first *int) ([]*watch.Sample, error)
 	QueueHistory(ctx context.Context, filter ops.QueueFilter, from time.Time, to *time.Time, step *time.Duration) ([]*watch.Sample, error)
 	BulkAction(ctx context.Context, id string) (*bulk.Action, error)
 	BulkActions(ctx context.Context, filter *ops.BulkActionFilter, first int, after *string) (*ops.BulkActionPage, error)
@@ -188,7 +188,7 @@ type QueueResolver interface {
 }
 type SubscriptionResolver interface {
 	QueueDepth(ctx context.Context, broker string, queue string) (<-chan *watch.Sample, error)
-	QueueDepths(ctx context.Context, filter *ops.QueueFilter, orderBy ops.QueueOrder, first int) (<-chan []*watch.Sample, error)
+	QueueDepths(ctx context.Context, filter *ops.QueueFilter, orderBy watch.Order, first int) (<-chan []*watch.Sample, error)
 	BulkAction(ctx context.Context, id string) (<-chan *bulk.Action, error)
 	BulkActions(ctx context.Context, filter *ops.BulkActionFilter) (<-chan *bulk.Action, error)
 }
@@ -4153,8 +4153,8 @@ func (ec *executionContext) field_Query_queueDepths_args(ctx context.Context, ra
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) (ops.QueueOrder, error) {
-			return ec.unmarshalNQueueOrder2fletchᚋopsᚐQueueOrder(ctx, v)
+		func(ctx context.Context, v any) (watch.Order, error) {
+			return ec.unmarshalNQueueOrder2fletchᚋwatchᚐOrder(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -4243,8 +4243,8 @@ func (ec *executionContext) field_Query_queues_args(ctx context.Context, rawArgs
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) (ops.QueueOrder, error) {
-			return ec.unmarshalNQueueOrder2fletchᚋopsᚐQueueOrder(ctx, v)
+		func(ctx context.Context, v any) (watch.Order, error) {
+			return ec.unmarshalNQueueOrder2fletchᚋwatchᚐOrder(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -4539,8 +4539,8 @@ func (ec *executionContext) field_Subscription_queueDepths_args(ctx context.Cont
 	}
 	args["filter"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
-		func(ctx context.Context, v any) (ops.QueueOrder, error) {
-			return ec.unmarshalNQueueOrder2fletchᚋopsᚐQueueOrder(ctx, v)
+		func(ctx context.Context, v any) (watch.Order, error) {
+			return ec.unmarshalNQueueOrder2fletchᚋwatchᚐOrder(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -11317,7 +11317,7 @@ func (ec *executionContext) _Query_queues(ctx context.Context, field graphql.Col
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Queues(ctx, fc.Args["filter"].(*ops.QueueFilter), fc.Args["orderBy"].(ops.QueueOrder), fc.Args["first"].(int), fc.Args["offset"].(int))
+			return ec.Resolvers.Query().Queues(ctx, fc.Args["filter"].(*ops.QueueFilter), fc.Args["orderBy"].(watch.Order), fc.Args["first"].(int), fc.Args["offset"].(int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.QueueList) graphql.Marshaler {
@@ -11449,7 +11449,7 @@ func (ec *executionContext) _Query_queueDepths(ctx context.Context, field graphq
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().QueueDepths(ctx, fc.Args["filter"].(*ops.QueueFilter), fc.Args["orderBy"].(ops.QueueOrder), fc.Args["first"].(*int))
+			return ec.Resolvers.Query().QueueDepths(ctx, fc.Args["filter"].(*ops.QueueFilter), fc.Args["orderBy"].(watch.Order), fc.Args["first"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*watch.Sample) graphql.Marshaler {
@@ -13199,7 +13199,7 @@ func (ec *executionContext) _Subscription_queueDepths(ctx context.Context, field
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Subscription().QueueDepths(ctx, fc.Args["filter"].(*ops.QueueFilter), fc.Args["orderBy"].(ops.QueueOrder), fc.Args["first"].(int))
+			return ec.Resolvers.Subscription().QueueDepths(ctx, fc.Args["filter"].(*ops.QueueFilter), fc.Args["orderBy"].(watch.Order), fc.Args["first"].(int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*watch.Sample) graphql.Marshaler {
@@ -20598,13 +20598,13 @@ func (ec *executionContext) marshalNQueueList2ᚖfletchᚋopsᚐQueueList(ctx co
 	return ec._QueueList(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNQueueOrder2fletchᚋopsᚐQueueOrder(ctx context.Context, v any) (ops.QueueOrder, error) {
+func (ec *executionContext) unmarshalNQueueOrder2fletchᚋwatchᚐOrder(ctx context.Context, v any) (watch.Order, error) {
 	tmp, err := graphql.UnmarshalString(v)
-	res := ops.QueueOrder(tmp)
+	res := watch.Order(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNQueueOrder2fletchᚋopsᚐQueueOrder(ctx context.Context, sel ast.SelectionSet, v ops.QueueOrder) graphql.Marshaler {
+func (ec *executionContext) marshalNQueueOrder2fletchᚋwatchᚐOrder(ctx context.Context, sel ast.SelectionSet, v watch.Order) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
+	"fletch/ops"
 	"fletch/watch"
 )
 
@@ -27,6 +28,10 @@ func WriteRowsDirectly(ctx context.Context, next graphql.Resolver) (any, error) 
 		}
 	case []*watch.Sample:
 		return SelectedColumns(ctx).rows(result), nil
+	case []*ops.Queue:
+		if rows := queueRows(ctx, result); rows != nil {
+			return rows, nil
+		}
 	case <-chan *watch.Sample:
 		return streamOf(ctx, result, SelectedColumns(ctx).row), nil
 	case <-chan []*watch.Sample:
@@ -78,32 +83,65 @@ func (c Columns) row(s *watch.Sample) graphql.Marshaler {
 	return graphql.WriterFunc(func(w io.Writer) { _, _ = w.Write(c.appendRow(make([]byte, 0, usualRowBytes), s)) }) // to a buffer
 }
 
-func (c Columns) rows(samples []*watch.Sample) graphql.Marshaler {
+func (c Columns) rows(samples []*watch.Sample) graphql.Marshaler { return list(samples, c.appendRow) }
+
+func (c Columns) appendRow(text []byte, s *watch.Sample) []byte {
+	text = append(text, '{')
+	for i, field := range c {
+		text = appendValue(appendKey(text, i, field), field.Name, s)
+	}
+	return append(text, '}')
+}
+
+// queueRows writes a list of Queue of which only names and stats are selected, and is otherwise nil.
+func queueRows(ctx context.Context, queues []*ops.Queue) graphql.Marshaler {
+	fields := graphql.CollectFieldsCtx(ctx, []string{"Queue"})
+	stats := make([]Columns, len(fields))
+	for i, field := range fields {
+		if queues == nil || !slices.Contains([]string{"__typename", "id", "name", "stats"}, field.Name) {
+			return nil
+		}
+		stats[i] = graphql.CollectFields(graphql.GetOperationContext(ctx), field.Selections, queueStats)
+	}
+	return list(queues, func(text []byte, q *ops.Queue) []byte {
+		text = append(text, '{')
+		for i, field := range fields {
+			switch text = appendKey(text, i, field); field.Name {
+			case "__typename":
+				text = appendString(text, "Queue")
+			case "id":
+				text = appendString(text, q.ID())
+			case "name":
+				text = appendString(text, q.Name())
+			case "stats":
+				text = stats[i].appendRow(text, q.Stats)
+			}
+		}
+		return append(text, '}')
+	})
+}
+
+func list[T any](items []T, appendItem func([]byte, T) []byte) graphql.Marshaler {
 	return graphql.WriterFunc(func(w io.Writer) {
 		text := append(make([]byte, 0, usualRowBytes), '[')
-		for i, s := range samples {
+		for i, item := range items {
 			if i > 0 {
 				text = append(text, ',')
 			}
-			if text = c.appendRow(text, s); i == 0 {
-				text = slices.Grow(text, (len(samples)-1)*len(text)*9/8)
+			if text = appendItem(text, item); i == 0 {
+				text = slices.Grow(text, (len(items)-1)*len(text)*9/8)
 			}
 		}
 		_, _ = w.Write(append(text, ']')) // to a buffer
 	})
 }
 
-func (c Columns) appendRow(text []byte, s *watch.Sample) []byte {
-	text = append(text, '{')
-	for i, field := range c {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		// An alias is letters, digits and underscores.
-		text = append(append(append(text, '"'), field.Alias...), '"', ':')
-		text = appendValue(text, field.Name, s)
+// appendKey starts an object's nth field. An alias needs no escapes.
+func appendKey(text []byte, n int, field graphql.CollectedField) []byte {
+	if n > 0 {
+		text = append(text, ',')
 	}
-	return append(text, '}')
+	return append(append(append(text, '"'), field.Alias...), '"', ':')
 }
 
 // appendValue knows every field of QueueStats. A test selects them all.

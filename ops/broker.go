@@ -90,11 +90,11 @@ func (s *Service) Broker(c policy.Caller, name string) (*Broker, error) {
 }
 
 func (s *Service) visibleSites(rights *policy.Rights) []*site {
-	return slices.DeleteFunc(slices.Clone(s.sites), func(at *site) bool { return !at.queues(rights, policy.BrokerView).Any() })
+	return slices.DeleteFunc(slices.Clone(s.sites), func(at *site) bool { return !at.viewable(rights).Any() })
 }
 
 func (s *Service) visibleSite(rights *policy.Rights, name string) *site {
-	if at := s.site(name); at != nil && at.queues(rights, policy.BrokerView).Any() {
+	if at := s.site(name); at != nil && at.viewable(rights).Any() {
 		return at
 	}
 	return nil

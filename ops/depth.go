@@ -29,7 +29,7 @@ func (s *Service) Depth(ctx context.Context, c policy.Caller, brokerName, queue 
 }
 
 // Depths returns the shared samples of the first queues that a filter picks, or with nil of all.
-func (s *Service) Depths(ctx context.Context, c policy.Caller, filter QueueFilter, order QueueOrder, first *int) ([]*watch.Sample, error) {
+func (s *Service) Depths(ctx context.Context, c policy.Caller, filter QueueFilter, order watch.Order, first *int) ([]*watch.Sample, error) {
 	picker, err := newQueuePicker(filter, order)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (s *Service) WatchDepth(ctx context.Context, c policy.Caller, brokerName, q
 }
 
 // WatchDepths yields what Depths would return now, and again after each poll.
-func (s *Service) WatchDepths(ctx context.Context, c policy.Caller, filter QueueFilter, order QueueOrder, first int) Updates[[]*watch.Sample] {
+func (s *Service) WatchDepths(ctx context.Context, c policy.Caller, filter QueueFilter, order watch.Order, first int) Updates[[]*watch.Sample] {
 	picker, badFilter := newQueuePicker(filter, order)
 	return follow(ctx, s, func() (state, shown []*watch.Sample, err error) {
 		if badFilter != nil {

@@ -24,7 +24,7 @@ func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilt
 	if step < 0 {
 		return nil, invalid("step", "`step` is %s. Give a length such as \"30s\", or leave it out.", step)
 	}
-	picker, err := newQueuePicker(filter, ByName)
+	picker, err := newQueuePicker(filter, watch.ByName)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilt
 
 	var rows []*watch.Sample
 	for _, at := range picker.sites(s.visibleSites(rights)) {
-		visible := at.queues(rights, policy.BrokerView)
+		visible := at.viewable(rights)
 		for samples := range at.poller.History().Queues(func(q *broker.Queue) bool { return picker.picks(visible, q) }, span) {
 			if !slices.ContainsFunc(samples, func(sample watch.Sample) bool { return sample.Depth >= filter.MinDepth }) {
 				continue
@@ -53,7 +53,7 @@ func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilt
 		if byTime := a.Time.Compare(b.Time); byTime != 0 {
 			return byTime
 		}
-		return picker.compare(a, b)
+		return watch.ByName.Compare(a, b)
 	})
 	return rows, nil
 }

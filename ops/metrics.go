@@ -50,8 +50,8 @@ func (s *Service) Metrics(ctx context.Context, c policy.Caller) (*Metrics, error
 			b.InDoubt = nil
 		}
 		m.Brokers = append(m.Brokers, BrokerMetrics{b, at.conn.Traffic()})
-		visible := at.queues(rights, policy.BrokerView)
-		for sample := range at.poller.Each() {
+		visible := at.viewable(rights)
+		for _, sample := range at.poller.Sorted(watch.ByName) {
 			if !sample.Stale && !sample.Internal && visible.Has(sample.Name, sample.Address) {
 				m.Queues = append(m.Queues, sample)
 			}

@@ -1,12 +1,9 @@
 package ops
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"fletch/broker"
 	"fletch/pattern"
@@ -26,18 +23,6 @@ type QueueFilter struct {
 	IncludeInternal              bool
 }
 
-// QueueOrder is how a list of queues is sorted: names ascending, numbers descending.
-type QueueOrder string
-
-// The orders of a list of queues.
-const (
-	ByName      QueueOrder = "NAME"
-	ByDepth     QueueOrder = "DEPTH"
-	ByInRate    QueueOrder = "IN_RATE"
-	ByOutRate   QueueOrder = "OUT_RATE"
-	ByConsumers QueueOrder = "CONSUMERS"
-)
-
 // QueueList is one page of the queues that a filter picks.
 type QueueList struct {
 	Nodes      []*Queue
@@ -46,7 +31,7 @@ type QueueList struct {
 }
 
 // Queues lists queues across brokers from the shared samples, and so waits for none of them.
-func (s *Service) Queues(ctx context.Context, c policy.Caller, filter QueueFilter, order QueueOrder, first, offset int) (*QueueList, error) {
+func (s *Service) Queues(ctx context.Context, c policy.Caller, filter QueueFilter, order watch.Order, first, offset int) (*QueueList, error) {
 	picker, err := newQueuePicker(filter, order)
 	if err != nil {
 		return nil, err
@@ -83,10 +68,10 @@ type queuePicker struct {
 	environments, brokers, names nameSet
 	minDepth                     int64
 	includeInternal              bool
-	order                        QueueOrder
+	order                        watch.Order
 }
 
-func newQueuePicker(f QueueFilter, order QueueOrder) (*queuePicker, error) {
+func newQueuePicker(f QueueFilter, order watch.Order) (*queuePicker, error) {
 	p := &queuePicker{
 		environments: newNameSet(f.Environments), brokers: newNameSet(f.Brokers), names: newNameSet(f.Names),
 		minDepth: f.MinDepth, includeInternal: f.IncludeInternal, order: order,
@@ -106,64 +91,34 @@ func (p *queuePicker) all(rights *policy.Rights, sites []*site) []*watch.Sample 
 	return p.first(math.MaxInt, rights, sites)
 }
 
-// first returns the first n of all. It sorts only the candidates: most queues
-// are ruled out by one comparison with the last of the n best so far.
+// first returns the first n of all, and looks no further into any broker's queues.
 func (p *queuePicker) first(n int, rights *policy.Rights, sites []*site) []*watch.Sample {
-	if n <= 0 {
-		return nil
-	}
-	var best []*watch.Sample
-	var last *watch.Sample
+	var picked []*watch.Sample
 	for _, at := range sites {
-		visible := at.queues(rights, policy.BrokerView)
-		for s := range at.poller.Each() {
-			if s.Depth < p.minDepth || last != nil && p.compare(s, last) > 0 || !p.picks(visible, &s.Queue) {
-				continue
+		visible, before := at.viewable(rights), len(picked)
+		for _, s := range at.poller.Sorted(p.order) {
+			if len(picked)-before >= n {
+				break
 			}
-			if best = append(best, s); len(best)/2 >= n {
-				slices.SortFunc(best, p.compare)
-				best, last = best[:n], best[n-1]
+			if s.Depth >= p.minDepth && p.picks(visible, &s.Queue) {
+				picked = append(picked, s)
 			}
 		}
 	}
-	slices.SortFunc(best, p.compare)
-	return best[:min(n, len(best))]
+	if len(sites) > 1 {
+		slices.SortFunc(picked, p.order.Compare)
+	}
+	return picked[:max(0, min(n, len(picked)))]
+}
+
+// viewable is the broker's queues that the caller may view.
+func (at *site) viewable(rights *policy.Rights) *policy.QueueIndex {
+	return rights.Index(policy.BrokerView, at.environment.Name, at.name)
 }
 
 // picks applies all of the filter but its depth.
-func (p *queuePicker) picks(visible policy.Queues, q *broker.Queue) bool {
+func (p *queuePicker) picks(visible *policy.QueueIndex, q *broker.Queue) bool {
 	return (p.includeInternal || !q.Internal) && p.names.has(q.Name) && visible.Has(q.Name, q.Address)
-}
-
-func (p *queuePicker) compare(a, b *watch.Sample) int {
-	var byNumber int
-	switch p.order {
-	case ByName:
-	case ByDepth:
-		byNumber = cmp.Compare(b.Depth, a.Depth)
-	case ByInRate:
-		byNumber = cmp.Compare(rateOrLast(b.InRate), rateOrLast(a.InRate))
-	case ByOutRate:
-		byNumber = cmp.Compare(rateOrLast(b.OutRate), rateOrLast(a.OutRate))
-	case ByConsumers:
-		byNumber = cmp.Compare(b.Consumers, a.Consumers)
-	default:
-		panic(fmt.Sprintf("no order %q", p.order))
-	}
-	if byNumber != 0 {
-		return byNumber
-	}
-	if byName := strings.Compare(a.Name, b.Name); byName != 0 {
-		return byName
-	}
-	return strings.Compare(a.Broker, b.Broker)
-}
-
-func rateOrLast(rate *float64) float64 {
-	if rate == nil {
-		return -1
-	}
-	return *rate
 }
 
 // nameSet is a list of patterns, with the plain names set apart for speed.

@@ -63,3 +63,6 @@ func (s *Service) BulkActionsUpdates(ctx context.Context, c policy.Caller, filte
 
 // Rights returns what the caller may do now, or fails once their token has ended.
 func (s *Service) Rights(c policy.Caller) (*policy.Rights, error) { return s.policy.Rights(c) }
+
+// RightsStamp changes whenever Rights may give someone another answer.
+func (s *Service) RightsStamp() policy.Stamp { return s.policy.Stamp() }

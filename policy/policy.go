@@ -38,6 +38,8 @@ type snapshot struct {
 	rules        []Rule
 	// untouched is set while there is no grant, and has never been a token.
 	untouched bool
+	// ends is when grants and tokens expire, ascending.
+	ends []time.Time
 	// rights remembers each caller's *Rights, by their subjects.
 	rights sync.Map
 }
@@ -106,6 +108,7 @@ func (p *Policy) reload(ctx context.Context) error {
 		next.tokensByName[t.Name] = t
 		next.tokensByHash[t.hash] = t
 	}
+	next.ends = endsOf(grants, tokens)
 	p.current.Store(next)
 	return nil
 }

@@ -26,8 +26,8 @@ type Rights struct {
 	// until is when the first of the grants ends, or zero.
 	until       time.Time
 	fingerprint Fingerprint
-	// queues remembers the answers of On.
-	queues sync.Map
+	// indexes remembers the answers of Index.
+	indexes sync.Map
 }
 
 type scope struct {
@@ -74,19 +74,18 @@ func (r *Rights) InEnvironment(p Permission, environment string) bool {
 	return slices.ContainsFunc(r.scopes[p], func(s scope) bool { return s.environment.Match(environment) })
 }
 
-// On returns the queues of one configured broker on which the caller has the permission.
+// On returns the queues of one broker on which the caller has the permission.
 func (r *Rights) On(p Permission, environment, broker string) Queues {
-	key := [3]string{string(p), environment, broker}
-	if known, ok := r.queues.Load(key); ok {
-		return known.(Queues)
-	}
 	var queues Queues
 	for _, s := range r.scopes[p] {
-		if s.covers(environment, broker) {
-			queues.add(s.queue)
+		if !s.covers(environment, broker) {
+			continue
 		}
+		if s.queue.MatchesAll() {
+			return Queues{s.queue}
+		}
+		queues = append(queues, s.queue)
 	}
-	r.queues.Store(key, queues)
 	return queues
 }
 
@@ -116,6 +115,22 @@ func (r *Rights) Holder() Caller {
 
 func (s scope) covers(environment, broker string) bool {
 	return s.environment.Match(environment) && s.broker.Match(broker)
+}
+
+// Queues is a set of queues on one broker, for testing many at little cost.
+type Queues []pattern.Pattern
+
+// Any reports whether the set could hold a queue.
+func (q Queues) Any() bool { return len(q) > 0 }
+
+// Has reports whether the set holds the queue with this name and address.
+func (q Queues) Has(queue, address string) bool {
+	for _, p := range q {
+		if matchesQueue(p, queue, address) {
+			return true
+		}
+	}
+	return false
 }
 
 func matchesQueue(p pattern.Pattern, queue, address string) bool {

@@ -46,7 +46,8 @@ func TestRightsDecideAsCasbinDoes(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if rights.Allows(p, at) != want || rights.On(p, at.Environment, at.Broker).Has(at.Queue, at.Address) != want {
+			if rights.Allows(p, at) != want || rights.On(p, at.Environment, at.Broker).Has(at.Queue, at.Address) != want ||
+				rights.Index(p, at.Environment, at.Broker).Has(at.Queue, at.Address) != want {
 				t.Fatalf("%s at %+v: Casbin says %v, and Rights does not", p, at, want)
 			}
 		}

@@ -13,7 +13,7 @@ func (r query) QueueDepth(ctx context.Context, brokerName, queue string) (*watch
 	return r.ops.Depth(ctx, Caller(ctx), brokerName, queue)
 }
 
-func (r query) QueueDepths(ctx context.Context, filter *ops.QueueFilter, order ops.QueueOrder, first *int) ([]*watch.Sample, error) {
+func (r query) QueueDepths(ctx context.Context, filter *ops.QueueFilter, order watch.Order, first *int) ([]*watch.Sample, error) {
 	return r.ops.Depths(ctx, Caller(ctx), orZero(filter), order, first)
 }
 
@@ -26,7 +26,7 @@ func (r subscription) QueueDepth(ctx context.Context, brokerName, queue string) 
 	return stream(ctx, r.ops.WatchDepth(ctx, Caller(ctx), brokerName, queue), func(s *watch.Sample) []byte { return columns.Timeless(s) }), nil
 }
 
-func (r subscription) QueueDepths(ctx context.Context, filter *ops.QueueFilter, order ops.QueueOrder, first int) (<-chan []*watch.Sample, error) {
+func (r subscription) QueueDepths(ctx context.Context, filter *ops.QueueFilter, order watch.Order, first int) (<-chan []*watch.Sample, error) {
 	columns := graph.SelectedColumns(ctx)
 	return stream(ctx, r.ops.WatchDepths(ctx, Caller(ctx), orZero(filter), order, first), func(all []*watch.Sample) []byte { return columns.Timeless(all...) }), nil
 }

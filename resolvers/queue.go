@@ -7,6 +7,7 @@ import (
 	"fletch/graph"
 	"fletch/ops"
 	"fletch/report"
+	"fletch/watch"
 )
 
 type (
@@ -17,7 +18,7 @@ type (
 func (r root) Queue() graph.QueueResolver       { return queueFields(r) }
 func (r root) Consumer() graph.ConsumerResolver { return consumerFields(r) }
 
-func (r query) Queues(ctx context.Context, filter *ops.QueueFilter, order ops.QueueOrder, first, offset int) (*ops.QueueList, error) {
+func (r query) Queues(ctx context.Context, filter *ops.QueueFilter, order watch.Order, first, offset int) (*ops.QueueList, error) {
 	return r.ops.Queues(ctx, Caller(ctx), orZero(filter), order, first, offset)
 }
 

@@ -59,7 +59,6 @@ func newEngine(service *ops.Service, limits config.Limits, log *slog.Logger) *en
 		documents: lru.New[*ast.QueryDocument](cachedDocuments),
 	}
 	e.executor.SetQueryCache(e.documents)
-	e.executor.AroundFields(graph.WriteRowsDirectly)
 	e.executor.SetErrorPresenter(e.present)
 	e.executor.SetRecoverFunc(func(_ context.Context, cause any) error { return fmt.Errorf("panic: %v\n%s", cause, debug.Stack()) })
 	return e
@@ -85,7 +84,7 @@ func (e *engine) prepare(ctx context.Context, r request) (*graphql.OperationCont
 	if operation.Operation.Operation == ast.Subscription && len(graphql.CollectFields(operation, operation.Operation.SelectionSet, []string{"Subscription"})) != 1 {
 		return nil, e.errors(ctx, report.Errorf(report.InvalidInput, "A subscription must select exactly one field, and not skip it. Send one subscription for each."))
 	}
-	operation.DisableIntrospection = false
+	operation.DisableIntrospection, operation.ResolverMiddleware = false, graph.WriteRowsDirectly
 	for _, v := range operation.Operation.VariableDefinitions {
 		if value, given := operation.Variables[v.Variable]; given {
 			operation.Variables[v.Variable] = exactEnums(value, v.Type)

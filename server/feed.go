@@ -14,7 +14,7 @@ import (
 )
 
 // recheckInterval is how often members' rights are checked besides before each state, which may never come.
-const recheckInterval = time.Second
+const recheckInterval = 500 * time.Millisecond
 
 // feeds runs each subscription once for all who ask the same with the same rights.
 type feeds struct {
@@ -34,9 +34,12 @@ type feedKey struct {
 
 // feed is one execution. It lasts until it ends by itself or its last member leaves.
 type feed struct {
-	key     feedKey
-	stop    context.CancelFunc
-	members map[*subscriber]struct{}
+	key  feedKey
+	stop context.CancelFunc
+	// members is a slice, since going over a map costs a tenth of an update.
+	members []*subscriber
+	// checked is when the members were last found to have the feed's rights.
+	checked policy.Stamp
 	// current is what a latecomer is sent first: the newest state of each topic.
 	current []*state
 }
@@ -65,9 +68,7 @@ func (all *feeds) remove(s *subscriber) {
 func (all *feeds) closeAll() {
 	all.mu.Lock()
 	for _, f := range all.open {
-		for s := range f.members {
-			all.leave(s)
-		}
+		all.close(f)
 	}
 	all.mu.Unlock()
 	all.running.Wait()
@@ -91,7 +92,7 @@ func (all *feeds) join(s *subscriber) {
 		all.open[key] = all.start(key, rights.Holder(), s.operation)
 	}
 	s.feed, s.firstPoll = all.open[key], all.engine.ops.Polls()
-	s.feed.members[s] = struct{}{}
+	s.place, s.feed.members = len(s.feed.members), append(s.feed.members, s)
 	for _, current := range s.feed.current {
 		if s.lacks(current) {
 			s.offer(current)
@@ -104,32 +105,44 @@ func (all *feeds) leave(s *subscriber) {
 	if f == nil {
 		return
 	}
-	s.feed = nil
-	if delete(f.members, s); len(f.members) == 0 {
+	last := len(f.members) - 1
+	f.members[s.place] = f.members[last]
+	f.members[s.place].place = s.place
+	if s.feed, f.members = nil, slices.Delete(f.members, last, last+1); last == 0 {
 		all.close(f)
 	}
 }
 
-func (all *feeds) close(f *feed) {
+// close returns the members that the feed had.
+func (all *feeds) close(f *feed) (members []*subscriber) {
 	if f.stop(); all.open[f.key] == f {
 		delete(all.open, f.key)
 	}
+	members, f.members = f.members, nil
+	for _, s := range members {
+		s.feed = nil
+	}
+	return members
 }
 
-// belongs reports whether a member still has the rights of their feed. One who
-// has not is moved to the right feed, or ended with their token.
-func (all *feeds) belongs(s *subscriber) bool {
-	if rights, err := all.engine.ops.Rights(s.caller); err == nil && rights.Fingerprint() == s.feed.key.rights {
-		return true
+// checkRights moves each member whose rights have changed to the right feed, or ends them with their token.
+func (all *feeds) checkRights(f *feed) {
+	stamp := all.engine.ops.RightsStamp()
+	if stamp == f.checked {
+		return
 	}
-	all.leave(s)
-	all.join(s)
-	return false
+	f.checked = stamp
+	for _, s := range slices.Clone(f.members) {
+		if rights, err := all.engine.ops.Rights(s.caller); err != nil || rights.Fingerprint() != f.key.rights {
+			all.leave(s)
+			all.join(s)
+		}
+	}
 }
 
 func (all *feeds) start(key feedKey, holder policy.Caller, operation *graphql.OperationContext) *feed {
 	ctx, stop := context.WithCancel(context.Background())
-	f := &feed{key: key, stop: stop, members: map[*subscriber]struct{}{}}
+	f := &feed{key: key, stop: stop}
 	holder.RequestID = newRequestID()
 	all.running.Go(func() {
 		all.finish(f, all.run(ctx, f, holder, operation))
@@ -149,7 +162,9 @@ func (all *feeds) run(ctx context.Context, f *feed, holder policy.Caller, operat
 	for {
 		select {
 		case <-recheck.C:
-			all.recheck(f)
+			all.mu.Lock()
+			all.checkRights(f)
+			all.mu.Unlock()
 		case note, more := <-stream.Notes:
 			switch {
 			case !more && stream.Err != nil:
@@ -184,29 +199,19 @@ func (all *feeds) publish(f *feed, st *state) {
 	if !st.Last {
 		f.current = append(f.current, st)
 	}
-	for s := range f.members {
-		if s.lacks(st) && all.belongs(s) {
+	all.checkRights(f)
+	for _, s := range f.members {
+		if s.lacks(st) {
 			s.offer(st)
 		}
-	}
-}
-
-func (all *feeds) recheck(f *feed) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for s := range f.members {
-		all.belongs(s)
 	}
 }
 
 func (all *feeds) finish(f *feed, end ending) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.close(f)
-	for s := range f.members {
-		if all.belongs(s) {
-			s.feed = nil
-			s.end(end)
-		}
+	all.checkRights(f)
+	for _, s := range all.close(f) {
+		s.end(end)
 	}
 }

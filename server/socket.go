@@ -24,11 +24,10 @@ const (
 	closeWait = time.Second
 )
 
-// The buffers are small, since a socket that waits keeps the one for reading.
-// What does not fit the one for writing is sent from where it is.
+// A socket that waits keeps only its buffer for reading, and so that is small.
 var upgrader = websocket.Upgrader{
 	Subprotocols:   []string{current.name, legacy.name},
-	ReadBufferSize: 256, WriteBufferSize: 128,
+	ReadBufferSize: 256, WriteBufferPool: &sync.Pool{},
 }
 
 // messageBuffers holds a *[]byte for each message that is being written.
@@ -162,17 +161,18 @@ func (k *socket) keepAlive(ctx context.Context) {
 	defer k.mu.Unlock()
 	var timer *time.Timer
 	timer = time.AfterFunc(k.server.timing.KeepAlive, func() {
-		_ = k.conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(k.server.timing.DropAfter)) // no pong comes if this fails
-		k.sendKeepAlive()
+		k.dropOn(k.conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(k.server.timing.DropAfter)))
 		k.mu.Lock()
-		defer k.mu.Unlock()
 		if ctx.Err() == nil {
 			timer.Reset(k.server.timing.KeepAlive)
 		}
+		k.mu.Unlock()
+		k.sendKeepAlive() // last, since it may be the write that is stuck
 	})
 	context.AfterFunc(ctx, func() { timer.Stop() })
 }
 
+// sendKeepAlive is for the older protocol, whose client reconnects unless it hears these.
 func (k *socket) sendKeepAlive() {
 	if k.protocol == legacy {
 		k.send("ka", nil, nil)
@@ -186,7 +186,8 @@ func (k *socket) send(kind string, id, payload []byte) {
 	k.sendLocked(kind, id, payload)
 }
 
-// sendLocked drops a client that does not take the message in time.
+// sendLocked sets no deadline, which would cost a twentieth of an update: a
+// write that is stuck holds up the next ping, and keepAlive drops the client.
 func (k *socket) sendLocked(kind string, id, payload []byte) {
 	buffer := messageBuffers.Get().(*[]byte)
 	defer messageBuffers.Put(buffer)
@@ -200,8 +201,11 @@ func (k *socket) sendLocked(kind string, id, payload []byte) {
 	}
 	*buffer = append(text, '}')
 
-	_ = k.conn.SetWriteDeadline(time.Now().Add(k.server.timing.DropAfter))
-	if err := k.conn.WriteMessage(websocket.TextMessage, *buffer); err != nil && !errors.Is(err, websocket.ErrCloseSent) {
+	k.dropOn(k.conn.WriteMessage(websocket.TextMessage, *buffer))
+}
+
+func (k *socket) dropOn(failedWrite error) {
+	if failedWrite != nil && !errors.Is(failedWrite, websocket.ErrCloseSent) {
 		_ = k.conn.Close()
 	}
 }

@@ -21,9 +21,11 @@ type subscriber struct {
 	// that has returned wake is not called again.
 	wake func()
 
-	// These four are guarded by the mutex of feeds.
+	// These five are guarded by the mutex of feeds.
 	request [sha256.Size]byte
 	feed    *feed
+	// place is their index among its members.
+	place int
 	// firstPoll keeps a state that was read before they joined from being their first.
 	firstPoll int64
 	offered   *state

@@ -16,7 +16,7 @@ import (
 var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func newTable() *table {
-	return &table{shortestSpan: time.Second / 2, samples: map[string]*Sample{}, gone: map[string]time.Time{}, history: NewHistory("test", "one")}
+	return &table{shortestSpan: time.Second / 2, samples: map[string]*Sample{}, gone: map[string]time.Time{}, sorted: map[Order][]*Sample{}, history: NewHistory("test", "one")}
 }
 
 func queue(name string, c broker.Counters) broker.Queue {

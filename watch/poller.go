@@ -4,7 +4,6 @@ package watch
 
 import (
 	"context"
-	"iter"
 	"log/slog"
 	"sync"
 	"time"
@@ -55,7 +54,8 @@ func NewPoller(environment, name string, reader *broker.Reader, every config.Pol
 		name: name, reader: reader, every: every, changes: changes, log: log.With("broker", name),
 		table: table{
 			environment: environment, broker: name, shortestSpan: every.Watched / 2,
-			samples: map[string]*Sample{}, gone: map[string]time.Time{}, history: NewHistory(environment, name),
+			samples: map[string]*Sample{}, gone: map[string]time.Time{}, sorted: map[Order][]*Sample{},
+			history: NewHistory(environment, name),
 		},
 		health:    Health{State: broker.Unreachable, Problem: silent, Unlisted: silent},
 		stopSweep: func() {},
@@ -87,8 +87,8 @@ func (p *Poller) Health() Health {
 // Samples returns the newest sample of every queue, in no order. The slice is the caller's.
 func (p *Poller) Samples() []*Sample { return p.table.all() }
 
-// Each is Samples without the copy. Polls wait while it runs, so the loop must be brief and not call the poller.
-func (p *Poller) Each() iter.Seq[*Sample] { return p.table.each }
+// Sorted returns the newest sample of every queue, in a slice that is shared and must not be changed.
+func (p *Poller) Sorted(order Order) []*Sample { return p.table.inOrder(order) }
 
 // History returns the past samples.
 func (p *Poller) History() *History { return p.table.history }

@@ -20,18 +20,20 @@ type reading struct {
 	unrated bool
 }
 
-// counts is broker.Counters in a form to loop over, those that change most often first.
+// counts is broker.Counters in a form to loop over. For the depth it has only
+// what the other counters do not explain, which seldom changes.
 type counts [9]int64
 
 func countsOf(c broker.Counters) counts {
-	return counts{c.Depth, c.Added, c.Acknowledged, c.Bytes, c.InFlight, c.Scheduled, int64(c.Consumers), c.Expired, c.Killed}
+	in, out := flow(c)
+	return counts{c.Added, c.Acknowledged, c.Expired, c.Killed, c.Bytes, c.InFlight, c.Depth - (in - out), c.Scheduled, int64(c.Consumers)}
 }
 
 func (c *counts) counters() broker.Counters {
-	return broker.Counters{Depth: c[0], Added: c[1], Acknowledged: c[2], Bytes: c[3], InFlight: c[4], Scheduled: c[5], Consumers: int(c[6]), Expired: c[7], Killed: c[8]}
+	return broker.Counters{Added: c[0], Acknowledged: c[1], Expired: c[2], Killed: c[3], Bytes: c[4], InFlight: c[5], Depth: c.depth(), Scheduled: c[7], Consumers: int(c[8])}
 }
 
-func (c *counts) depth() int64 { return c[0] }
+func (c *counts) depth() int64 { return c[6] + c[0] - c[1] - c[2] - c[3] }
 
 func second(at int64) int64 { return at / 1000 }
 

@@ -20,7 +20,9 @@ type table struct {
 	mu      sync.RWMutex
 	samples map[string]*Sample
 	// gone says when each queue was found missing, until a later sweep agrees.
-	gone    map[string]time.Time
+	gone map[string]time.Time
+	// sorted is emptied by every change to samples.
+	sorted  map[Order][]*Sample
 	history *History
 }
 
@@ -36,10 +38,17 @@ func (t *table) all() []*Sample {
 	return slices.AppendSeq(make([]*Sample, 0, len(t.samples)), maps.Values(t.samples))
 }
 
-func (t *table) each(yield func(*Sample) bool) {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	maps.Values(t.samples)(yield)
+// inOrder sorts once for all who ask between two changes.
+func (t *table) inOrder(order Order) []*Sample {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	sorted, known := t.sorted[order]
+	if !known {
+		sorted = slices.AppendSeq(make([]*Sample, 0, len(t.samples)), maps.Values(t.samples))
+		slices.SortFunc(sorted, order.Compare)
+		t.sorted[order] = sorted
+	}
+	return sorted
 }
 
 // put stores a reading, and returns the newest sample of that queue.
@@ -58,6 +67,7 @@ func (t *table) putLocked(q broker.Queue, asked time.Time) *Sample {
 	s.follow(last, t.shortestSpan)
 	if !t.gone[q.Name].After(asked) {
 		t.samples[q.Name] = s
+		clear(t.sorted)
 		t.history.Record(s)
 	}
 	return s
@@ -69,6 +79,7 @@ func (t *table) remove(name string, asked time.Time) {
 	if last := t.samples[name]; last != nil && !last.Time.After(asked) {
 		delete(t.samples, name)
 		t.gone[name] = asked
+		clear(t.sorted)
 		t.history.End(name)
 	}
 }
@@ -86,6 +97,7 @@ func (t *table) replace(queues []broker.Queue, asked time.Time) {
 			t.history.End(name)
 		}
 	}
+	clear(t.sorted)
 	t.history.Swept(asked)
 	maps.DeleteFunc(t.gone, func(_ string, at time.Time) bool { return at.Before(asked) })
 }
@@ -97,4 +109,5 @@ func (t *table) markStale() {
 	for name, s := range t.samples {
 		t.samples[name] = s.AsStale()
 	}
+	clear(t.sorted)
 }

@@ -7,9 +7,8 @@ import (
 	"fletch/pattern"
 )
 
-// Queues is a set of queues on one broker, for testing thousands against
-// thousands of patterns. The zero Queues is empty.
-type Queues struct {
+// QueueIndex is Queues for testing thousands of queues against thousands of patterns.
+type QueueIndex struct {
 	all bool
 	// byPrefix holds each pattern under the text that its matches start with, and
 	// prefixLengths the lengths of those texts, ascending.
@@ -17,7 +16,21 @@ type Queues struct {
 	prefixLengths []int
 }
 
-func (q *Queues) add(p pattern.Pattern) {
+// Index is On as an index. It is made once, so ask only about configured brokers.
+func (r *Rights) Index(p Permission, environment, broker string) *QueueIndex {
+	key := [3]string{string(p), environment, broker}
+	if known, ok := r.indexes.Load(key); ok {
+		return known.(*QueueIndex)
+	}
+	index := &QueueIndex{}
+	for _, queue := range r.On(p, environment, broker) {
+		index.add(queue)
+	}
+	r.indexes.Store(key, index)
+	return index
+}
+
+func (q *QueueIndex) add(p pattern.Pattern) {
 	if p.MatchesAll() {
 		q.all = true
 		return
@@ -36,14 +49,14 @@ func (q *Queues) add(p pattern.Pattern) {
 }
 
 // Any reports whether the set could hold a queue.
-func (q Queues) Any() bool { return q.all || len(q.byPrefix) > 0 }
+func (q *QueueIndex) Any() bool { return q.all || len(q.byPrefix) > 0 }
 
 // Has reports whether the set holds the queue with this name and address.
-func (q Queues) Has(queue, address string) bool {
+func (q *QueueIndex) Has(queue, address string) bool {
 	return q.all || q.matches(queue) || address != queue && q.matches(address)
 }
 
-func (q Queues) matches(name string) bool {
+func (q *QueueIndex) matches(name string) bool {
 	for _, length := range q.prefixLengths {
 		if length > len(name) {
 			break
