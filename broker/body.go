@@ -18,17 +18,17 @@ type Body struct {
 }
 
 // RaiseCutLimit is the remedy for a body or property that management cut.
-const RaiseCutLimit = "Raise management-message-attribute-size-limit in the broker's address-settings (-1 for no limit) to see more."
+const RaiseCutLimit = "Raising management-message-attribute-size-limit in the broker's address-settings (-1 for no limit) shows more too."
 
 func (r *browsedRow) body(m Message, limit cutLimit) *Body {
 	_, compressed := m.Property(compressedProperty)
 	switch {
 	case compressed:
 		return &Body{Notices: []report.Notice{report.Warnf("BODY_COMPRESSED",
-			"The sender compressed this body, and the broker's management does not unpack it. Read the message with a messaging client, or have the sender turn compressLargeMessage off.")}}
+			"The sender compressed this body, and the broker's management does not unpack it. %s A sender can also turn compressLargeMessage off.", NeedsAMQP)}}
 	case r.LargeMessage:
 		return &Body{Notices: []report.Notice{report.Warnf("BODY_LARGE",
-			"This is a large message, whose body the broker keeps in a file that its management does not read. Read it with a messaging client, or raise the sender's minLargeMessageSize.")}}
+			"This is a large message, whose body the broker keeps in a file that its management does not read. %s A sender can also raise its minLargeMessageSize.", NeedsAMQP)}}
 	case r.Text == nil:
 		bytes := unsigned(r.BodyPreview)
 		return binaryBody(m.Type, bytes, limit.wholeBytes(len(bytes)))
@@ -48,7 +48,7 @@ func cutNotices(whole bool) []report.Notice {
 	if whole {
 		return nil
 	}
-	return []report.Notice{report.Warnf("BODY_CUT", "The broker's management shows only the start of this body. %s", RaiseCutLimit)}
+	return []report.Notice{report.Warnf("BODY_CUT", "The broker's management shows only the start of this body. %s %s", NeedsAMQP, RaiseCutLimit)}
 }
 
 func binaryBody(kind MessageType, bytes []byte, whole bool) *Body {
@@ -98,7 +98,7 @@ func amqpBody(m Message, printed string, whole bool) *Body {
 	body := textBody(printed, whole)
 	body.Complete = false
 	body.Notices = append(body.Notices, report.Warnf("BODY_RENDERED",
-		"This is how Java prints the AMQP body, which loses its types and quoting. Read the message with a messaging client for the value itself."))
+		"This is how Java prints the AMQP body, which loses its types and quoting. %s", NeedsAMQP))
 	return body
 }
 

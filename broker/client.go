@@ -1,4 +1,4 @@
-// Package broker talks to one Artemis broker through Jolokia, and holds what is
+// Package broker talks to one Artemis broker through Jolokia and AMQP, and holds what is
 // known of the broker's quirks. Every error that it returns for a broker's
 // fault is a *report.Error that names the remedy.
 package broker
@@ -52,6 +52,7 @@ type client struct {
 	answering     atomic.Pointer[spell]
 	lock          *lockQueue
 	login         loginGuard
+	amqp          *amqpPool
 	traffic       trafficMeter
 
 	identity    atomic.Pointer[identity]
@@ -89,6 +90,7 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 		readSlots:    make(chan struct{}, concurrentReads),
 		monitorSlots: make(chan struct{}, monitorReads),
 		lock:         newLockQueue(b.Name, limits),
+		amqp:         newAMQPPool(tlsConfig),
 		identifying:  make(chan struct{}, 1),
 	}
 	c.life, c.end = context.WithCancel(context.Background())
@@ -96,7 +98,7 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 	return &Connection{Reader: &Reader{c}, Writer: &Writer{c}, c: c}, nil
 }
 
-// Dial connects to Jolokia. The benchmark gives its baselines the same connections.
+// Dial connects to a broker. The benchmark gives its baselines the same connections.
 func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
 	if err != nil {
@@ -110,4 +112,5 @@ func (conn *Connection) Close() {
 	conn.c.end()
 	conn.c.detached.Wait()
 	conn.c.reads.CloseIdleConnections()
+	conn.c.amqp.closeIdle()
 }

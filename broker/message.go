@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/Azure/go-amqp"
 )
 
 // The properties by which the broker itself keeps track of a message.
@@ -77,6 +79,9 @@ type Message struct {
 	Properties []Property
 	// Origin is nil if the message was never moved.
 	Origin *Origin
+
+	// raw is set once the message has been read over AMQP.
+	raw *amqp.Message
 }
 
 // Origin is where a message was before it was last moved, dead-lettered,

@@ -6,22 +6,28 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
-// Outgoing is a message to publish through management, which can give it only
-// String properties, and priority 0.
+// Outgoing is a message to publish.
 type Outgoing struct {
 	// Bytes, if not nil, makes a bytes message. Otherwise it is Text.
-	Text       string
-	Bytes      []byte
-	Durable    bool
-	Properties map[string]string
+	Text    string
+	Bytes   []byte
+	Durable bool
+	// Properties holds strings, booleans, bytes, and Go's signed and floating-point numbers of fixed size.
+	Properties map[string]any
 	// RoutingType limits the message to queues of that type. Set it only where
 	// the address has such a queue, or the broker may create one.
 	RoutingType RoutingType
+
+	// Management can give a message none of these, only String properties, and priority 0.
+	Priority   *int
+	TimeToLive time.Duration
+	DeliverAt  time.Time
 }
 
-// Publish hands a message to an address, and returns the id that the broker
+// Publish hands a message to an address through management, and returns the id that the broker
 // gave it. The broker answers the same whether or not any queue takes the
 // message, and before it is on one.
 func (w *Writer) Publish(ctx context.Context, address string, m Outgoing) (int64, error) {
@@ -29,7 +35,7 @@ func (w *Writer) Publish(ctx context.Context, address string, m Outgoing) (int64
 	if err != nil {
 		return 0, err
 	}
-	headers := map[string]string{}
+	headers := map[string]any{}
 	maps.Copy(headers, m.Properties)
 	if m.RoutingType != "" {
 		headers[routingTypeProperty] = routingTypeNumbers[m.RoutingType]

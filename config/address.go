@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -52,6 +53,28 @@ func jolokiaURL(text, credentials string) (string, error) {
 		u.Path = defaultPath
 	}
 	return u.String(), nil
+}
+
+// amqpURL completes what was typed to a scheme, a host and a port.
+func amqpURL(text, credentials string) (string, error) {
+	const example = "amqp://localhost:61616"
+	if text = strings.TrimSpace(text); text == "" {
+		return "", nil
+	} else if strings.Contains(text, "@") {
+		return "", fmt.Errorf("the URL holds credentials, which would end up in logs; remove them and set %s", credentials)
+	} else if !strings.Contains(text, "://") {
+		text = "amqp://" + text
+	}
+	u, err := url.Parse(strings.TrimRight(text, "/"))
+	if err != nil || u.Hostname() == "" || strings.HasSuffix(u.Host, ":") || u.Path != "" || strings.ContainsAny(text, "?# ") ||
+		!slices.Contains([]string{"amqp", "amqps", "tcp"}, u.Scheme) {
+		return "", errors.New("expected the host and port of an acceptor that speaks AMQP, such as " + example + ", or amqps:// for TLS")
+	}
+	scheme, port := "amqp", cmp.Or(u.Port(), "5672")
+	if u.Scheme == "amqps" {
+		scheme, port = u.Scheme, cmp.Or(u.Port(), "5671")
+	}
+	return scheme + "://" + net.JoinHostPort(u.Hostname(), port), checkPort(port)
 }
 
 func originURL(text string) (string, error) {

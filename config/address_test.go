@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,7 +18,7 @@ func TestABrokersURLIsCompleted(t *testing.T) {
 		"http://mq:8161/console/jolokia/": "http://mq:8161/console/jolokia",
 		"http://mq/a%2Fb/jolokia":         "http://mq/a%2Fb/jolokia",
 	} {
-		if cfg, err := config.ForBroker(typed, "", "", ""); err != nil || cfg.Environments[0].Brokers[0].URL != want {
+		if cfg, err := config.ForBroker(typed, "", "", "", ""); err != nil || cfg.Environments[0].Brokers[0].URL != want {
 			t.Errorf("%q: got %+v, %v", typed, cfg.Environments, err)
 		}
 	}
@@ -33,7 +34,7 @@ func TestAnAddressThatCannotBeJolokiaIsRefused(t *testing.T) {
 		"address is needed": {""},
 	} {
 		for _, url := range urls {
-			_, err := config.ForBroker(url, "", "", "")
+			_, err := config.ForBroker(url, "", "", "", "")
 			wantFaults(t, err, "--broker: …"+want)
 		}
 	}
@@ -45,10 +46,10 @@ func TestForBrokerIsTheDefaultsWithOneBroker(t *testing.T) {
 		Name: "default", URL: "http://mq/console/jolokia", Origin: "http://localhost",
 		Username: "u", Password: config.NewSecret("${p}"), Timeout: 70 * time.Second,
 	}}}}
-	if got, err := config.ForBroker("mq", "", "u", "${p}"); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := config.ForBroker("mq", "", "", "u", "${p}"); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	_, err := config.ForBroker("tcp://mq", "http://localhost/console", "", "p")
+	_, err := config.ForBroker("tcp://mq", "", "http://localhost/console", "", "p")
 	wantFaults(t, err, "--broker: ", "--origin: ", "ARTEMIS_USER: ")
 }
 
@@ -59,6 +60,18 @@ func TestAListenAddressIsAHostAndAPort(t *testing.T) {
 	} {
 		if err := config.CheckListen(addr); (err == nil) != ok {
 			t.Errorf("%q: got %v", addr, err)
+		}
+	}
+}
+
+func TestAnAMQPAddressIsCompletedOrRefusedWithoutItsPassword(t *testing.T) {
+	for typed, want := range map[string]string{
+		"mq:61616": "amqp://mq:61616", " AMQP://mq/ ": "amqp://mq:5672", "amqps://mq": "amqps://mq:5671", "tcp://[::1]:1": "amqp://[::1]:1",
+		"amqp://u:hunter2@mq": "", "http://mq:8161": "", "amqp://mq:99999": "", "tcp://mq:61616?sslEnabled=true": "", "amqp://mq/queue": "",
+	} {
+		cfg, err := config.ForBroker("mq", typed, "", "", "")
+		if want == "" && (err == nil || !strings.HasPrefix(err.Error(), "--amqp: ") || strings.Contains(err.Error(), "hunter2")) || want != "" && (err != nil || cfg.Environments[0].Brokers[0].AMQP != want) {
+			t.Errorf("%q gives %+v, %v", typed, cfg.Environments, err)
 		}
 	}
 }

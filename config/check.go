@@ -85,6 +85,8 @@ func (c *checker) broker(path string, b *Broker) {
 	var err error
 	b.URL, err = jolokiaURL(b.URL, "username and password")
 	c.blame(path+".url", err)
+	b.AMQP, err = amqpURL(b.AMQP, "username and password")
+	c.blame(path+".amqp", err)
 	b.Origin, err = originURL(b.Origin)
 	c.blame(path+".origin", err)
 	b.Timeout = cmp.Or(b.Timeout, defaultTimeout)

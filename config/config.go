@@ -37,7 +37,9 @@ type Broker struct {
 	Name string `yaml:"name"`
 	// URL is the Jolokia endpoint. It has a scheme and a path, no trailing
 	// slash and no credentials, so it is safe to show.
-	URL      string `yaml:"url"`
+	URL string `yaml:"url"`
+	// AMQP is an amqp or amqps URL with a port and nothing after it, or empty.
+	AMQP     string `yaml:"amqp"`
 	Username string `yaml:"username"`
 	// Password holds the contents of PasswordFile, where that is set.
 	Password     Secret `yaml:"password"`
@@ -98,6 +100,13 @@ type Limits struct {
 	LookupMessages int `yaml:"lookupMessages,positive"`
 	// ListedMessages bounds the scheduled messages, those in flight and the groups that a queue is asked to list.
 	ListedMessages int `yaml:"listedMessages,positive"`
+	// WholeMessageBytes bounds a message that is fetched whole, and WholeRequestBytes all that one request fetches.
+	WholeMessageBytes int `yaml:"wholeMessageBytes,size,positive"`
+	WholeRequestBytes int `yaml:"wholeRequestBytes,size,positive"`
+	// These three are the budget of one search.
+	SearchMessages int           `yaml:"searchMessages,positive"`
+	SearchBytes    int           `yaml:"searchBytes,size,positive"`
+	SearchTime     time.Duration `yaml:"searchTime,positive"`
 	// LockCalls bounds the calls in one request that take a broker's management lock.
 	LockCalls int `yaml:"lockCalls,positive"`
 	// LockWaiters bounds the calls that wait in fletch for one broker's
@@ -145,6 +154,11 @@ func Default() Config {
 			HistoryRows:         100000,
 			LookupMessages:      20000,
 			ListedMessages:      20000,
+			WholeMessageBytes:   16 << 20,
+			WholeRequestBytes:   64 << 20,
+			SearchMessages:      1_000_000,
+			SearchBytes:         1 << 30,
+			SearchTime:          30 * time.Second,
 			LockCalls:           25,
 			LockWaiters:         64,
 			LockWait:            10 * time.Second,

@@ -55,12 +55,15 @@ func read(path, only string) (Config, *checker, error) {
 // ForBroker returns the defaults with one environment and one broker, both
 // named "default". An empty origin is the default one. Errors name the flags
 // and variables of `fletch serve --broker`.
-func ForBroker(url, origin, username, password string) (Config, error) {
+func ForBroker(url, amqp, origin, username, password string) (Config, error) {
 	b := Broker{Name: "default", Username: username, Password: NewSecret(password), Timeout: defaultTimeout}
 	var errs []error
 	var err error
 	if b.URL, err = jolokiaURL(url, "ARTEMIS_USER and ARTEMIS_PASSWORD"); err != nil {
 		errs = append(errs, fmt.Errorf("--broker: %w", err))
+	}
+	if b.AMQP, err = amqpURL(amqp, "ARTEMIS_USER and ARTEMIS_PASSWORD"); err != nil {
+		errs = append(errs, fmt.Errorf("--amqp: %w", err))
 	}
 	if b.Origin, err = originURL(origin); err != nil {
 		errs = append(errs, fmt.Errorf("--origin: %w", err))

@@ -24,7 +24,7 @@ log: {level: warn}
 environments:
   - name: demo
     brokers:
-      - {name: shop, url: %q, username: %q, password: %q}
+      - {name: shop, url: %q, amqp: %q, username: %q, password: %q}
 `
 
 const maskCards = `maskingRules:
@@ -50,7 +50,7 @@ func runFletch(ctx context.Context, binary, dir string, port int, artemis *local
 		}
 		return strings.TrimSpace(string(printed)), nil
 	}
-	text := fmt.Appendf(nil, configuration, listenAddress(port), artemis.URL, artemis.User, artemis.Password)
+	text := fmt.Appendf(nil, configuration, listenAddress(port), artemis.URL, artemis.AMQPURL, artemis.User, artemis.Password)
 	if err := errors.Join(os.WriteFile(file, text, 0o600), os.WriteFile(policy, []byte(maskCards), 0o600)); err != nil {
 		return err
 	}

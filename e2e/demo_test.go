@@ -102,7 +102,7 @@ func (d *demoRun) addresses(t *testing.T) []string {
 	configuration, err := os.ReadFile(files[0])
 	check(t, err)
 	_, brokers, _ := strings.Cut(string(configuration), "brokers:")
-	return slices.Compact(loopbackAddress.FindAllString(d.output.String()+brokers, -1))
+	return slices.Compact(slices.Sorted(slices.Values(loopbackAddress.FindAllString(d.output.String()+brokers, -1))))
 }
 
 func listens(address string) bool {

@@ -38,6 +38,11 @@ var gateCases = map[string]func(t *testing.T, c client) gateCase{
 	"messageExpire":     messageCase(false, ""),
 	"messageDeadLetter": messageCase(false, ""),
 	"messageDelete":     messageCase(false, ""),
+	"messageResend": func(t *testing.T, c client) gateCase {
+		g := messageCase(false, "")(t, c)
+		g.args = func(c client) vars { return merged(c.first(g.queue), vars{"edit": vars{"text": "b"}}) }
+		return g
+	},
 	"messagePublish": func(t *testing.T, _ client) gateCase {
 		queue := newQueue(t)
 		return gateCase{
@@ -211,7 +216,7 @@ func queueState(t *testing.T, queues ...string) func() string {
 
 func TestEveryMutationGoesThroughTheGate(t *testing.T) {
 	t.Parallel()
-	f := startFletch(t, fourBrokers())
+	f := startFletch(t, fourBrokers(overAMQP()))
 	viewer := f.with(t, vars{"role": "reader"}, vars{"role": "auditor"})
 
 	for _, field := range graph.Schema().Mutation.Fields {

@@ -80,8 +80,8 @@ func TestACostlyDocumentIsRefusedBeforeItIsValidated(t *testing.T) {
 	for _, document := range []string{"{ ...f0 } " + doubling, "{ __typename } " + doubling, "{" + conflicting + "}", "{" + aliases + "}", "{" + strings.Repeat(" __typename", 3000) + "}"} {
 		admin(t).send(document).wantError("LIMIT_EXCEEDED")
 	}
-	admin(t).send("{ __schema { ...s } }" + fanning).wantError("LIMIT_EXCEEDED", "limits.selections")
-	admin(t).send("{" + strings.Repeat(" viewer { subject }", 11) + "}").wantError("LIMIT_EXCEEDED", "viewer")
+	admin(t).send("{ __schema { ...s } }"+fanning).wantError("LIMIT_EXCEEDED", "limits.selections")
+	admin(t).send("{"+strings.Repeat(" viewer { subject }", 11)+"}").wantError("LIMIT_EXCEEDED", "viewer")
 	admin(t).watch("queueDepths { depth } } fragment f on Query {" + aliases).wantEnd("LIMIT_EXCEEDED")
 	admin(t).send("{ ...a } fragment a on Query { ...a }").wantError("INVALID_INPUT", "within itself")
 }

@@ -34,13 +34,13 @@ const (
 
 var environmentOf = map[string]string{open: "test", lockedOne: "test", guarded: "production", frozen: "archive"}
 
-func fourBrokers() string {
+func fourBrokers(more ...string) string {
 	return fmt.Sprintf(`
 environments:
   - {name: test, brokers: [%s, %s]}
   - {name: production, guarded: true, brokers: [%s]}
   - {name: archive, readOnly: true, brokers: [%s]}
-`, brokerAt(open, artemis.URL), brokerAt(lockedOne, artemis.URL, "readOnly: true"), brokerAt(guarded, artemis.URL), brokerAt(frozen, artemis.URL)) + quickPolls
+`, brokerAt(open, artemis.URL, more...), brokerAt(lockedOne, artemis.URL, "readOnly: true"), brokerAt(guarded, artemis.URL, more...), brokerAt(frozen, artemis.URL)) + quickPolls
 }
 
 func TestMain(m *testing.M) {

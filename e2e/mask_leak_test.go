@@ -121,8 +121,8 @@ func (w *walk) selections(of *ast.Definition) (all []string) {
 func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T) {
 	t.Parallel()
 	prefix, queues, xid := plantMarkers(t)
-	c := ownServer(t)
-	fields := []vars{inBody("card"), inBody("$..pin")}
+	c := withAMQP(t)
+	fields := []vars{inBody("card"), inBody("$..pin"), inBody("text")}
 	for _, name := range []string{"card", "raw", "userID", "JMSXGroupID", "correlationId", "JMSType", "JMSXUserID", "JMSReplyTo", "x-opt-secret", "_AMQ_SECRET_TOO"} {
 		fields = append(fields, inProperty(name))
 	}
@@ -162,7 +162,7 @@ func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T)
 	}
 
 	// So that the test cannot pass for want of reaching them.
-	for _, stage := range []string{"messages { nodes", "scheduled { nodes", "inFlight { nodes", "message(", "groups", "inDoubt", "transaction(", "countByProperty"} {
+	for _, stage := range []string{"messages { nodes", "scheduled { nodes", "inFlight { nodes", "message(", "groups", "inDoubt", "transaction(", "countByProperty", "search("} {
 		if !slices.ContainsFunc(documents, func(document string) bool {
 			return strings.Contains(document, stage) && leaks(desk.send(document).String())
 		}) {

@@ -11,7 +11,7 @@ import (
 
 func (c client) publish(address string, input vars, more ...vars) value {
 	c.t.Helper()
-	return c.mutate("messagePublish", merged(append(more, vars{"input": merged(vars{"broker": c.broker, "address": address}, input)})...), "messageId")
+	return c.mutate("messagePublish", merged(append(more, vars{"input": merged(vars{"broker": c.broker, "address": address}, input)})...), "messageId userId")
 }
 
 func properties(pairs ...string) vars {

@@ -125,6 +125,7 @@ type MutationResolver interface {
 	MessageDelete(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
 	MessageDeliverNow(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
 	MessagePublish(ctx context.Context, input ops.PublishInput, reason *string, dryRun bool) (*ops.PublishResult, error)
+	MessageResend(ctx context.Context, message ops.MessageRef, edit ops.MessageEdit, reason *string, dryRun bool) (*ops.PublishResult, error)
 	BulkMove(ctx context.Context, match ops.MessageMatch, target string, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkRetry(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkExpire(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
@@ -178,6 +179,7 @@ type QueueResolver interface {
 	Consumers(ctx context.Context, obj *ops.Queue) ([]*broker.Consumer, error)
 	Messages(ctx context.Context, obj *ops.Queue, selector *string, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
 	Message(ctx context.Context, obj *ops.Queue, messageID string, timestamp *time.Time, keepMasked bool) (*ops.Message, error)
+	Search(ctx context.Context, obj *ops.Queue, text string, selector *string, first int, keepMasked bool) (*ops.SearchResult, error)
 	Scheduled(ctx context.Context, obj *ops.Queue, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
 	InFlight(ctx context.Context, obj *ops.Queue, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
 	Groups(ctx context.Context, obj *ops.Queue) ([]*broker.Group, error)
@@ -234,6 +236,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("GrantInput", ec.unmarshalInputGrantInput),
 			graphql.NewInputUnmarshaler("MaskFieldInput", ec.unmarshalInputMaskFieldInput),
 			graphql.NewInputUnmarshaler("MaskingRuleInput", ec.unmarshalInputMaskingRuleInput),
+			graphql.NewInputUnmarshaler("MessageEdit", ec.unmarshalInputMessageEdit),
 			graphql.NewInputUnmarshaler("MessageMatch", ec.unmarshalInputMessageMatch),
 			graphql.NewInputUnmarshaler("MessageRef", ec.unmarshalInputMessageRef),
 			graphql.NewInputUnmarshaler("PaceInput", ec.unmarshalInputPaceInput),
@@ -473,6 +476,8 @@ type Mutation {
   messageDeliverNow("The message." message: MessageRef!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
   "Hands a new message to an address. Success means that the broker took it, not that a queue did. Needs ` + "`" + `messages.write` + "`" + ` on the address."
   messagePublish("The message and its address." input: PublishInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): PublishResult!
+  "Publishes a corrected copy of a waiting message, and removes the original once it has found the copy. Needs the broker's ` + "`" + `amqp` + "`" + ` address, and ` + "`" + `messages.write` + "`" + ` here and where the copy goes. Unless the original is kept, it needs ` + "`" + `messages.delete` + "`" + ` and a reason."
+  messageResend("The original." message: MessageRef!, "What is to differ in the copy." edit: MessageEdit!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): PublishResult!
 
   "Starts moving every match to another queue. Can be paced or limited. Needs ` + "`" + `messages.write` + "`" + ` on both queues."
   bulkMove("Which messages." match: MessageMatch!, "The queue to move them to." target: String!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
@@ -574,7 +579,7 @@ type Result implements WriteResult {
   auditId: ID
 }
 
-"The answer to a publish."
+"The answer to a publish or a resend."
 type PublishResult implements WriteResult {
   "How it ended. SUCCEEDED says that the broker took the message, not that a queue did."
   outcome: Outcome!
@@ -584,8 +589,10 @@ type PublishResult implements WriteResult {
   notices: [Notice!]!
   "The write's last entry in the trail. Null for a dry run, and when the trail cannot be written."
   auditId: ID
-  "The id that the broker gave the message, under which its address's queues hold it."
+  "The id that the broker gave the message, under which its address's queues hold it. Null if it was sent over AMQP, which does not tell."
   messageId: ID
+  "The ` + "`" + `userId` + "`" + ` of a message that was sent over AMQP, or may have been. The selector ` + "`" + `AMQUserID = '...'` + "`" + ` finds it."
+  userId: String
 }
 
 "The answer to starting, pausing, resuming or cancelling a bulk action."
@@ -680,7 +687,7 @@ enum ErrorCode {
   CONFLICT
   "The request passes one of the configured limits, which the message names."
   LIMIT_EXCEEDED
-  "This broker's version cannot do it, or cannot do it safely."
+  "This broker's version cannot do it, or cannot do it safely; or it needs the broker's ` + "`" + `amqp` + "`" + ` address."
   UNSUPPORTED
   "The broker would drop or strand messages, and report success."
   WOULD_LOSE_MESSAGES
@@ -959,6 +966,17 @@ type Queue {
     "See it as someone without ` + "`" + `messages.read.unmasked` + "`" + ` would, which leaves nothing in the trail."
     keepMasked: Boolean! = false
   ): Message
+  "The first waiting messages whose body or property values hold a text. Only what you may see is searched. It reads the queue from its head, within the ` + "`" + `limits.search…` + "`" + ` budgets, and without the broker's ` + "`" + `amqp` + "`" + ` address only as much as management shows. Needs ` + "`" + `messages.read` + "`" + `."
+  search(
+    "What to look for, exactly. Case matters."
+    text: String!
+    "Search only the messages that match. The broker tests it, which is much faster, but holds up the queue's consumers meanwhile."
+    selector: String
+    "Stop after finding so many, up to ` + "`" + `limits.pageSize` + "`" + `."
+    first: Int! = 50
+    "See it as someone without ` + "`" + `messages.read.unmasked` + "`" + ` would, which leaves nothing in the trail."
+    keepMasked: Boolean! = false
+  ): SearchResult
   "A page of its scheduled messages, soonest first, without bodies. The broker lists them whole, so more than ` + "`" + `limits.listedMessages` + "`" + ` are refused. Needs ` + "`" + `messages.read` + "`" + `."
   scheduled("The first page is 1." page: Int! = 1, "Up to ` + "`" + `limits.pageSize` + "`" + `." pageSize: Int! = 50, "See it as someone without ` + "`" + `messages.read.unmasked` + "`" + ` would, which leaves nothing in the trail." keepMasked: Boolean! = false): MessagePage
   "A page of the messages that its consumers have and have not acknowledged, without bodies. More than ` + "`" + `limits.listedMessages` + "`" + ` are refused. Needs ` + "`" + `messages.read` + "`" + `."
@@ -1078,13 +1096,25 @@ type MessagePage {
   notices: [Notice!]!
 }
 
+"What a search has found."
+type SearchResult {
+  "The messages that hold the text, in the order of delivery. Their ids work in every action on one message."
+  nodes: [Message!]!
+  "How many messages were searched."
+  scanned: Int64!
+  "True only if every waiting match of the selector was searched whole, and every find is in ` + "`" + `nodes` + "`" + `."
+  complete: Boolean!
+  "Why it is not complete, and what it leaves out."
+  notices: [Notice!]!
+}
+
 "A message in a queue. Of one that is scheduled, in flight or held by a transaction the broker gives no body, protocol, size or ` + "`" + `redelivered` + "`" + `, and a type only for a core message."
 type Message {
   "The broker's own id. A move gives a new one. It is not called ` + "`" + `id` + "`" + `, so that a cache does not merge messages of different brokers."
   messageId: ID!
   "The id that the sender gave, which is JMSMessageID. It survives a move, and need not be unique."
   userId: String
-  "The body, as far as the broker shows it."
+  "The body. If management has cut it and the broker has an ` + "`" + `amqp` + "`" + ` address, selecting this fetches it whole, in one batch for the page."
   body: Body
   "The kind of body."
   type: MessageType
@@ -1106,7 +1136,7 @@ type Message {
   scheduledFor: DateTime
   "The address that it was last routed to."
   address: String
-  "By name. An AMQP message's have the names that they would have on a core message."
+  "By name. An AMQP message's have the names that they would have on a core message. Cut ones are fetched whole as ` + "`" + `body` + "`" + ` is."
   properties: [Property!]!
   "Where it was before. Null if it was never moved."
   origin: Origin
@@ -1134,7 +1164,7 @@ enum MessageType {
 
 "A message's body. It never holds one of the broker's placeholders: where the broker shows nothing, both forms are null."
 type Body {
-  "The body, if it is text or valid UTF-8."
+  "The body, if it is text or valid UTF-8. A map or stream that was fetched whole is written as JSON."
   text: String
   "The body in Base64, if it is not."
   base64: String
@@ -1264,15 +1294,37 @@ input PublishInput {
   correlationId: String
   "Its message group. One consumer gets all of a group."
   group: String
+  "From 0 to 9. Left out: 4, or through management 0. Needs the broker's ` + "`" + `amqp` + "`" + ` address."
+  priority: Int
+  "How long from now until it expires. Needs the broker's ` + "`" + `amqp` + "`" + ` address."
+  timeToLive: Duration
+  "When it is to be delivered. Needs the broker's ` + "`" + `amqp` + "`" + ` address."
+  deliverAt: DateTime
+}
+
+"How a resent copy differs from its original. It keeps the type, priority, durability and other properties, gains ` + "`" + `fletchResentFrom` + "`" + `, and loses the duplicate id, schedule, time to live and origin."
+input MessageEdit {
+  "The address to send it to. Left out: the queue of its ` + "`" + `origin` + "`" + `, or with none the queue that it is in."
+  address: String
+  "A new body, for a message of text or bytes."
+  text: String
+  "A new body in Base64, in place of ` + "`" + `text` + "`" + `."
+  base64: String
+  "Properties to add or replace."
+  setProperties: [PropertyInput!]
+  "The names of properties to leave out."
+  removeProperties: [String!]
+  "Leave the original where it is."
+  keepOriginal: Boolean! = false
 }
 
 "A property of a message to publish."
 input PropertyInput {
   "Its name."
   name: String!
-  "Its value."
+  "Its value as text: ` + "`" + `true` + "`" + `, ` + "`" + `42` + "`" + `, ` + "`" + `1.5` + "`" + `, or Base64 for BYTES."
   value: String!
-  "Only STRING can be published through the broker's management."
+  "Any but STRING needs the broker's ` + "`" + `amqp` + "`" + ` address."
   type: PropertyType! = STRING
 }
 
@@ -2341,6 +2393,8 @@ func (ec *executionContext) childFields_PublishResult(ctx context.Context, field
 		return ec.fieldContext_PublishResult_auditId(ctx, field)
 	case "messageId":
 		return ec.fieldContext_PublishResult_messageId(ctx, field)
+	case "userId":
+		return ec.fieldContext_PublishResult_userId(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PublishResult", field.Name)
 }
@@ -2373,6 +2427,8 @@ func (ec *executionContext) childFields_Queue(ctx context.Context, field graphql
 		return ec.fieldContext_Queue_messages(ctx, field)
 	case "message":
 		return ec.fieldContext_Queue_message(ctx, field)
+	case "search":
+		return ec.fieldContext_Queue_search(ctx, field)
 	case "scheduled":
 		return ec.fieldContext_Queue_scheduled(ctx, field)
 	case "inFlight":
@@ -2455,6 +2511,20 @@ func (ec *executionContext) childFields_Result(ctx context.Context, field graphq
 		return ec.fieldContext_Result_auditId(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Result", field.Name)
+}
+
+func (ec *executionContext) childFields_SearchResult(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_SearchResult_nodes(ctx, field)
+	case "scanned":
+		return ec.fieldContext_SearchResult_scanned(ctx, field)
+	case "complete":
+		return ec.fieldContext_SearchResult_complete(ctx, field)
+	case "notices":
+		return ec.fieldContext_SearchResult_notices(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SearchResult", field.Name)
 }
 
 func (ec *executionContext) childFields_Token(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3671,6 +3741,44 @@ func (ec *executionContext) field_Mutation_messagePublish_args(ctx context.Conte
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_messageResend_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "message",
+		func(ctx context.Context, v any) (ops.MessageRef, error) {
+			return ec.unmarshalNMessageRef2fletchᚋopsᚐMessageRef(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["message"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "edit",
+		func(ctx context.Context, v any) (ops.MessageEdit, error) {
+			return ec.unmarshalNMessageEdit2fletchᚋopsᚐMessageEdit(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["edit"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_messageRetry_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -4474,6 +4582,44 @@ func (ec *executionContext) field_Queue_scheduled_args(ctx context.Context, rawA
 		return nil, err
 	}
 	args["keepMasked"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Queue_search_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "text",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["text"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "selector",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["selector"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "keepMasked",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["keepMasked"] = arg3
 	return args, nil
 }
 
@@ -9575,6 +9721,50 @@ func (ec *executionContext) fieldContext_Mutation_messagePublish(ctx context.Con
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_messageResend(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_messageResend(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().MessageResend(ctx, fc.Args["message"].(ops.MessageRef), fc.Args["edit"].(ops.MessageEdit), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.PublishResult) graphql.Marshaler {
+			return ec.marshalNPublishResult2ᚖfletchᚋopsᚐPublishResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_messageResend(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PublishResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_messageResend_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_bulkMove(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -11155,6 +11345,29 @@ func (ec *executionContext) fieldContext_PublishResult_messageId(_ context.Conte
 	return graphql.NewScalarFieldContext("PublishResult", field, false, false, "ID")
 }
 
+func (ec *executionContext) _PublishResult_userId(ctx context.Context, field graphql.CollectedField, obj *ops.PublishResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_PublishResult_userId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UserID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_PublishResult_userId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("PublishResult", field, false, false, "String")
+}
+
 func (ec *executionContext) _Query_viewer(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -12261,6 +12474,50 @@ func (ec *executionContext) fieldContext_Queue_message(ctx context.Context, fiel
 	return fc, nil
 }
 
+func (ec *executionContext) _Queue_search(ctx context.Context, field graphql.CollectedField, obj *ops.Queue) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Queue_search(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Queue().Search(ctx, obj, fc.Args["text"].(string), fc.Args["selector"].(*string), fc.Args["first"].(int), fc.Args["keepMasked"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.SearchResult) graphql.Marshaler {
+			return ec.marshalOSearchResult2ᚖfletchᚋopsᚐSearchResult(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Queue_search(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Queue",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SearchResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Queue_search_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Queue_scheduled(ctx context.Context, field graphql.CollectedField, obj *ops.Queue) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -13143,6 +13400,116 @@ func (ec *executionContext) _Result_auditId(ctx context.Context, field graphql.C
 }
 func (ec *executionContext) fieldContext_Result_auditId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Result", field, false, false, "ID")
+}
+
+func (ec *executionContext) _SearchResult_nodes(ctx context.Context, field graphql.CollectedField, obj *ops.SearchResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchResult_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Message) graphql.Marshaler {
+			return ec.marshalNMessage2ᚕᚖfletchᚋopsᚐMessageᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchResult_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SearchResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Message(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SearchResult_scanned(ctx context.Context, field graphql.CollectedField, obj *ops.SearchResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchResult_scanned(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Scanned, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt642int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchResult_scanned(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SearchResult", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _SearchResult_complete(ctx context.Context, field graphql.CollectedField, obj *ops.SearchResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchResult_complete(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Complete, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchResult_complete(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SearchResult", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _SearchResult_notices(ctx context.Context, field graphql.CollectedField, obj *ops.SearchResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchResult_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notices, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []report.Notice) graphql.Marshaler {
+			return ec.marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchResult_notices(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SearchResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _Subscription_queueDepth(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
@@ -15827,6 +16194,87 @@ func UnmarshalMaskingRuleInput(ctx context.Context, raw any) (policy.Rule, error
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputMessageEdit(ctx context.Context, obj any) (ops.MessageEdit, error) {
+	var it ops.MessageEdit
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["keepOriginal"]; !present {
+		asMap["keepOriginal"] = false
+	}
+
+	fieldsInOrder := [...]string{"address", "text", "base64", "setProperties", "removeProperties", "keepOriginal"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "address":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("address"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Address = data
+		case "text":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("text"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Text = data
+		case "base64":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("base64"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Base64 = data
+		case "setProperties":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("setProperties"))
+			data, err := ec.unmarshalOPropertyInput2ᚕfletchᚋopsᚐPropertyInputᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.SetProperties = data
+		case "removeProperties":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("removeProperties"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RemoveProperties = data
+		case "keepOriginal":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("keepOriginal"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.KeepOriginal = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalMessageEdit unmarshals raw into the MessageEdit input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalMessageEdit(ctx context.Context, raw any) (ops.MessageEdit, error) {
+	var out ops.MessageEdit
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "MessageEdit", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputMessageMatch(ctx context.Context, obj any) (ops.MessageMatch, error) {
 	var it ops.MessageMatch
 	if obj == nil {
@@ -16088,7 +16536,7 @@ func (ec *executionContext) unmarshalInputPublishInput(ctx context.Context, obj 
 		asMap["durable"] = true
 	}
 
-	fieldsInOrder := [...]string{"broker", "address", "routingType", "text", "base64", "durable", "properties", "correlationId", "group"}
+	fieldsInOrder := [...]string{"broker", "address", "routingType", "text", "base64", "durable", "properties", "correlationId", "group", "priority", "timeToLive", "deliverAt"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -16158,6 +16606,27 @@ func (ec *executionContext) unmarshalInputPublishInput(ctx context.Context, obj 
 				return it, err
 			}
 			it.Group = data
+		case "priority":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("priority"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Priority = data
+		case "timeToLive":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("timeToLive"))
+			data, err := ec.unmarshalODuration2ᚖtimeᚐDuration(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.TimeToLive = data
+		case "deliverAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("deliverAt"))
+			data, err := ec.unmarshalODateTime2timeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.DeliverAt = data
 		}
 	}
 	return it, nil
@@ -18129,6 +18598,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "messageResend":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_messageResend(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "bulkMove":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_bulkMove(ctx, field)
@@ -18541,6 +19017,11 @@ func (ec *executionContext) _PublishResult(ctx context.Context, sel ast.Selectio
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "userId":
+			out.Values[i] = ec._PublishResult_userId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -18786,6 +19267,12 @@ func (ec *executionContext) _Queue(ctx context.Context, sel ast.SelectionSet, ob
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Queue_message(ctx, field, obj)
 				})
+		case "search":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Queue_search(ctx, field, obj)
+				})
 		case "scheduled":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, false,
@@ -19030,6 +19517,54 @@ func (ec *executionContext) _Result(ctx context.Context, sel ast.SelectionSet, o
 		case "auditId":
 			out.Values[i] = ec._Result_auditId(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var searchResultImplementors = []string{"SearchResult"}
+
+func (ec *executionContext) _SearchResult(ctx context.Context, sel ast.SelectionSet, obj *ops.SearchResult) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, searchResultImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SearchResult")
+		case "nodes":
+			out.Values[i] = ec._SearchResult_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "scanned":
+			out.Values[i] = ec._SearchResult_scanned(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "complete":
+			out.Values[i] = ec._SearchResult_complete(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "notices":
+			out.Values[i] = ec._SearchResult_notices(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		default:
@@ -20423,6 +20958,11 @@ func (ec *executionContext) marshalNMessage2ᚖfletchᚋopsᚐMessage(ctx contex
 	return ec._Message(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNMessageEdit2fletchᚋopsᚐMessageEdit(ctx context.Context, v any) (ops.MessageEdit, error) {
+	res, err := ec.unmarshalInputMessageEdit(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) marshalNMessageGroup2ᚖfletchᚋbrokerᚐGroup(ctx context.Context, sel ast.SelectionSet, v *broker.Group) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "MessageGroup!")
@@ -21572,6 +22112,13 @@ func (ec *executionContext) marshalORoutingType2ᚕfletchᚋbrokerᚐRoutingType
 	}
 
 	return ret
+}
+
+func (ec *executionContext) marshalOSearchResult2ᚖfletchᚋopsᚐSearchResult(ctx context.Context, sel ast.SelectionSet, v *ops.SearchResult) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._SearchResult(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalOString2string(ctx context.Context, v any) (string, error) {

@@ -19,7 +19,7 @@ type Ability struct {
 	Notices        []report.Notice
 }
 
-var messageActions = []action{messageMove, messageCopy, messageRetry, messageExpire, messageDeadLetter, messageDelete, messageDeliverNow}
+var messageActions = []action{messageMove, messageCopy, messageRetry, messageExpire, messageDeadLetter, messageDelete, messageDeliverNow, messageResend}
 
 func (a action) ability(permitted bool, at *site, place policy.Place, masked *report.Error) Ability {
 	refusal := cmp.Or(a.admit(permitted, at, place), masked, a.supported(at))
@@ -129,7 +129,7 @@ func (f messageFacts) check(a action) ([]report.Notice, *report.Error) {
 		return []report.Notice{report.Warnf("NO_COPY_KEPT", "The message is deleted for good: no copy is kept in any dead-letter queue.")}, nil
 	case a == messageRetry:
 		return f.retry()
-	case a != messageCopy && a != messageDeliverNow && f.origin != nil:
+	case a != messageCopy && a != messageDeliverNow && !a.needsAMQP && f.origin != nil:
 		return []report.Notice{report.Warnf("ORIGIN_REPLACED",
 			"The message records %q as its origin, and the broker remembers only one. After this its origin is the queue %q, so a retry can no longer take it back to %[1]q.",
 			f.origin.Address, f.queue)}, nil
@@ -146,6 +146,8 @@ func (f messageFacts) reachable(a action) *report.Error {
 		return report.Errorf(report.Conflict, "Message %d is not scheduled: it already waits for a consumer.", f.id)
 	case f.stage == broker.Waiting, a == messageDelete, a == messageRetry, a == messageDeliverNow:
 		return nil
+	case a.needsAMQP:
+		return report.Errorf(report.Unsupported, "Message %d is scheduled, and the broker gives the body of no such message. Wait until it is due, or use messageDeliverNow first.", f.id)
 	case a == messageExpire:
 		return report.Errorf(report.Unsupported, "Message %d is scheduled, and no version of Artemis can expire it before it is due. Wait, or delete it.", f.id)
 	case f.version.Before(broker.SinceDeepActions):

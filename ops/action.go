@@ -21,6 +21,7 @@ type action struct {
 	stored bool
 	// takesOut is set for what sends messages elsewhere, and redirects for what can change where they flow.
 	takesOut, redirects bool
+	needsAMQP           bool
 }
 
 var (
@@ -31,6 +32,7 @@ var (
 	messageDeadLetter = action{name: "messageDeadLetter", permission: policy.MessagesWrite, takesOut: true}
 	messageDelete     = action{name: "messageDelete", permission: policy.MessagesDelete, alwaysNeedsReason: true}
 	messageDeliverNow = action{name: "messageDeliverNow", permission: policy.MessagesWrite}
+	messageResend     = action{name: "messageResend", permission: policy.MessagesWrite, takesOut: true, needsAMQP: true, alwaysNeedsReason: true}
 	groupReset        = action{name: "groupReset", permission: policy.MessagesWrite}
 	messagePublish    = action{name: "messagePublish", permission: policy.MessagesWrite}
 
@@ -108,6 +110,9 @@ func (a action) supported(at *site) *report.Error {
 	switch health := at.poller.Health(); {
 	case health.Problem != nil:
 		return report.Coded(broker.NotSent(health.Problem))
+	case a.needsAMQP && !at.conn.Reader.HasAMQP():
+		return report.Errorf(report.Unsupported,
+			"%s reads and sends whole messages, which the broker's management cannot. %s Or raise its management-message-attribute-size-limit to read the message, and publish a new one.", a.name, broker.NeedsAMQP)
 	case health.Version.Before(a.since):
 		return report.Errorf(report.Unsupported, "%s needs Artemis %s, and broker %q runs %s. %s", a.name, a.since, at.name, health.Version, a.without)
 	}

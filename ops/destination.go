@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"fletch/broker"
+	"fletch/mask"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -63,6 +64,16 @@ func (w *write) describe(q broker.QueueRef) string {
 		return "the queue " + strconv.Quote(q.Name)
 	}
 	return "a queue that you may not view"
+}
+
+func (w *write) notDurable(q broker.QueueRef) report.Notice {
+	return report.Warnf("TARGET_NOT_DURABLE", "What arrives in %s is lost when the broker restarts, since it is not durable.", w.describe(q))
+}
+
+func (w *write) warnCoverEnds(r *mask.Rule, q broker.QueueRef) {
+	w.involve(r.Name)
+	w.notify(report.Warnf("COVER_ENDS",
+		"The masking rule %q will no longer cover what arrives in %s, so anyone who may read there will see what it hides. The broker remembers only one origin. Choose a queue that a rule matches, or add a rule first.", r.Name, w.describe(q)))
 }
 
 // checkNoDisclosure keeps a caller from reading messages by sending them, from

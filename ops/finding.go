@@ -40,14 +40,9 @@ func (s *Service) Findings(ctx context.Context, c policy.Caller, q *Queue) (_ []
 
 // checked keeps one check that fails from hiding what the others find.
 func (e *examination) checked(what string, err error) {
-	if err == nil {
-		return
+	if err != nil {
+		e.find(report.Warnf("NOT_CHECKED", "fletch could not check %s. %s", what, explain(err)))
 	}
-	why := "The request was cut short."
-	if coded := report.Coded(err); coded != nil {
-		why = coded.Message
-	}
-	e.find(report.Warnf("NOT_CHECKED", "fletch could not check %s. %s", what, why))
 }
 
 // deliveries asks why messages may not be leaving.

@@ -51,6 +51,7 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked S
 	}
 
 	result := &MessagePage{reading: r, before: int64(page-1) * int64(pageSize), full: len(messages) == pageSize}
+	messages, unfetched := r.whole(ctx, messages, page == 1 && r.match.IsEmpty(), asked)
 	if result.Nodes, err = r.show(ctx, q, messages...); err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked S
 		result.Notices = append(result.Notices, report.Infof("NO_MATCHES",
 			"The broker tested the selector on every waiting message, about %d, and none matches.", r.queue.Waiting()))
 	}
-	result.Notices = append(result.Notices, cutNotices(result.Nodes)...)
+	result.Notices = slices.Concat(result.Notices, r.cutNotices(result.Nodes), unfetched)
 	return result, nil
 }
 
@@ -104,7 +105,7 @@ func (s *Service) Listed(ctx context.Context, c policy.Caller, q *Queue, stage b
 	if result.Nodes, err = r.show(ctx, q, all[from:min(from+pageSize, len(all))]...); err != nil {
 		return nil, err
 	}
-	result.Notices = append(cutNotices(result.Nodes), report.Infof("NO_BODIES", "The broker lists these messages without their bodies, and without the types of their numbers. Listing them changes nothing."))
+	result.Notices = append(r.cutNotices(result.Nodes), report.Infof("NO_BODIES", "The broker lists these messages without their bodies, and without the types of their numbers. Listing them changes nothing."))
 	if stage == broker.Scheduled && slices.ContainsFunc(result.Nodes, func(m *Message) bool { return m.ScheduledFor().Before(time.Now()) }) {
 		result.Notices = append(result.Notices, report.Infof("DUE_TIME_UNKNOWN", "A message with no `scheduledFor`, or one in the past, waits out a redelivery delay, whose end the broker does not tell."))
 	}
@@ -137,12 +138,16 @@ func (r reading) notices() []report.Notice {
 }
 
 // cutNotices gives the remedy for properties, which have no notices of their own.
-func cutNotices(messages []*Message) []report.Notice {
+func (r reading) cutNotices(messages []*Message) []report.Notice {
+	remedy := broker.RaiseCutLimit
+	if !r.reader.HasAMQP() {
+		remedy = broker.NeedsAMQP + " " + remedy
+	}
 	for _, m := range messages {
 		for _, p := range m.Properties() {
 			if !p.Complete && p.Value != nil {
 				return []report.Notice{report.Warnf("PROPERTY_CUT",
-					"The broker's management shows only the start of some property values, which have `complete: false`. %s", broker.RaiseCutLimit)}
+					"The broker's management shows only the start of some property values, which have `complete: false`. %s", remedy)}
 			}
 		}
 	}
@@ -176,12 +181,12 @@ func (p *MessagePage) Total(ctx context.Context) (*report.Count, error) {
 }
 
 // Message finds one message, be it waiting, scheduled or in flight, or returns nil.
-func (s *Service) Message(ctx context.Context, c policy.Caller, q *Queue, id string, timestamp time.Time, keepMasked bool) (*Message, error) {
+func (s *Service) Message(ctx context.Context, c policy.Caller, q *Queue, id string, timestamp time.Time, asked Selection) (*Message, error) {
 	number, err := parseID(id, "messageId")
 	if err != nil {
 		return nil, err
 	}
-	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, Selection{KeepMasked: keepMasked})
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, asked)
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +196,8 @@ func (s *Service) Message(ctx context.Context, c policy.Caller, q *Queue, id str
 	} else if err != nil {
 		return nil, err
 	}
-	shown, err := r.show(ctx, q, m)
+	found, _ := r.whole(ctx, []broker.Message{m}, false, asked) // its body has the notice
+	shown, err := r.show(ctx, q, found...)
 	if err != nil {
 		return nil, err
 	}

@@ -122,10 +122,12 @@ func (m *messageWrite) follow(ctx context.Context, travel func(*journey) error) 
 		return err
 	}
 	if !m.message.ExpiresAt.IsZero() && m.action != messageExpire {
-		m.notify(report.Infof("EXPIRY_CLEARED", "The message has a time to live, which the broker clears in the queue that it arrives in."))
+		m.notify(expiryCleared)
 	}
 	return nil
 }
+
+var expiryCleared = report.Infof("EXPIRY_CLEARED", "The message has a time to live, and will have none in the queue that it arrives in.")
 
 // whyNotReached looks again: the broker says the same of a message that is gone
 // as of one that it cannot reach.

@@ -2,7 +2,7 @@ package ops
 
 import (
 	"context"
-	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,9 +14,6 @@ import (
 	"fletch/report"
 )
 
-// arrivalWait is how long a publish waits to see its message counted by a queue.
-const arrivalWait = 200 * time.Millisecond
-
 // PublishInput is a message to publish. It has exactly one of Text and Base64.
 type PublishInput struct {
 	Broker, Address string
@@ -26,19 +23,19 @@ type PublishInput struct {
 	Durable              bool
 	Properties           []PropertyInput
 	CorrelationID, Group string
-}
-
-// PropertyInput is a property of a message to publish.
-type PropertyInput struct {
-	Name, Value string
-	Type        broker.PropertyType
+	// These three need AMQP.
+	Priority   *int
+	TimeToLive *time.Duration
+	DeliverAt  time.Time
 }
 
 // PublishResult is how a publish ended.
 type PublishResult struct {
 	Result
-	// MessageID is the broker's id for a message that it took, or 0.
+	// MessageID is the broker's id for a message that it took through management, or 0.
 	MessageID int64
+	// UserID is that of a message that was sent over AMQP.
+	UserID *string
 }
 
 // Publish hands a message to an address. Success does not mean that a queue took it.
@@ -54,140 +51,155 @@ func (s *Service) Publish(ctx context.Context, c policy.Caller, in PublishInput,
 			return err
 		},
 		prepare: func(ctx context.Context, w *write) (act, error) {
-			recipients, err := w.checkRecipients(ctx, in, &message)
-			return func(ctx context.Context, writer *broker.Writer) (err error) {
-				if result.MessageID, err = writer.Publish(ctx, in.Address, message); err == nil {
-					w.detail["messageId"] = strconv.FormatInt(result.MessageID, 10)
-					w.awaitArrival(ctx, recipients)
-				}
-				return err
-			}, err
+			p := &publication{write: w, in: in, message: message, result: &result}
+			return p.send, p.check(ctx)
 		},
 	})
 	return result
 }
 
 func (s *Service) outgoing(in PublishInput) (m broker.Outgoing, err error) {
-	m.Durable = in.Durable
+	m.Durable, m.Priority, m.DeliverAt = in.Durable, in.Priority, in.DeliverAt
 	switch {
 	case strings.Contains(in.Address, "::"):
 		return m, invalid("address", "%q names a queue. Give its address alone.", in.Address)
 	case (in.Text == nil) == (in.Base64 == nil):
 		return m, invalid("text", "Give the body in exactly one of `text` and `base64`.")
-	case in.Text != nil && broker.Unsendable(*in.Text):
-		return m, invalid("text", "The broker's management takes the text %s for no value. Send it in `base64`.", *in.Text)
-	case in.Text != nil:
-		m.Text = *in.Text
-	default:
-		if m.Bytes, err = decodeBase64(*in.Base64); err != nil {
-			return m, invalid("base64", "The body is not Base64: %v. Encode it again, or send it in `text`.", err)
+	case in.Priority != nil && (*in.Priority < 0 || *in.Priority > 9):
+		return m, invalid("priority", "The priority is %d. Give 0 to 9.", *in.Priority)
+	case in.TimeToLive != nil && *in.TimeToLive < time.Millisecond:
+		return m, invalid("timeToLive", "The time to live is %s. Give 1ms or more, or leave it out for none.", *in.TimeToLive)
+	case in.TimeToLive != nil && time.Now().Add(*in.TimeToLive).Before(in.DeliverAt):
+		return m, invalid("timeToLive", "The message would expire before `deliverAt`, since its time to live runs from now. Make that longer.")
+	}
+	if in.TimeToLive != nil {
+		m.TimeToLive = *in.TimeToLive
+	}
+	content, err := s.body(in.Text, in.Base64)
+	if err != nil {
+		return m, err
+	} else if m.Bytes = content; in.Text != nil {
+		m.Text, m.Bytes = *in.Text, nil
+	}
+	given := map[string]any{}
+	for name, value := range map[string]string{broker.CorrelationProperty: in.CorrelationID, broker.GroupProperty: in.Group} {
+		if value != "" {
+			given[name] = value
 		}
 	}
-	if size := len(m.Text) + len(m.Bytes); size > s.limits.PublishBytes {
-		return m, report.Exceeded("publishBytes", s.limits.PublishBytes, fmt.Sprintf("The body has %d bytes", size))
-	}
-	m.Properties, err = outgoingProperties(in)
+	m.Properties, err = addProperties(given, in.Properties, "properties")
 	return m, err
 }
 
-// decodeBase64 takes either alphabet, with or without padding and line breaks.
-func decodeBase64(text string) ([]byte, error) {
-	text = strings.NewReplacer("-", "+", "_", "/").Replace(strings.Join(strings.Fields(text), ""))
-	return base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
+// body reads a body that is given in one of two forms.
+func (s *Service) body(text, encoded *string) (content []byte, err error) {
+	if text != nil {
+		content = []byte(*text)
+	} else if content, err = decodeBase64(*encoded); err != nil {
+		return nil, invalid("base64", "The body is not Base64: %v. Encode it again, or send it in `text`.", err)
+	}
+	if len(content) > s.limits.PublishBytes {
+		return nil, report.Exceeded("publishBytes", s.limits.PublishBytes, fmt.Sprintf("The body has %d bytes", len(content)))
+	}
+	return content, nil
 }
 
-func outgoingProperties(in PublishInput) (map[string]string, error) {
-	properties := map[string]string{}
-	if in.CorrelationID != "" {
-		properties[broker.CorrelationProperty] = in.CorrelationID
-	}
-	if in.Group != "" {
-		properties[broker.GroupProperty] = in.Group
-	}
-	for _, p := range in.Properties {
-		_, twice := properties[p.Name]
-		switch {
-		case isBlank(p.Name):
-			return nil, invalid("properties", "A property has no name. Give it one.")
-		case broker.Unsendable(p.Name):
-			return nil, invalid("properties", "A property named %s would make its queue impossible to browse. Choose another name.", p.Name)
-		case p.Name == broker.GroupProperty || p.Name == "JMSXGroupID":
-			return nil, invalid("properties", "Give the message's group in `group`, not as the property %s.", p.Name)
-		case broker.Reserved(p.Name):
-			return nil, invalid("properties", "The property %q is the broker's own: it records with it where a message came from or how to treat it. Leave it out.", p.Name)
-		case twice:
-			return nil, invalid("properties", "The property %q is given twice. Give it once.", p.Name)
-		case p.Type != broker.StringProperty:
-			return nil, report.Errorf(report.Unsupported, "The property %q is %s, and the broker's management can publish only STRING. Send it as one.", p.Name, p.Type).On("properties")
-		}
-		properties[p.Name] = p.Value
-	}
-	return properties, nil
+// publication is a publish on its way through the gate.
+type publication struct {
+	*write
+	in      PublishInput
+	message broker.Outgoing
+	result  *PublishResult
+
+	recipients []broker.Intake
+	// over is the way by AMQP, if there is one. unmanageable says why there must be, if there must.
+	over         *broker.Target
+	unmanageable error
 }
 
-// checkRecipients says who may get the message, and returns the queues that may.
-func (w *write) checkRecipients(ctx context.Context, in PublishInput, m *broker.Outgoing) ([]broker.Intake, error) {
-	address, err := w.reader.Address(ctx, in.Address)
-	if report.Is(err, report.NotFound) {
-		return nil, blame(err, "address")
-	} else if err != nil {
-		return nil, err
+// whyNotManagement refuses a message that the broker's management cannot publish as it is.
+func whyNotManagement(in PublishInput) error {
+	unsupported := func(field, what string) error {
+		return report.Errorf(report.Unsupported, "The broker's management cannot publish %s. %s", what, broker.NeedsAMQP).On(field)
 	}
-	if in.RoutingType != "" && !slices.Contains(address.RoutingTypes, in.RoutingType) {
-		return nil, invalid("routingType", "The address %q is not %s, and the broker would change it to be. Leave `routingType` out.", in.Address, in.RoutingType)
+	at := slices.IndexFunc(in.Properties, func(p PropertyInput) bool { return p.Type != broker.StringProperty })
+	switch {
+	case in.Priority != nil:
+		return unsupported("priority", "with a priority")
+	case in.TimeToLive != nil:
+		return unsupported("timeToLive", "with a time to live")
+	case !in.DeliverAt.IsZero():
+		return unsupported("deliverAt", "with a delivery time")
+	case at >= 0:
+		return unsupported("properties", fmt.Sprintf("the property %q as %s, only as STRING", in.Properties[at].Name, in.Properties[at].Type))
+	case in.Text != nil && broker.Unsendable(*in.Text):
+		return invalid("text", "The broker's management takes the text %s for no value. Send it in `base64`.", *in.Text)
 	}
-	all, err := w.reader.Intakes(ctx, in.Address)
+	return nil
+}
+
+// check chooses the way, and says who may get the message.
+func (p *publication) check(ctx context.Context) error {
+	in := p.in
+	if p.unmanageable = whyNotManagement(in); p.unmanageable != nil && !p.reader.HasAMQP() {
+		return p.unmanageable
+	}
+	to, err := p.recipientsAt(ctx, in.Address, in.RoutingType)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	queues := slices.DeleteFunc(slices.Clone(all), func(q broker.Intake) bool { return in.RoutingType != "" && q.RoutingType != in.RoutingType })
-	// Told that a message is anycast, the broker makes a queue for it if there is none.
-	if m.RoutingType = in.RoutingType; in.RoutingType == broker.Anycast && len(queues) == 0 {
-		if len(address.Queues) > 0 {
-			return nil, invalid("routingType", "The address %q has no anycast queue, and the broker would create one. Create it with queueCreate, or leave `routingType` out.", in.Address)
-		}
-		m.RoutingType = ""
+	p.recipients, p.message.RoutingType = to.queues, to.routingType
+	if target, err := to.target(); err == nil && p.reader.HasAMQP() {
+		p.over = &target
+	} else if p.unmanageable != nil {
+		return err
 	}
 
-	w.notify(report.Infof("DELIVERY_NOT_CONFIRMED",
-		"Success means that the broker took the message, not that a queue did: filters, diverts and the routing type may leave it with no recipient. It has priority 0, so it is delivered after those with the usual 4."))
-	elsewhere := len(address.Queues) - len(all)
-	queues = slices.DeleteFunc(queues, func(q broker.Intake) bool { return whyDrops(q) != "" })
-	if len(queues) == 0 && elsewhere == 0 {
-		w.notify(report.Warnf("NO_RECIPIENT", "The address %q has no queue that can take this message. Unless a divert forwards it, the broker drops it.", in.Address))
+	p.notify(report.Infof("DELIVERY_NOT_CONFIRMED",
+		"Success means that the broker took the message, not that a queue did: filters, diverts and the routing type may leave it with no recipient."))
+	if p.over == nil {
+		p.describeManagement()
+	} else if at := slices.IndexFunc(in.Properties, PropertyInput.isNumberAsString); at >= 0 {
+		p.notify(report.Infof("PROPERTIES_ARE_STRINGS", "The property %q is sent as a String. A selector or filter that compares it with a number will not match; give it a `type`.", in.Properties[at].Name))
 	}
-	if address.Overflows(all, 1, 0) == "DROP" {
-		return nil, report.Errorf(report.WouldLoseMessages, "The address %q is full and its policy is DROP, so the broker would drop the message. Let its queues drain first.", in.Address)
+	if _, has := p.message.Properties[broker.DuplicateProperty]; has {
+		p.notify(report.Warnf("DUPLICATE_ID", "The message has a duplicate id. If the broker has seen that id at this address, it drops the message in silence."))
 	}
-	if len(in.Properties) > 0 {
-		w.notify(report.Infof("PROPERTIES_ARE_STRINGS", "The properties are sent as Strings. A selector or filter that compares one with a number, such as amount > 5, will not match this message."))
-	}
-	if _, has := m.Properties[broker.DuplicateProperty]; has {
-		w.notify(report.Warnf("DUPLICATE_ID", "The message has a duplicate id. If the broker has seen that id at this address, it drops the message in silence."))
-	}
-	return queues[:min(len(queues), mostRefreshed)], nil
+	return nil
 }
 
-// awaitArrival gives the message a moment to reach a queue, so that the next
-// read shows it: the broker answers before it has.
-func (w *write) awaitArrival(ctx context.Context, queues []broker.Intake) {
-	for _, q := range queues {
-		w.touched = append(w.touched, q.Name)
+func (p *publication) describeManagement() {
+	p.notify(report.Infof("PRIORITY_IS_ZERO", "It is sent through the broker's management, which gives it priority 0, so it is delivered after those with the usual 4."))
+	if len(p.in.Properties) > 0 {
+		p.notify(report.Infof("PROPERTIES_ARE_STRINGS", "The properties are sent as Strings. A selector or filter that compares one with a number, such as amount > 5, will not match this message."))
 	}
-	ctx, cancel := context.WithTimeout(ctx, arrivalWait)
-	defer cancel()
-	ticker := time.NewTicker(arrivalWait / 20)
-	defer ticker.Stop()
-	for len(queues) > 0 {
-		for _, before := range queues {
-			if now, err := w.site.poller.Read(ctx, before.Name); err != nil || now.Added > before.Added {
-				return
-			}
-		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
+}
+
+func (p *publication) send(ctx context.Context, writer *broker.Writer) (err error) {
+	if p.over != nil {
+		err = p.sendParcel(ctx, writer, *p.over, p.message.Parcel(), p.result)
+	}
+	fallBack := errors.Is(err, broker.ErrNoAMQP) && p.unmanageable == nil
+	if fallBack {
+		p.notify(report.Warnf("AMQP_NOT_USED", "%s", explain(err)))
+		p.describeManagement()
+	}
+	if p.over == nil || fallBack {
+		if p.result.MessageID, err = writer.Publish(ctx, p.in.Address, p.message); err == nil {
+			p.detail["messageId"] = strconv.FormatInt(p.result.MessageID, 10)
 		}
 	}
+	if err == nil {
+		p.awaitArrival(ctx, p.recipients)
+	}
+	return err
+}
+
+// sendParcel gives the result the user id of a message that has been sent, or may have been.
+func (w *write) sendParcel(ctx context.Context, writer *broker.Writer, to broker.Target, parcel broker.Parcel, result *PublishResult) error {
+	err := writer.Send(ctx, to, parcel)
+	if err == nil || report.Is(err, report.NoAnswer) {
+		result.UserID = &parcel.UserID
+	}
+	return err
 }

@@ -55,6 +55,8 @@ type Selection struct {
 	Selector string
 	// KeepMasked has the caller treated as if they could not see unmasked.
 	KeepMasked bool
+	// Body and Properties say which parts of a message are wanted, and so worth fetching whole.
+	Body, Properties bool
 	// groupedBy holds the property that the matches are counted by, if they are.
 	groupedBy []string
 }

@@ -20,10 +20,10 @@ type objectBudget struct {
 type objectBudgetKey struct{}
 
 // ForRequest returns the context for one request, which bounds the size of its
-// answer and its calls that take a management lock.
+// answer, what it fetches whole, and its calls that take a management lock.
 func (s *Service) ForRequest(ctx context.Context) context.Context {
 	ctx = context.WithValue(ctx, objectBudgetKey{}, &objectBudget{limit: s.limits.Objects})
-	return broker.WithLockBudget(ctx, s.limits.LockCalls)
+	return broker.WithLockBudget(broker.WithWholeBudget(ctx, s.limits.WholeRequestBytes), s.limits.LockCalls)
 }
 
 // counted returns the list, unless it takes the request past its budget.

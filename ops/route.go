@@ -260,7 +260,7 @@ func (j *journey) toQueue(ctx context.Context, q broker.Intake) error {
 	j.warnIfUncovered(q.QueueRef)
 	*j.arrivals, j.touched = append(*j.arrivals, arrival{q, j.within}), append(j.touched, q.Name)
 	if j.durable && !q.Durable {
-		j.notify(report.Warnf("TARGET_NOT_DURABLE", "What arrives in %s is lost when the broker restarts, since it is not durable.", j.describe(q.QueueRef)))
+		j.notify(j.notDurable(q.QueueRef))
 	}
 	return nil
 }
@@ -282,9 +282,7 @@ func (j *journey) warnIfUncovered(q broker.QueueRef) {
 				continue
 			}
 		}
-		j.involve(r.Name)
-		j.notify(report.Warnf("COVER_ENDS",
-			"The masking rule %q will no longer cover what arrives in %s, so anyone who may read there will see what it hides. The broker remembers only one origin. Choose a queue that a rule matches, or add a rule first.", r.Name, j.describe(q)))
+		j.warnCoverEnds(r, q)
 	}
 }
 

@@ -98,5 +98,11 @@ func checkBroker(ctx context.Context, b config.Broker, limits config.Limits) fin
 	if err != nil {
 		return finding{err.Error(), true}
 	}
-	return finding{text: fmt.Sprintf("Broker %q is active at %s: Artemis %s, with %s.", b.Name, b.URL, status.VersionText, report.Plural(len(queues), "queue"))}
+	text := fmt.Sprintf("Broker %q is active at %s: Artemis %s, with %s.", b.Name, b.URL, status.VersionText, report.Plural(len(queues), "queue"))
+	if b.AMQP == "" {
+		return finding{text: text}
+	} else if err := conn.Reader.CheckAMQP(ctx); err != nil {
+		return finding{err.Error(), true}
+	}
+	return finding{text: text + " It speaks AMQP at " + b.AMQP + "."}
 }

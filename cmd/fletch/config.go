@@ -31,6 +31,7 @@ func (f configFlag) absent(err error) bool { return f.Config == "" && errors.Is(
 type brokerFlags struct {
 	configFlag
 	Broker string `placeholder:"URL" help:"One broker's Jolokia URL, in place of a file. ARTEMIS_USER and ARTEMIS_PASSWORD give its login."`
+	AMQP   string `name:"amqp" placeholder:"URL" help:"With --broker, its AMQP address, for whole bodies, search and typed publishing."`
 	Origin string `placeholder:"URL" help:"With --broker, the Origin that Jolokia's policy allows (default: http://localhost)."`
 }
 
@@ -39,9 +40,9 @@ func (f brokerFlags) load() (config.Config, error) {
 	case f.Broker != "" && f.Config != "":
 		return config.Config{}, errors.New("--broker stands in for a configuration file; give it or --config, not both")
 	case f.Broker != "":
-		return config.ForBroker(f.Broker, f.Origin, os.Getenv("ARTEMIS_USER"), os.Getenv("ARTEMIS_PASSWORD"))
-	case f.Origin != "":
-		return config.Config{}, errors.New("--origin goes with --broker; in a configuration file, set the broker's `origin`")
+		return config.ForBroker(f.Broker, f.AMQP, f.Origin, os.Getenv("ARTEMIS_USER"), os.Getenv("ARTEMIS_PASSWORD"))
+	case f.Origin != "" || f.AMQP != "":
+		return config.Config{}, errors.New("--amqp or --origin goes with --broker; in a configuration file, set the broker's `amqp` or `origin`")
 	}
 	cfg, err := config.Load(f.path())
 	if f.absent(err) {

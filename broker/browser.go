@@ -1,0 +1,151 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/Azure/go-amqp"
+
+	"fletch/report"
+	"fletch/selector"
+)
+
+// errIdle is a browser's answer when nothing comes. The broker has no way to say that nothing will.
+var errIdle = errors.New("nothing has arrived")
+
+// standing is a queue as it is just before or after a browser has read it.
+type standing struct {
+	Intake
+	paging bool
+}
+
+// quiet reports whether no message can leave the queue's order and come back.
+func (s standing) quiet() bool { return s.Consumers == 0 && s.InFlight == 0 && s.Scheduled == 0 }
+
+// stillSince reports whether nothing has come, gone or been delivered since an earlier reading.
+func (s standing) stillSince(earlier Queue) bool {
+	return s.quiet() && s.Incarnation == earlier.Incarnation && s.Counters == earlier.Counters
+}
+
+func (r *Reader) standing(ctx context.Context, q QueueRef) (standing, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return standing{}, err
+	}
+	var queue intakeAttributes
+	var address struct{ Paging bool }
+	err = r.c.read(ctx, id.queue(q).attributes(&queue, id.intakeAttributeNames()...), id.address(q.Address).attributes(&address, "Paging", "Address"))
+	return standing{queue.intake(q), address.Paging}, err
+}
+
+// browser reads a queue over AMQP, and takes nothing from it.
+type browser struct {
+	c        *client
+	line     *line
+	receiver *amqp.Receiver
+	// from is the queue just before the attach.
+	from standing
+	slot chan struct{}
+}
+
+// openBrowser waits for one of the slots, and attaches. Only a browser that is
+// settled keeps no record of each message, and it is safe only because it copies.
+func (r *Reader) openBrowser(ctx context.Context, slots chan struct{}, q QueueRef, match selector.Selector, mode amqp.SenderSettleMode) (_ *browser, err error) {
+	if err := CheckAMQPName(q.Name, q.Address); err != nil {
+		return nil, err
+	}
+	wait := time.NewTimer(r.c.limits.LockWait)
+	defer wait.Stop()
+	select {
+	case slots <- struct{}{}:
+	case <-wait.C:
+		return nil, report.Errorf(report.BrokerBusy, "Broker %q is being read over AMQP by as many as fletch allows at once. Try again shortly.", r.c.Name)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	options := &amqp.ReceiverOptions{
+		SourceDistributionMode: amqp.SourceDistributionModeCopy, SourceCapabilities: []string{"queue"}, RequestedSenderSettleMode: &mode, Credit: -1,
+	}
+	if !match.IsEmpty() {
+		options.Filters = []amqp.LinkFilter{amqp.NewSelectorFilter(match.Filter())}
+	}
+	b := &browser{c: r.c, slot: slots}
+	if b.line, err = r.c.idleOrNewLine(ctx); err == nil {
+		err = b.attach(ctx, r, q, options)
+	}
+	if err != nil {
+		b.close(false)
+		return nil, err
+	}
+	return b, nil
+}
+
+func (c *client) idleOrNewLine(ctx context.Context) (*line, error) {
+	for l := c.amqp.take(); l != nil; l = c.amqp.take() {
+		if l.conn.Err() == nil && l.to == c.identity.Load() {
+			l.wire.allow(int64(c.limits.WholeRequestBytes))
+			return l, nil
+		}
+		l.close()
+	}
+	return c.dialAMQP(ctx)
+}
+
+// attach looks at the queue at the last moment: the broker creates one that is
+// missing, and empties one that purges when the browser leaves.
+func (b *browser) attach(ctx context.Context, r *Reader, q QueueRef, options *amqp.ReceiverOptions) (err error) {
+	if b.from, err = r.standing(ctx, q); err != nil {
+		return err
+	}
+	if b.from.PurgeOnNoConsumers {
+		return report.Errorf(report.Unsupported, "The queue has purge-on-no-consumers, and the broker would empty it after it had been read over AMQP.")
+	}
+	if b.from.Internal {
+		return report.Errorf(report.Unsupported, "The queue is temporary or the broker's own, and may go at any moment. Reading it over AMQP could create it again.")
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if b.receiver, err = b.line.session.NewReceiver(ctx, q.Address+"::"+q.Name, options); err != nil {
+		return b.c.linkProblem(err)
+	}
+	return nil
+}
+
+// next returns the next message for which there is credit, or errIdle.
+func (b *browser) next(ctx context.Context, patience time.Duration) (*amqp.Message, error) {
+	if m := b.receiver.Prefetched(); m != nil {
+		return m, nil
+	}
+	for {
+		read := b.line.wire.read.Load()
+		waiting, cancel := context.WithTimeout(ctx, patience)
+		m, err := b.receiver.Receive(waiting, nil)
+		switch cancel(); {
+		case err == nil:
+			return m, nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case b.line.wire.spent():
+			return nil, report.Exceeded("wholeRequestBytes", b.c.limits.WholeRequestBytes, "The broker has sent more than fletch holds at once")
+		case !errors.Is(err, context.DeadlineExceeded):
+			return nil, b.c.linkProblem(err)
+		case b.line.wire.read.Load()-read < 1<<10: // more than heartbeats is a large message on its way
+			return nil, errIdle
+		}
+	}
+}
+
+// close detaches. The connection is used again only if all that was asked for has arrived.
+func (b *browser) close(drained bool) {
+	b.c.detached.Go(func() {
+		defer func() { <-b.slot }()
+		ctx, cancel := context.WithTimeout(b.c.life, connectTimeout)
+		defer cancel()
+		if drained && b.receiver.Close(ctx) == nil {
+			b.c.amqp.put(b.line)
+		} else if b.line != nil {
+			b.line.close()
+		}
+	})
+}

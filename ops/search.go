@@ -1,0 +1,230 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"fletch/broker"
+	"fletch/mask"
+	"fletch/policy"
+	"fletch/report"
+)
+
+const (
+	// searchPage is how many messages a search through management reads at a time.
+	searchPage = 1000
+	// longestSearchText bounds what is searched for, in bytes.
+	longestSearchText = 4096
+)
+
+// SearchResult is the first messages that hold a text.
+type SearchResult struct {
+	Nodes   []*Message
+	Scanned int64
+	// Complete is set when every waiting match of the selector has been searched whole, and each find is in Nodes.
+	Complete bool
+	Notices  []report.Notice
+}
+
+// search is one pass over a queue for a text.
+type search struct {
+	reading
+	SearchResult
+	text  string
+	first int
+	// view is the caller's. Nothing is searched but what it shows.
+	view  mask.View
+	bytes int64
+	// cut counts the messages of which only a part could be searched.
+	cut int
+}
+
+// Search finds the waiting messages whose body or property values hold a text, as the caller may see them.
+func (s *Service) Search(ctx context.Context, c policy.Caller, q *Queue, text string, asked Selection, first int) (*SearchResult, error) {
+	if text == "" || len(text) > longestSearchText {
+		return nil, invalid("text", "The text to search for has %d bytes. Give 1 to %d.", len(text), longestSearchText)
+	}
+	if err := s.checkPageSize("first", first); err != nil {
+		return nil, err
+	}
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, asked)
+	if err == nil {
+		ctx, err = broker.AsOneCall(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	look := r.sight
+	look.detail["search"] = true
+	x := &search{reading: r, text: text, first: first, SearchResult: SearchResult{Complete: true, Notices: r.notices()}}
+	x.view = look.viewUnder(ctx, look.view.Queue(look.queue).Bound.With(look.view.Following(look.queue).Bound))
+
+	found, err := x.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if x.cut > 0 && r.reader.HasAMQP() {
+		x.fallShort("Only a part of %s could be searched.", report.Plural(x.cut, "message"))
+	} else if x.cut > 0 {
+		x.fallShort("The broker's management shows only a part of %s, and the rest was not searched. %s %s", report.Plural(x.cut, "message"), broker.NeedsAMQP, broker.RaiseCutLimit)
+	}
+	x.Nodes, err = r.show(ctx, q, found...)
+	return &x.SearchResult, err
+}
+
+// fallShort says why the search is not complete.
+func (x *search) fallShort(format string, args ...any) {
+	x.Complete, x.Notices = false, append(x.Notices, report.Warnf("SEARCH_INCOMPLETE", format, args...))
+}
+
+func (x *search) run(ctx context.Context) ([]broker.Message, error) {
+	limits := x.sight.service.limits
+	inTime, cancel := context.WithTimeout(ctx, limits.SearchTime)
+	defer cancel()
+	var scan *broker.Scan
+	var found []broker.Message
+	var err error
+	if x.reader.HasAMQP() {
+		if scan, err = x.reader.StartScan(inTime, x.queue, x.match); err != nil && inTime.Err() == nil {
+			x.Notices = append(x.Notices, report.Warnf("AMQP_NOT_USED", "This searches only what the broker's management shows. %s", explain(err)))
+		}
+	}
+	if scan == nil {
+		found, err = x.throughManagement(inTime)
+	} else {
+		found, err = x.overAMQP(inTime, scan)
+		scan.Close()
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, errEnough):
+	case err != nil && inTime.Err() != nil:
+		x.fallShort("It stopped after the %s of limits.searchTime. Narrow it with a selector.", limits.SearchTime.Round(time.Millisecond))
+	case err != nil && x.Scanned == 0 && scan == nil:
+		return nil, err
+	case err != nil:
+		x.fallShort("It was cut short. %s", explain(err))
+	}
+	if scan == nil || len(found) == 0 {
+		return found, nil
+	}
+	return x.identify(ctx, found)
+}
+
+// errEnough ends a search that has more to read, and has said why it will not.
+var errEnough = errors.New("the search has stopped")
+
+// consider searches one more message, and adds it to those found if it holds the text.
+func (x *search) consider(m broker.Message, found *[]broker.Message) error {
+	switch limits := x.sight.service.limits; {
+	case len(*found) == x.first:
+		x.fallShort("It stopped at the %d that `first` asks for. There may be more.", x.first)
+	case x.Scanned >= int64(limits.SearchMessages):
+		x.fallShort("It stopped at the %d messages of limits.searchMessages. Narrow it with a selector.", limits.SearchMessages)
+	case x.bytes >= int64(limits.SearchBytes):
+		x.fallShort("It stopped at the %d bytes of limits.searchBytes. Narrow it with a selector.", limits.SearchBytes)
+	default:
+		if x.Scanned++; !m.Body.Complete || m.BodyIsPartial() || m.PropertiesArePartial() {
+			x.cut++
+		}
+		if x.holdsText(m) {
+			*found = append(*found, m.Outline())
+		}
+		return nil
+	}
+	return errEnough
+}
+
+func (x *search) holdsText(m broker.Message) bool {
+	look := x.sight
+	cover := x.view.Message(look.queue, m)
+	if m.Address == "" && broker.IsWildcard(look.queue.Address) {
+		// Over AMQP nothing certain says which address it came through.
+		following := x.view.Following(look.queue)
+		if cover.Bound, cover.Lifted = cover.Bound.With(following.Bound), cover.Lifted.With(following.Lifted); len(following.Bound) > 0 {
+			x.cut++
+		}
+	}
+	for _, r := range cover.Lifted {
+		if !slices.Contains(look.lifted, r) {
+			look.lifted = look.lifted.With(mask.Rules{r}) // that it does not hold the text tells something too
+		}
+	}
+	shown := x.view.Show(m, cover)
+	body := shown.Body().Content()
+	x.bytes += int64(len(body))
+	holds := strings.Contains(body, x.text)
+	for _, p := range shown.Properties() {
+		if p.Value != nil {
+			x.bytes, holds = x.bytes+int64(len(*p.Value)), holds || strings.Contains(*p.Value, x.text)
+		}
+	}
+	return holds
+}
+
+func (x *search) overAMQP(ctx context.Context, scan *broker.Scan) (found []broker.Message, err error) {
+	for ctx.Err() == nil {
+		m, more, err := scan.Next(ctx)
+		if err == nil && more {
+			err = x.consider(m, &found)
+		} else if err == nil {
+			all, err := scan.SawAll(ctx)
+			if err == nil && !all {
+				x.fallShort("Messages came or went meanwhile, or the broker cannot say how many match, so some may not have been searched.")
+			}
+			return found, err
+		}
+		if err != nil {
+			return found, err
+		}
+	}
+	return found, ctx.Err()
+}
+
+// identify finds the rows of what a scan has found. It searches each again, whole
+// and under its id, so that no id is given on the strength of a likeness.
+func (x *search) identify(ctx context.Context, found []broker.Message) (rows []broker.Message, err error) {
+	if x.queue, err = x.reader.Queue(ctx, x.queue.Name, &x.queue.QueueRef); err != nil {
+		return nil, err
+	}
+	if rows, err = x.reader.Locate(ctx, x.queue.QueueRef, x.match, found); err != nil {
+		return nil, err
+	}
+	rows, unfetched := x.whole(ctx, rows, false, Selection{Body: true, Properties: true})
+	rows = slices.DeleteFunc(rows, func(row broker.Message) bool { return !x.holdsText(row) })
+	if missing := len(found) - len(rows); missing > 0 {
+		x.fallShort("It found the text in %s more, which have gone since, or cannot be fetched under an id.", report.Plural(missing, "message"))
+	}
+	x.Notices = append(x.Notices, unfetched...)
+	return rows[:min(len(rows), x.first)], nil
+}
+
+// throughManagement reads page after page. Each costs the broker all before it, so it stops at limits.lookupMessages.
+func (x *search) throughManagement(ctx context.Context) (found []broker.Message, err error) {
+	seen, limit := map[int64]bool{}, x.sight.service.limits.LookupMessages
+	size := min(searchPage, limit)
+	for page := 1; ; page++ {
+		rows, err := x.reader.Browse(ctx, x.queue.QueueRef, x.match, page, size)
+		for i := 0; err == nil && i < len(rows); i++ {
+			if x.Scanned >= int64(limit) {
+				x.fallShort("It stopped at the %d messages of limits.lookupMessages, which is as far as it reads through management.", limit)
+				err = errEnough
+			} else if !seen[rows[i].ID] {
+				seen[rows[i].ID], err = true, x.consider(rows[i], &found)
+			}
+		}
+		if err != nil || len(rows) < size && page == 1 {
+			return found, err
+		} else if len(rows) < size {
+			now, err := x.reader.Queue(ctx, x.queue.Name, &x.queue.QueueRef)
+			if err == nil && now.Counters != x.queue.Counters {
+				x.fallShort("The queue moved between its pages, so some messages may not have been searched.")
+			}
+			return found, err
+		}
+	}
+}
