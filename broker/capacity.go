@@ -1,5 +1,7 @@
 package broker
 
+import "cmp"
+
 // memoryPerMessage is about what the broker counts for a message beside its own bytes.
 const memoryPerMessage = 1024
 
@@ -11,6 +13,16 @@ type capacity struct {
 	// PageFullMessagePolicy says what happens past the next two, which bound the page files.
 	PageFullMessagePolicy             string
 	PageLimitBytes, PageLimitMessages int64
+	// These bound what a queue reads ahead from page files. In bytes that is two pages unless it is set.
+	MaxReadPageMessages, PageSizeBytes int64
+	MaxReadPageBytes                   *int64
+}
+
+// ReadsLittleAhead reports whether a paging queue keeps well under DeepPaging of its messages in memory.
+func (c capacity) ReadsLittleAhead() bool {
+	const defaultPageSize, leastPerMessage = 10 << 20, 512
+	bytes := *cmp.Or(c.MaxReadPageBytes, new(2*cmp.Or(c.PageSizeBytes, defaultPageSize)))
+	return bytes > 0 && bytes/leastPerMessage <= DeepPaging/2 || c.MaxReadPageMessages > 0 && c.MaxReadPageMessages <= DeepPaging/2
 }
 
 // usage is what an address, and its broker as a whole, hold now.

@@ -72,14 +72,17 @@ func (d Divert) Admits(queues RoutingType) selector.Selector {
 	return selector.Or()
 }
 
-// Takes reports whether what is sent to an address passes this divert, whose
-// source can be a wildcard: between dots, * is one word and # any number.
-func (d Divert) Takes(address string) bool {
+// Takes reports whether what is sent to an address passes this divert, whose source can be a wildcard.
+func (d Divert) Takes(address string) bool { return takesFrom(d.SourceAddress, address) }
+
+// takesFrom reports whether a source is this address, or a wildcard for it:
+// between dots, * is one word and # any number.
+func takesFrom(source, address string) bool {
 	words := strings.Split(address, ".")
 	// matched[n] says that the source so far can stand for the first n words.
 	matched := make([]bool, len(words)+1)
 	matched[0] = true
-	for part := range strings.SplitSeq(d.SourceAddress, ".") {
+	for part := range strings.SplitSeq(source, ".") {
 		next := make([]bool, len(matched))
 		next[0] = part == "#" && matched[0]
 		for i, word := range words {

@@ -7,9 +7,11 @@ type Routes struct {
 	// sinks has each queue's dead-letter and expiry addresses.
 	sinks   map[QueueRef][]string
 	diverts []Divert
+	// addresses has every address, and wildcards those that get the messages of others.
+	addresses, wildcards []string
 }
 
-// Routes reads two attributes of every queue, and the diverts. It takes no lock.
+// Routes reads two attributes of every queue, the addresses and the diverts. It takes no lock.
 func (r *Reader) Routes(ctx context.Context) (Routes, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
@@ -22,6 +24,17 @@ func (r *Reader) Routes(ctx context.Context) (Routes, error) {
 	}
 	if err == nil {
 		routes.diverts, err = r.Diverts(ctx)
+	}
+	if err == nil {
+		routes.addresses, err = r.AddressNames(ctx)
+	}
+	for _, d := range routes.diverts {
+		routes.addresses = append(routes.addresses, d.SourceAddress) // a client can have it made
+	}
+	for _, address := range routes.addresses {
+		if IsWildcard(address) {
+			routes.wildcards = append(routes.wildcards, address)
+		}
 	}
 	return routes, err
 }
@@ -38,11 +51,11 @@ func (r Routes) Queues(keep func(QueueRef) bool) []QueueRef {
 }
 
 // From lists the queues that start accepts, and those that a message sent to such a
-// queue or address can reach by being dead-lettered, expired or diverted, however often.
+// queue or address can reach by a wildcard, or by being dead-lettered, expired or diverted, however often.
 func (r Routes) From(start func(QueueRef) bool) []QueueRef {
 	queues, reached := r.Queues(start), map[string]bool{}
-	for _, d := range r.diverts {
-		if source := (QueueRef{Name: d.SourceAddress, Address: d.SourceAddress}); start(source) {
+	for _, address := range r.addresses {
+		if source := (QueueRef{Name: address, Address: address}); start(source) {
 			queues = append(queues, source)
 		}
 	}
@@ -59,12 +72,17 @@ func (r Routes) From(start func(QueueRef) bool) []QueueRef {
 	return r.Queues(func(q QueueRef) bool { return reached[q.Address] })
 }
 
-// reach adds an address, and those that it is diverted to, to both sets.
+// reach adds an address, and those that get its messages, to both sets.
 func (r Routes) reach(address string, reached, fresh map[string]bool) {
 	if reached[address] {
 		return
 	}
 	reached[address], fresh[address] = true, true
+	for _, wildcard := range r.wildcards {
+		if takesFrom(wildcard, address) {
+			reached[wildcard], fresh[wildcard] = true, fresh[wildcard] || !reached[wildcard]
+		}
+	}
 	for _, d := range r.diverts {
 		if !d.Takes(address) {
 			continue

@@ -110,7 +110,8 @@ type Pace struct {
 type Plan struct {
 	// Filter is the selector as the broker runs it, and "" for every message.
 	Filter string `json:"filter"`
-	// Withholds selects the masked messages, which Filter leaves out.
+	// Asked is Filter before masking narrowed it, and Withholds the masked messages that it last left out.
+	Asked     string `json:"asked,omitempty"`
 	Withholds string `json:"withholds,omitempty"`
 	// Targets is where the messages go: for a retry their origins.
 	Targets []broker.QueueRef `json:"targets,omitempty"`
@@ -172,9 +173,9 @@ func (a *Action) remaining() int64 { return *a.Plan.Ceiling - a.Done.Value - a.P
 
 // adopt takes a plan that was made anew, and keeps the progress.
 func (a *Action) adopt(plan Plan) {
-	plan.Progress = a.Plan.Progress
-	if a.Plan.Sampled && plan.Ceiling != nil {
-		plan.Ceiling = new(min(*plan.Ceiling, a.Matches.Value-plan.Unretryable))
+	arrived := max(0, plan.Added-a.Plan.Added)
+	if plan.Progress = a.Plan.Progress; a.Plan.Sampled && plan.Ceiling != nil {
+		plan.Ceiling = new(min(*plan.Ceiling, a.Matches.Value-max(0, plan.Unretryable-arrived)))
 	}
 	a.Plan = &plan
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"fletch/broker"
+	"fletch/report"
 	"fletch/selector"
 )
 
@@ -40,6 +41,9 @@ func (r *pacedRun) replan(ctx context.Context) error {
 	renewed := *r.action
 	if err := r.hooks.Replan(ctx, &renewed); err != nil {
 		return broker.NotSent(err)
+	}
+	if renewed.Plan.Filter != r.action.Plan.Filter {
+		return report.Errorf(report.Masked, "Masking has changed since it was checked. Resume it, or start it again.")
 	}
 	r.pages, r.sent = pageGuard{}, map[string]int64{}
 	return r.change(ctx, func(a *Action) { a.adopt(*renewed.Plan) })

@@ -274,11 +274,18 @@ func (r *pacedRun) measureRescan(ctx context.Context) error {
 // finish ends a paced action that has done what it could.
 func (a *Action) finish() {
 	limited := a.Limit != nil && a.Done.Value+a.Plan.Doubtful >= *a.Limit
-	if a.Plan.Unretryable > 0 && !limited {
-		a.Skipped = a.Plan.Unretryable
+	unretryable, missing := a.Plan.Unretryable, a.remaining()
+	if a.Matches.Exact {
+		// A later plan has also counted what has arrived since.
+		left := max(0, a.Matches.Value-a.Done.Value-a.Plan.Doubtful)
+		unretryable = min(unretryable, left)
+		missing = min(missing, left-unretryable)
+	}
+	if unretryable > 0 && !limited {
+		a.Skipped = unretryable
 		a.notify(notRetried(a.Skipped))
 	}
-	if missing := a.remaining(); missing > 0 {
+	if missing > 0 {
 		a.notify(report.Infof("FEWER_THAN_MATCHED", "It ended %s short of what matched at the start. Consumers may have taken them, or they expired.", report.Plural(missing, "message")))
 	}
 	a.become(Succeeded, nil)

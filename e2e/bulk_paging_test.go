@@ -177,10 +177,11 @@ func TestARetryOfADeepQueueMakesNoPassOverItAndStillFindsEveryOriginOnce(t *test
 	action := started.at("action.id").text()
 	wantContains(t, c.awaitAction(action, "PAUSED").at("error.message").text(), late, "disabled")
 	onQueue(t, late, "enable()", nil)
+	sendMany(t, dead, 50, message{Text: "a late one with no origin"})
 	c.bulk("bulkActionResume", id(action)).succeeded()
 
 	c.awaitAction(action, "SUCCEEDED").wantCounts(n+3, 1).wantNoNotice("FEWER_THAN_MATCHED")
-	for queue, want := range map[string]int{most: n + 1, late: 1, dead: 2} {
+	for queue, want := range map[string]int{most: n + 1, late: 1, dead: 52} {
 		wantDepth(t, queue, want)
 	}
 	if added := attribute(t, failing, "MessagesAdded"); added != "1" {

@@ -152,6 +152,34 @@ func TestARuleThatComesDuringAPacedActionPausesItAndAResumeLeavesItsMessagesOut(
 	c.bodies(target).want(`["a", "b", "c"]`)
 }
 
+func TestAResumeKeepsWhatWasWithheldAndRecordsAnUnmaskedCount(t *testing.T) {
+	needsPacing(t)
+	c := ownServer(t)
+	dead, payments, _ := sharedDeadLetters(t, c, nil)
+	started := c.start("bulkMove", c.where(dead, "card = '4111'"), to(newQueue(t)), pace(vars{"perSecond": 1, "batchSize": 1}))
+	c.mutate("bulkActionPause", id(started)).succeeded()
+	c.rule("unrelated", unique("none"), inProperty("card"))
+	resume := merged(id(started), dryRun)
+
+	c.mutate("bulkActionResume", resume, "withheld { value }").at("withheld.value").want(`2`)
+	c.unmaskedReads(dead).want(`[]`)
+	c.seeing(payments).mutate("bulkActionResume", resume, "withheld { value }").at("withheld.value").want(`2`)
+	c.unmaskedReads(dead).at("*.detail.for").want(`["bulkActionResume"]`)
+}
+
+func TestAnIdempotencyKeyConfirmsNoGuessAtAHiddenValue(t *testing.T) {
+	anyVersion(t)
+	c := ownServer(t)
+	dead, payments, _ := sharedDeadLetters(t, c, nil)
+	desk, key := c.seeing(payments), options(vars{"idempotencyKey": "ticket"})
+	desk.finish("bulkDelete", c.where(dead, "card = '4111'"), key)
+
+	desk.bulk("bulkDelete", c.where(dead, "card = '4111'"), key).wantNotice("REPEATED")
+	for _, guess := range []string{"card = '4111'", "card = '5500'"} {
+		c.bulk("bulkDelete", c.where(dead, guess), key).refused("CONFLICT")
+	}
+}
+
 func TestAMoveOrCopyThatEndsARulesCoverWarnsAndNamesIt(t *testing.T) {
 	t.Parallel()
 	c := ownServer(t)

@@ -91,12 +91,15 @@ func TestWhoeverCouldHaveAGuessHashedGetsNoHash(t *testing.T) {
 	queue, alsoHashed := newQueue(t, carded("4111")), createQueue(t, localbroker.Queue{Address: unique("address")})
 	unrelated, diverted, failsInto := newQueue(t), unique("no-queue"), queueWith(t, vars{"deadLetterAddress": queue})
 	createDivert(t, diverted, queue, true, "")
+	wild := unique("wild")
+	createQueue(t, localbroker.Queue{Name: wild + ".eu", Multicast: true})
 	c := ownServer(t)
+	c.rule("c", createQueue(t, localbroker.Queue{Address: wild + ".#", Multicast: true}), inProperty("card", "HASH"))
 	c.rule("a", queue, inProperty("card", "HASH"))
 	c.rule("b", alsoHashed, inBody("other", "HASH"))
 	itsAddress := c.queue(alsoHashed, "address { name }").at("address.name").text()
 
-	for writes, want := range map[string]string{unrelated: "HASH", "*": "REDACT", queue: "REDACT", itsAddress: "REDACT", diverted: "REDACT", failsInto: "REDACT"} {
+	for writes, want := range map[string]string{unrelated: "HASH", "*": "REDACT", queue: "REDACT", itsAddress: "REDACT", diverted: "REDACT", failsInto: "REDACT", wild + ".eu": "REDACT"} {
 		writer := c.server.with(t, vars{"role": "reader"}, vars{"role": "messages.write", "queue": writes})
 		method := writer.messages(queue, masking).at("0.masking.fields.0.method").text()
 		if value := writer.propertyValues(queue, "card")[0]; method != want || (value == hidden) != (want == "REDACT") {
@@ -183,7 +186,7 @@ func TestTheBrokerLeavesOutExactlyTheOriginsThatABrowseMasks(t *testing.T) {
 	dead := newQueue(t, messages...)
 	c := ownServer(t)
 
-	for _, queues := range []string{"a", "a.#", "#.a.#", "a*b", "*.b", "a.#.c", "a_b", "a%b", "a!b", "a'b", `a\b`, "a+b", "a.b::q", "é.#", "q"} {
+	for _, queues := range []string{"a", "a.#", "#.a.#", "a*b", "*.b", "a.#.c", "a_b", "a%b", "a!b", "a'b", `a\b`, "a+b", "a.b::q", "é.#", "q", "*x*.*a*.*y*"} {
 		c.maskCards(queues)
 		shown := slices.DeleteFunc(c.propertyValues(dead, "card"), func(value string) bool { return value == hidden })
 		selected := c.queue(dead, `messages(selector: "card IS NOT NULL") { nodes { origin { address } } }`).at("messages.nodes.*.origin.address").texts()
@@ -224,6 +227,19 @@ func TestGroupNamesAreMaskedWhereverTheirMessagesCanBe(t *testing.T) {
 	}
 	c.seeing(queue).queue(dead, "groups { name }").at("groups.*.name").want(`["secret"]`)
 	c.unmaskedReads(dead).at("*.rules").want(`[["groups"]]`)
+}
+
+func TestAGrantOnTheQueueAloneDoesNotShowTheGroupsOfAMaskedOrigin(t *testing.T) {
+	t.Parallel()
+	pay := unique("pay")
+	dead := createQueue(t, localbroker.Queue{Name: pay + ".dead"})
+	send(t, dead, from(grouped("secret"), pay+".eu", pay+".eu"))
+	hold(t, dead, 1)
+	c := ownServer(t)
+	c.rule("groups", pay+".#", inProperty("groupId"))
+
+	c.seeing(dead).queue(dead, "groups { name }").at("groups.*.name").want(`[%s]`, hidden)
+	c.seeing(pay+".#").queue(dead, "groups { name }").at("groups.*.name").want(`["secret"]`)
 }
 
 func TestAnUnmaskedReadIsRecordedBeforeItLeavesOrDoesNotLeave(t *testing.T) {

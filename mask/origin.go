@@ -1,6 +1,8 @@
 package mask
 
 import (
+	"strings"
+
 	"fletch/broker"
 	"fletch/pattern"
 	"fletch/selector"
@@ -22,11 +24,19 @@ func recordings(q broker.QueueRef) []recorded {
 	return all
 }
 
-// fits selects the origins whose address or queue a pattern matches. With
-// loosely, it may also match just the end of an address::queue.
+// mostStars leaves room for one more in a LIKE, where the broker allows five wildcards.
+const mostStars = 4
+
+// fits selects the origins whose address or queue a pattern matches. Where it
+// cannot be exact it selects more with loosely, and otherwise fewer.
 func (o recorded) fits(p pattern.Pattern, loosely bool) selector.Selector {
 	var ways []selector.Selector
 	for _, glob := range p.Globs() {
+		if parts := strings.Split(glob, "*"); len(parts) > mostStars+1 && loosely {
+			glob = strings.Join(append(parts[:mostStars], parts[len(parts)-1]), "*")
+		} else if len(parts) > mostStars+1 {
+			continue
+		}
 		whole := selector.Glob(o.address, glob)
 		if loosely {
 			ways = append(ways, selector.Glob(o.address, "*::"+glob))

@@ -97,6 +97,11 @@ func (r *Rule) originPlaces(o *broker.Origin) []broker.QueueRef {
 	return nil
 }
 
+// MasksFrom reports whether the rule would bind the caller on a message in one queue that came from another.
+func (v View) MasksFrom(r *Rule, origin, in broker.QueueRef) bool {
+	return r.Matches(origin) && (!v.unmasked.Has(origin.Name, origin.Address) || !v.read.Has(in.Name, in.Address))
+}
+
 // Held returns the rules that cover a message in a transaction, which is in no
 // one queue. The queues are those of its address.
 func (v View) Held(queues []string, m broker.Message) Cover {

@@ -91,7 +91,7 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in BulkRequest
 			if _, err := w.checkMasking(broker.QueueRef{Name: w.place.Queue, Address: w.place.Address}, match, in.Requeue); err != nil || o.DryRun {
 				return err
 			}
-			return s.checkKey(ctx, w, a, &result)
+			return s.checkKey(ctx, w, a, match, &result)
 		},
 		prepare: func(ctx context.Context, w *write) (act, error) {
 			if err := s.bulk.CheckFree(ctx, w.site.name, w.queue.Name); err != nil {
@@ -100,7 +100,7 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in BulkRequest
 			if err := s.recordSelector(ctx, w, match); err != nil {
 				return nil, err
 			}
-			p := &bulkPlanner{write: w, a: a, asked: match, requeue: in.Requeue, expectAtMost: in.Options.ExpectAtMost, maySample: !o.DryRun}
+			p := &bulkPlanner{write: w, a: a, asked: match, match: match, requeue: in.Requeue, expectAtMost: in.Options.ExpectAtMost, maySample: !o.DryRun}
 			err := p.plan(ctx)
 			if result.Matches, result.Withheld = a.Matches, a.Withheld; err != nil {
 				return nil, err
@@ -144,8 +144,14 @@ func (in BulkRequest) action(c policy.Caller, o WriteOptions, rules mask.Rules) 
 		a.OriginalAddress = new(mask.Hidden)
 	}
 	if key := in.Options.IdempotencyKey; key != nil {
-		arguments, _ := json.Marshal(in) // strings and numbers
-		a.IdempotencyKey, a.Fingerprint = *key, fmt.Sprintf("%x", sha256.Sum256(arguments))
+		arguments := []any{in}
+		if shown := shownText(in.Match.Selector); shown != nil && *shown != *a.Selector {
+			// A fingerprint of a hidden value would let anyone with the key, or the database, test guesses at it.
+			in.Match.Selector = a.Selector
+			arguments = []any{in, c.Subject}
+		}
+		text, _ := json.Marshal(arguments) // strings and numbers
+		a.IdempotencyKey, a.Fingerprint = *key, fmt.Sprintf("%x", sha256.Sum256(text))
 	}
 	return a
 }
@@ -265,7 +271,7 @@ func (p *PaceInput) detail() detail {
 }
 
 // checkKey answers a repeated request with the action that it started.
-func (s *Service) checkKey(ctx context.Context, w *write, a *bulk.Action, result *BulkResult) error {
+func (s *Service) checkKey(ctx context.Context, w *write, a *bulk.Action, match selector.Selector, result *BulkResult) error {
 	if a.IdempotencyKey == "" {
 		return nil
 	}
@@ -273,7 +279,7 @@ func (s *Service) checkKey(ctx context.Context, w *write, a *bulk.Action, result
 	if first == nil {
 		return err
 	}
-	if first.Fingerprint != a.Fingerprint {
+	if first.Fingerprint != a.Fingerprint || first.Plan != nil && first.Plan.Asked != match.Filter() {
 		return report.Errorf(report.Conflict, "This idempotency key has started a bulk action with other arguments. Use a new key for a new action.").On("idempotencyKey")
 	}
 	result.Action, result.Matches, result.Withheld, w.intent = first, first.Matches, first.Withheld, first.IntentID

@@ -75,12 +75,13 @@ func (p *bulkPlanner) applyMasking(ctx context.Context) error {
 	if h.masked.IsEmpty() || h.masked.Filter() == p.a.Plan.Withholds {
 		return nil
 	}
-	p.match = mask.LeaveOut(h.masked, p.asked)
+	// What an earlier plan left out stays out: it was not confirmed.
+	p.match = mask.LeaveOut(h.masked, p.match)
 	p.a.Plan.Filter, p.a.Plan.Withholds = p.match.Filter(), h.masked.Filter()
 
 	// Where the selector reads a hidden field, the count must not depend on it.
 	unread := p.view.Masked(q, h.unread)
-	withheld := selector.And(mask.LeaveOut(unread, p.asked), h.masked)
+	withheld := selector.And(mask.LeaveOut(unread, p.asked), selector.Fails(p.match))
 	if !unread.IsEmpty() {
 		withheld = selector.Or(unread, withheld)
 	}

@@ -39,14 +39,13 @@ type bulkPlanner struct {
 
 func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 	p.version = p.site.poller.Health().Version
-	p.match = p.asked
-	if refusal := checkBulkForm(p.a.Kind, p.a.Paced, p.match, p.version); refusal != nil {
+	if refusal := checkBulkForm(p.a.Kind, p.a.Paced, p.asked, p.version); refusal != nil {
 		return refusal
 	}
 	if p.address, err = p.reader.Address(ctx, p.queue.Address); err != nil {
 		return err
 	}
-	p.a.Plan = &bulk.Plan{Filter: p.match.Filter(), Withholds: p.withholds, Paging: p.address.Paging, LoadsWhatItPasses: loadsWhatItPasses(p.version, p.address)}
+	p.a.Plan = &bulk.Plan{Filter: p.match.Filter(), Asked: p.asked.Filter(), Withholds: p.withholds, Paging: p.address.Paging, LoadsWhatItPasses: loadsWhatItPasses(p.version, p.address)}
 	p.a.Plan.ExpectAtMost, p.a.Plan.Incarnation, p.a.Plan.Most, p.a.Plan.Added = p.expectAtMost, p.queue.Incarnation, p.queue.Waiting(), p.queue.Added
 	if p.expectAtMost != nil {
 		p.a.Plan.Most = min(p.a.Plan.Most, *p.expectAtMost)

@@ -32,7 +32,7 @@ type origin struct {
 // head, since counting them all would hold the lock for seconds. Each batch looks
 // for others. It reports false, with nothing changed, if anything calls for the count.
 func (p *bulkPlanner) planFromHead(ctx context.Context) bool {
-	if !p.maySample || !p.a.Paced || !p.a.Plan.RereadsPages || !p.match.IsEmpty() || p.queue.Waiting() <= broker.DeepPaging {
+	if !p.maySample || !p.a.Paced || !p.a.Plan.RereadsPages || !p.match.IsEmpty() || p.queue.Waiting() <= broker.DeepPaging || !p.address.ReadsLittleAhead() {
 		return false
 	}
 	head, err := p.reader.Browse(ctx, p.queue.QueueRef, p.match, 1, headSample)

@@ -72,7 +72,14 @@ func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pa
 		if renewed.Actor, renewed.Groups = c.Subject, c.Groups; pace != nil {
 			renewed.Pace = pace.pace()
 		}
-		if err := w.replan(ctx, &renewed, nil); err != nil {
+		asked, err := w.storedMatch(a, w.queue)
+		if err == nil {
+			err = s.recordSelector(ctx, w, asked)
+		}
+		if err == nil {
+			err = w.replan(ctx, &renewed, nil)
+		}
+		if err != nil {
 			return nil, err
 		}
 		matches, withheld = renewed.Matches, renewed.Withheld
@@ -84,20 +91,24 @@ func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pa
 
 // replan makes the checks of a start again for a stored action, and renews its Matches and Plan.
 func (w *write) replan(ctx context.Context, a *bulk.Action, expectAtMost *int64) error {
-	match, err := w.storedMatch(a, w.queue)
+	asked, err := w.storedMatch(a, w.queue)
+	if err != nil {
+		return err
+	}
+	match, err := selector.ParseStored(a.Plan.Filter)
 	if err != nil {
 		return err
 	}
 	p := &bulkPlanner{
-		write: w, a: a, asked: match, withholds: a.Plan.Withholds, requeue: a.Plan.Requeue != "", expectAtMost: expectAtMost,
+		write: w, a: a, asked: asked, match: match, withholds: a.Plan.Withholds, requeue: a.Plan.Requeue != "", expectAtMost: expectAtMost,
 		maySample: a.Plan.Sampled && a.Plan.RetryMark == 0, knownOrigins: a.Plan.TargetNames(),
 	}
 	return p.plan(ctx)
 }
 
-// storedMatch returns an action's selector, if the caller may use it and its queue is still the same.
+// storedMatch returns the selector that an action was given, if the caller may use it and its queue is still the same.
 func (w *write) storedMatch(a *bulk.Action, source broker.Queue) (selector.Selector, error) {
-	match, err := selector.ParseStored(a.Plan.Filter)
+	match, err := selector.ParseStored(a.Plan.Asked)
 	if source.Incarnation != a.Plan.Incarnation {
 		return match, report.Errorf(report.Conflict, "The queue %q has been deleted and made again since this action began, so its messages are not the ones that were confirmed. Cancel it.", a.Source.Name)
 	}

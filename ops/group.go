@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"fletch/broker"
 	"fletch/mask"
@@ -49,46 +50,49 @@ func (s *Service) Groups(ctx context.Context, c policy.Caller, q *Queue) ([]brok
 	return groups, nil
 }
 
-// groupCover returns the rules that hide the names of a queue's groups. A group
-// records no origin and outlasts its messages, so a rule that follows origins
-// counts wherever the broker can send its messages, and wherever one is now.
-func groupCover(ctx context.Context, at *site, view mask.View, q broker.QueueRef) (mask.Cover, error) {
+// groupCover returns the rules that hide the names of a queue's groups.
+func groupCover(ctx context.Context, at *site, view mask.View, q broker.QueueRef) (c mask.Cover, err error) {
 	direct, following := view.Queue(q), view.Following(q)
-	reaching := direct.All().Hiding(groupName)
-	if others := following.All().Hiding(groupName).Where(func(r *mask.Rule) bool { return !r.Matches(q) }); len(others) > 0 {
-		routes, err := at.routes(ctx)
-		if err != nil {
-			return mask.Cover{}, err
+	c.Bound, c.Lifted = direct.Bound.Hiding(groupName), direct.Lifted.Hiding(groupName)
+	routes := sync.OnceValues(func() (broker.Routes, error) { return at.routes(ctx) })
+	for _, r := range following.All().Hiding(groupName) {
+		var bound, lifted bool
+		if slices.Contains(following.Bound, r) && !slices.Contains(c.Bound, r) {
+			bound, err = mayHold(ctx, at, routes, view, q, r)
 		}
-		for _, r := range others {
-			reaches := slices.Contains(routes.From(r.Matches), q)
-			if !reaches {
-				if reaches, err = holdsCovered(ctx, at.conn.Reader, q, r); err != nil {
-					return mask.Cover{}, err
-				}
-			}
-			if reaches {
-				reaching = append(reaching, r)
-			}
+		if err == nil && !bound && slices.Contains(following.Lifted, r) && !r.Matches(q) {
+			lifted, err = mayHold(ctx, at, routes, view.KeptMasked(), q, r)
+		}
+		switch {
+		case err != nil:
+			return c, err
+		case bound:
+			c.Bound, c.Lifted = append(c.Bound, r), c.Lifted.Where(func(other *mask.Rule) bool { return other != r })
+		case lifted:
+			c.Lifted = append(c.Lifted, r)
 		}
 	}
-	bound := reaching.Where(func(r *mask.Rule) bool {
-		return slices.Contains(direct.Bound, r) || !r.Matches(q) && slices.Contains(following.Bound, r)
-	})
-	return mask.Cover{Bound: bound, Lifted: reaching.Where(func(r *mask.Rule) bool { return !slices.Contains(bound, r) })}, nil
+	return c, nil
 }
 
-// holdsCovered reports whether a message that the rule covers is waiting or in flight.
-func holdsCovered(ctx context.Context, reader *broker.Reader, ref broker.QueueRef, r *mask.Rule) (bool, error) {
+// mayHold reports whether a queue may have had a message that the rule masks in
+// this view by its origin. A group records no origin and outlasts its messages,
+// so it counts wherever the broker can send such a message, and wherever one is now.
+func mayHold(ctx context.Context, at *site, routes func() (broker.Routes, error), view mask.View, ref broker.QueueRef, r *mask.Rule) (bool, error) {
+	ways, err := routes()
+	if err != nil || slices.Contains(ways.From(func(origin broker.QueueRef) bool { return view.MasksFrom(r, origin, ref) }), ref) {
+		return true, err
+	}
+	reader := at.conn.Reader
 	q, err := reader.Queue(ctx, ref.Name, &ref)
 	if err != nil {
 		return false, err
 	}
 	inFlight, err := reader.List(ctx, q, broker.InFlight)
-	if err != nil || slices.ContainsFunc(inFlight, func(m broker.Message) bool { return r.Covers(ref, m) }) {
+	if err != nil || slices.ContainsFunc(inFlight, func(m broker.Message) bool { return slices.Contains(view.Message(ref, m).Bound, r) }) {
 		return true, err
 	}
-	return reader.AtLeast(ctx, ref, r.Origins(ref), 1)
+	return reader.AtLeast(ctx, ref, view.Masked(ref, mask.Rules{r}), 1)
 }
 
 // ResetGroup unties a group from its consumer. Its name stays out of the trail.
