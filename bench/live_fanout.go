@@ -59,10 +59,15 @@ func (b *liveBench) fanOut(ctx context.Context) error {
 	}
 
 	fmt.Printf("\n%d viewers, updates of %d bytes\n\n", b.viewers, len(same.update))
-	fmt.Println("| Server | Updates delivered | CPU for each | Ratio | Memory a viewer | First to last viewer | Missed the second |\n|---|---|---|---|---|---|---|")
+	fmt.Println("| Server | Updates delivered | CPU for each | Ratio | Less polling | Memory a viewer | First to last viewer | Missed the second |\n|---|---|---|---|---|---|---|---|")
 	for i, s := range []showing{bare, same, differing} {
-		fmt.Printf("| %s | %d | %.1f µs | %.2f | %.1f KiB | %.0f ms | %d |\n", []string{"Bare gorilla", "fletch", "fletch, 100 sets of rights"}[i],
-			s.delivered, s.microsecondsEach(), s.microsecondsEach()/bare.microsecondsEach(), s.grownKiB/float64(s.viewers), milliseconds(s.longest), s.missed)
+		unpolled := s
+		if i > 0 {
+			unpolled.cpu -= alone.cpu
+		}
+		fmt.Printf("| %s | %d | %.1f µs | %.2f | %.2f | %.1f KiB | %.0f ms | %d |\n", []string{"Bare gorilla", "fletch", "fletch, 100 sets of rights"}[i],
+			s.delivered, s.microsecondsEach(), s.microsecondsEach()/bare.microsecondsEach(), unpolled.microsecondsEach()/bare.microsecondsEach(),
+			s.grownKiB/float64(s.viewers), milliseconds(s.longest), s.missed)
 	}
 	fmt.Printf("\n| Viewers | Polls in %s | Other broker requests | A second |\n|---|---|---|---|\n", measuredFor)
 	for _, s := range []showing{alone, same} {

@@ -27,10 +27,13 @@ func (s *server) probe(document, row string, rows int) probe {
 	return probe{http.DefaultClient, s.url, http.Header{"Authorization": {"Bearer " + s.secret}}, map[string]string{"query": document}, row, rows}
 }
 
-func (b *liveBench) probe(mbean, signature string, arguments []any, row string, rows int) probe {
+func execCall(mbean, signature string, arguments ...any) map[string]any {
+	return map[string]any{"type": "exec", "mbean": mbean, "operation": signature, "arguments": arguments}
+}
+
+func (b *liveBench) probe(call any, row string, rows int) probe {
 	login := &http.Request{Header: http.Header{"Origin": {"http://localhost"}}}
 	login.SetBasicAuth(b.artemis.User, b.artemis.Password)
-	call := map[string]any{"type": "exec", "mbean": mbean, "operation": signature, "arguments": arguments}
 	return probe{jolokiaClient, b.artemis.URL + "?includeRequest=false", login.Header, call, row, rows}
 }
 
@@ -85,7 +88,7 @@ func medians(ctx context.Context, rounds int, probes ...probe) ([]time.Duration,
 func (b *liveBench) lists(ctx context.Context) error {
 	list := func(column, order string, rows int) probe {
 		options := fmt.Sprintf(`{"field": "name", "operation": "CONTAINS", "value": "team", "sortColumn": %q, "sortOrder": %q}`, column, order)
-		return b.probe(b.artemis.BrokerMBean(), "listQueues(java.lang.String,int,int)", []any{options, 1, rows}, `\"messageCount\"`, rows)
+		return b.probe(execCall(b.artemis.BrokerMBean(), "listQueues(java.lang.String,int,int)", options, 1, rows), `\"messageCount\"`, rows)
 	}
 	direct, err := medians(ctx, 10, list("messageCount", "desc", shownQueues), list("name", "asc", allQueues))
 	if err != nil {
@@ -137,12 +140,17 @@ func (b *liveBench) browse(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	took, err := medians(ctx, 1500,
+	browse := execCall(mbean, "browse(int,int,java.lang.String)", 1, page, "")
+	// What fletch asks besides: the queue as it is now, and where its address cuts bodies.
+	counters := map[string]any{"type": "read", "mbean": mbean, "attribute": []string{"ID", "MessageCount", "ScheduledCount", "DeliveringCount"}}
+	settings := execCall(b.artemis.BrokerMBean(), "getAddressSettingsAsJSON(java.lang.String)", queue)
+	took, err := medians(ctx, 1000,
 		s.probe(fmt.Sprintf(`{ queue(broker: "bench", name: %q) { messages(pageSize: %d) { nodes { messageId timestamp priority body { text } properties { name value } } } } }`, queue, page), `"messageId"`, page),
-		b.probe(mbean, "browse(int,int,java.lang.String)", []any{1, page, ""}, `"messageID"`, page))
+		b.probe(browse, `"messageID"`, page), b.probe(counters, `"MessageCount"`, 1), b.probe([]any{browse, settings}, `"messageID"`, page))
 	if err == nil {
-		fmt.Printf("\n| Work | fletch | Jolokia | Ratio | More |\n|---|---|---|---|---|\n| Browse a page of %d | %.2f ms | %.2f ms | %.2f | %.2f ms |\n",
-			page, milliseconds(took[0]), milliseconds(took[1]), took[0].Seconds()/took[1].Seconds(), milliseconds(took[0]-took[1]))
+		fmt.Println("\n| Work | fletch | Jolokia | Ratio | More | Of that, further calls to the broker |\n|---|---|---|---|---|---|")
+		fmt.Printf("| Browse a page of %d | %.2f ms | %.2f ms | %.2f | %.2f ms | %.2f ms |\n", page, milliseconds(took[0]), milliseconds(took[1]),
+			took[0].Seconds()/took[1].Seconds(), milliseconds(took[0]-took[1]), milliseconds(took[2]+took[3]-took[1]))
 	}
 	return err
 }

@@ -80,8 +80,15 @@ func TestACostlyDocumentIsRefusedBeforeItIsValidated(t *testing.T) {
 	for _, document := range []string{"{ ...f0 } " + doubling, "{ __typename } " + doubling, "{" + conflicting + "}", "{" + aliases + "}", "{" + strings.Repeat(" __typename", 3000) + "}"} {
 		admin(t).send(document).wantError("LIMIT_EXCEEDED")
 	}
-	admin(t).send("{ __schema { ...s } }" + fanning).wantError("LIMIT_EXCEEDED", "limits.selections")
-	admin(t).send("{" + strings.Repeat(" viewer { subject }", 11) + "}").wantError("LIMIT_EXCEEDED", "viewer")
+	var operations string
+	for i := range 100 {
+		operations += fmt.Sprintf("query q%d { ...f } ", i)
+	}
+	admin(t).send(operations+"fragment f on Query { queues(filter: {names: ["+strings.Repeat("$a ", 1000)+"]}) { totalCount } }").wantError("LIMIT_EXCEEDED", "values")
+	admin(t).send("{ __typename"+strings.Repeat(" @a", 6000)+" }").wantError("LIMIT_EXCEEDED", "directives")
+	admin(t).send("{"+strings.Repeat(" __typename: viewer { subject }", 11)+"}").wantError("LIMIT_EXCEEDED", "10 times")
+	admin(t).send("{ __schema { ...s } }"+fanning).wantError("LIMIT_EXCEEDED", "limits.selections")
+	admin(t).send("{"+strings.Repeat(" viewer { subject }", 11)+"}").wantError("LIMIT_EXCEEDED", "viewer")
 	admin(t).watch("queueDepths { depth } } fragment f on Query {" + aliases).wantEnd("LIMIT_EXCEEDED")
 	admin(t).send("{ ...a } fragment a on Query { ...a }").wantError("INVALID_INPUT", "within itself")
 }

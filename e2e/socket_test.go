@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestASocketSignsInByItsHeaderOrItsFirstMessageAndNotOtherwise(t *testing.T) {
@@ -96,6 +98,17 @@ func TestASocketThatDoesNotSignInIsClosed(t *testing.T) {
 	c := startFletch(t, "subscriptions: {initTimeout: 100ms}").admin(t)
 	c.dial(nil).wantClose(4408)
 	c.dial(nil, "graphql-ws").wantClose(4408)
+
+	// Nor does it stay by leaving the server stuck on an answer.
+	deaf := c.dial(nil)
+	check(t, deaf.conn.SetWriteDeadline(time.Now().Add(patience)))
+	var err error
+	for err == nil {
+		err = deaf.conn.WriteJSON(vars{"type": "ping", "payload": vars{"echo": strings.Repeat("x", 60_000)}})
+	}
+	if os.IsTimeout(err) {
+		t.Error("a client that reads nothing was not dropped")
+	}
 }
 
 func TestAMessageOverTheLimitClosesItsSocketAndNamesTheLimit(t *testing.T) {

@@ -10,9 +10,14 @@ import (
 	"fletch/report"
 )
 
-// mostRepeats bounds how often one selection set may name the same field.
-// Validation compares every pair of them.
-const mostRepeats = 10
+const (
+	// mostRepeats bounds how often one selection set may name the same field.
+	// Validation compares every pair of them.
+	mostRepeats = 10
+	// valuesPerSelection sets the bound on variables, directives and the values of
+	// arguments. Validation goes through a fragment's again for each operation.
+	valuesPerSelection = 10
+)
 
 // boundDocument refuses a document that would be costly to validate or to run.
 // It comes before validation, which can itself take exponential time.
@@ -31,6 +36,11 @@ func boundDocument(text string, limits config.Limits) error {
 		}
 	}
 	for _, operation := range document.Operations {
+		w.countDirectives(operation.Directives)
+		for _, variable := range operation.VariableDefinitions {
+			w.countValue(variable.DefaultValue)
+			w.countDirectives(variable.Directives)
+		}
 		if err := w.walk(operation.SelectionSet, map[string]int{}); err != nil {
 			return err
 		}
@@ -49,6 +59,7 @@ func boundDocument(text string, limits config.Limits) error {
 // documentWalk counts selections with fragments expanded, and stops at the limit.
 type documentWalk struct {
 	limit, count int
+	values       int
 	fragments    map[string]*ast.FragmentDefinition
 	walked       map[*ast.FragmentDefinition]bool
 	// open holds the fragments being expanded. A cycle is left for validation to name.
@@ -63,14 +74,18 @@ func (w *documentWalk) walk(set ast.SelectionSet, names map[string]int) (err err
 		}
 		switch s := selection.(type) {
 		case *ast.Field:
+			w.countArguments(s.Arguments)
+			w.countDirectives(s.Directives)
 			// Clients add __typename to every fragment.
-			if names[s.Alias]++; names[s.Alias] > mostRepeats && s.Alias != "__typename" {
+			if names[s.Alias]++; names[s.Alias] > mostRepeats && s.Name != "__typename" {
 				return report.Errorf(report.LimitExceeded, "The GraphQL document selects %q more than %d times in one place. Select it once.", s.Alias, mostRepeats)
 			}
 			err = w.walk(s.SelectionSet, map[string]int{})
 		case *ast.InlineFragment:
+			w.countDirectives(s.Directives)
 			err = w.walk(s.SelectionSet, names)
 		case *ast.FragmentSpread:
+			w.countDirectives(s.Directives)
 			if fragment := w.fragments[s.Name]; fragment != nil && !w.open[s.Name] {
 				err = w.expand(fragment, names)
 			}
@@ -78,12 +93,38 @@ func (w *documentWalk) walk(set ast.SelectionSet, names map[string]int) (err err
 		if err != nil {
 			return err
 		}
+		if w.values > valuesPerSelection*w.limit {
+			return report.Exceeded("selections", w.limit, fmt.Sprintf(
+				"The GraphQL document has over %d values and directives (long lists belong in variables), which is %d for each selection", valuesPerSelection*w.limit, valuesPerSelection))
+		}
 	}
 	return nil
+}
+
+func (w *documentWalk) countDirectives(directives ast.DirectiveList) {
+	for _, directive := range directives {
+		w.values++
+		w.countArguments(directive.Arguments)
+	}
+}
+
+func (w *documentWalk) countArguments(arguments ast.ArgumentList) {
+	for _, argument := range arguments {
+		w.countValue(argument.Value)
+	}
+}
+
+func (w *documentWalk) countValue(value *ast.Value) {
+	if w.values++; value != nil {
+		for _, child := range value.Children {
+			w.countValue(child.Value)
+		}
+	}
 }
 
 func (w *documentWalk) expand(fragment *ast.FragmentDefinition, names map[string]int) error {
 	w.walked[fragment], w.open[fragment.Name] = true, true
 	defer delete(w.open, fragment.Name)
+	w.countDirectives(fragment.Directives)
 	return w.walk(fragment.SelectionSet, names)
 }

@@ -60,19 +60,29 @@ func newEngine(service *ops.Service, limits config.Limits, log *slog.Logger) *en
 	}
 	e.executor.SetQueryCache(e.documents)
 	e.executor.SetErrorPresenter(e.present)
-	e.executor.SetRecoverFunc(func(_ context.Context, cause any) error { return fmt.Errorf("panic: %v\n%s", cause, debug.Stack()) })
+	e.executor.SetRecoverFunc(panicked)
 	return e
 }
 
+func panicked(_ context.Context, cause any) error {
+	return fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+}
+
 // prepare bounds, parses and validates a request.
-func (e *engine) prepare(ctx context.Context, r request) (*graphql.OperationContext, gqlerror.List) {
+func (e *engine) prepare(ctx context.Context, r request) (operation *graphql.OperationContext, faults gqlerror.List) {
+	// On a WebSocket nothing above this would keep a panic from ending the process.
+	defer func() {
+		if cause := recover(); cause != nil {
+			operation, faults = nil, e.errors(ctx, panicked(ctx, cause))
+		}
+	}()
 	// Only a document that has passed both the bounds and validation is cached.
 	if _, known := e.documents.Get(ctx, r.Query); !known {
 		if err := boundDocument(r.Query, e.limits); err != nil {
 			return nil, e.errors(ctx, err)
 		}
 	}
-	operation, faults := e.executor.CreateOperationContext(graphql.StartOperationTrace(ctx),
+	operation, faults = e.executor.CreateOperationContext(graphql.StartOperationTrace(ctx),
 		&graphql.RawParams{Query: r.Query, OperationName: r.OperationName, Variables: r.Variables})
 	if len(faults) > 0 {
 		faults = faults[:min(len(faults), mostErrors)]
@@ -124,7 +134,7 @@ func (e *engine) dispatch(ctx context.Context, c policy.Caller, operation *graph
 		// gqlgen recovers while it resolves a field, but not while it writes one.
 		defer func() {
 			if cause := recover(); cause != nil {
-				result, ok = response{Errors: e.errors(ctx, operation.RecoverFunc(ctx, cause))}, true
+				result, ok = response{Errors: e.errors(ctx, panicked(ctx, cause))}, true
 			}
 		}()
 		r := responses(ctx)

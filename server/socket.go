@@ -116,7 +116,8 @@ func (k *socket) read(ctx context.Context) *closing {
 	if k.conn.Subprotocol() == "" {
 		return &closing{closeBadProtocol, "Use the subprotocol " + current.name + ", or the older " + legacy.name}
 	}
-	_ = k.conn.SetReadDeadline(time.Now().Add(k.server.timing.InitTimeout))
+	signInBy := time.Now().Add(k.server.timing.InitTimeout)
+	_ = errors.Join(k.conn.SetReadDeadline(signInBy), k.conn.SetWriteDeadline(signInBy))
 	for {
 		limit := k.server.limits.RequestBytes
 		if k.caller == nil {
@@ -156,20 +157,28 @@ func (k *socket) heard(string) error {
 // keepAlive pings until the socket is closed. A browser answers by itself.
 func (k *socket) keepAlive(ctx context.Context) {
 	k.conn.SetPongHandler(k.heard)
-	k.sendKeepAlive()
+	_ = k.conn.SetWriteDeadline(time.Time{}) // no operation has been started, so nothing is writing
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	var timer *time.Timer
-	timer = time.AfterFunc(k.server.timing.KeepAlive, func() {
+	timer = time.AfterFunc(k.untilPing(), func() {
 		k.dropOn(k.conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(k.server.timing.DropAfter)))
 		k.mu.Lock()
 		if ctx.Err() == nil {
-			timer.Reset(k.server.timing.KeepAlive)
+			timer.Reset(k.untilPing())
 		}
 		k.mu.Unlock()
 		k.sendKeepAlive() // last, since it may be the write that is stuck
 	})
 	context.AfterFunc(ctx, func() { timer.Stop() })
+}
+
+// untilPing is at most the keep-alive interval. It ends on one of a few beats
+// that all sockets share, since pings cost less together than each on its own.
+func (k *socket) untilPing() time.Duration {
+	const beats = 15
+	every := k.server.timing.KeepAlive
+	return time.Until(time.Now().Add(every).Truncate(every / beats))
 }
 
 // sendKeepAlive is for the older protocol, whose client reconnects unless it hears these.

@@ -101,6 +101,7 @@ func (k *socket) signIn(ctx context.Context, payload json.RawMessage) *closing {
 	k.caller, k.authorization = &caller, ""
 	k.send("connection_ack", nil, nil)
 	k.keepAlive(ctx)
+	k.sendKeepAlive()
 	return nil
 }
 
