@@ -29,6 +29,7 @@ linters:
           files: [$all, "!${base-path}/demo/**", "!${base-path}/e2e/**", "!${base-path}/bench/**", "!$test"]
           deny:
             - {pkg: fletch/localbroker, desc: it is for tests and the demo}
+            - {pkg: fletch/localpostgres, desc: it is for tests}
             - {pkg: fletch/faultproxy, desc: it is for tests}
             - {pkg: fletch/demo, desc: it is a program of its own}
 

@@ -1,4 +1,4 @@
-// Package audit keeps the trail of who did what. Entries are only ever added.
+// Package audit keeps the trail of who did what. Entries are only ever added, each chained to the one before by a hash.
 package audit
 
 import (
@@ -16,27 +16,30 @@ const LongestText = 4096
 // Entry is one line of the trail. A write that goes ahead leaves two: its
 // intent, with the outcome Started, and then its outcome. A refusal leaves one.
 // Text that does not apply is empty.
+//
+// Its JSON is the format of exports and of the log.
 type Entry struct {
-	ID   int64
-	Time time.Time
+	ID   int64     `json:"id"`
+	Time time.Time `json:"time"`
 	// IntentID is set on the outcome of a write that went ahead.
-	IntentID     int64
-	Actor        string
-	Action       string
-	Environment  string
-	Broker       string
-	Queue        string
-	Address      string
-	BulkActionID string
+	IntentID     int64  `json:"intentId,omitempty"`
+	Actor        string `json:"actor"`
+	Action       string `json:"action"`
+	Environment  string `json:"environment,omitempty"`
+	Broker       string `json:"broker,omitempty"`
+	Queue        string `json:"queue,omitempty"`
+	Address      string `json:"address,omitempty"`
+	BulkActionID string `json:"bulkActionId,omitempty"`
 	// Rules names the masking rules that were involved.
-	Rules     []string
-	Reason    string
-	Outcome   report.Outcome
-	ErrorCode report.Code
+	Rules     []string       `json:"rules"`
+	Reason    string         `json:"reason,omitempty"`
+	Outcome   report.Outcome `json:"outcome"`
+	ErrorCode report.Code    `json:"errorCode,omitempty"`
 	// Detail is a JSON object. It never holds a body or a property's value.
-	Detail        json.RawMessage
-	ClientAddress string
-	RequestID     string
+	Detail        json.RawMessage `json:"detail"`
+	ClientAddress string          `json:"clientAddress,omitempty"`
+	RequestID     string          `json:"requestId,omitempty"`
+	Hash          string          `json:"hash"`
 }
 
 // row is an Entry as its table holds it.
@@ -58,19 +61,40 @@ type row struct {
 	Detail        string         `db:"detail"`
 	ClientAddress string         `db:"client_address"`
 	RequestID     string         `db:"request_id"`
+	Hash          string         `db:"hash"`
 }
 
-const selectRows = `SELECT id, time, coalesce(intent_id, 0) AS intent_id, actor, action, environment, broker,
-	queue, address, bulk_action_id, rules, reason, outcome, error_code, detail, client_address, request_id FROM audit_entries`
+const (
+	columns = `id, time, intent_id, actor, action, environment, broker, queue, address, bulk_action_id,
+		rules, reason, outcome, error_code, detail, client_address, request_id, hash`
+	selectRows = "SELECT " + columns + " FROM audit_entries"
+)
+
+// values is the row's columns in their order, but for the hash. That is made of these, so they can never change.
+func (r row) values() []any {
+	return []any{
+		r.ID, r.Time.UnixMilli(), r.IntentID, r.Actor, r.Action, r.Environment, r.Broker, r.Queue, r.Address, r.BulkActionID,
+		r.Rules, r.Reason, string(r.Outcome), string(r.ErrorCode), r.Detail, r.ClientAddress, r.RequestID,
+	}
+}
+
+func (e Entry) row() row {
+	rules, _ := json.Marshal(append([]string{}, e.Rules...)) // only strings
+	return row{
+		IntentID: e.IntentID, Actor: Clip(e.Actor), Action: e.Action, Environment: Clip(e.Environment), Broker: Clip(e.Broker),
+		Queue: Clip(e.Queue), Address: Clip(e.Address), BulkActionID: e.BulkActionID, Rules: string(rules), Reason: Clip(e.Reason),
+		Outcome: e.Outcome, ErrorCode: e.ErrorCode, Detail: string(e.Detail), ClientAddress: Clip(e.ClientAddress), RequestID: e.RequestID,
+	}
+}
 
 func (r row) entry() Entry {
 	rules := []string{}
-	_ = json.Unmarshal([]byte(r.Rules), &rules) // Record wrote it
+	_ = json.Unmarshal([]byte(r.Rules), &rules) // if it has been tampered with, Verify says so
 	return Entry{
-		Rules: rules, ID: r.ID, Time: r.Time.Time, IntentID: r.IntentID, Actor: r.Actor, Action: r.Action,
+		ID: r.ID, Time: r.Time.UTC(), IntentID: r.IntentID, Actor: r.Actor, Action: r.Action,
 		Environment: r.Environment, Broker: r.Broker, Queue: r.Queue, Address: r.Address, BulkActionID: r.BulkActionID,
-		Reason: r.Reason, Outcome: r.Outcome, ErrorCode: r.ErrorCode, Detail: json.RawMessage(r.Detail),
-		ClientAddress: r.ClientAddress, RequestID: r.RequestID,
+		Rules: rules, Reason: r.Reason, Outcome: r.Outcome, ErrorCode: r.ErrorCode, Detail: json.RawMessage(r.Detail),
+		ClientAddress: r.ClientAddress, RequestID: r.RequestID, Hash: r.Hash,
 	}
 }
 
@@ -80,5 +104,5 @@ func Clip(text string) string {
 	if len(text) > LongestText {
 		text = strings.ToValidUTF8(text[:LongestText], "") + "…"
 	}
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+	return store.Text(text)
 }

@@ -2,6 +2,8 @@ package audit
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -31,31 +33,65 @@ type Filter struct {
 
 // Search returns up to limit entries, newest first, that the filter picks and
 // that keep accepts. With before above 0 they are all older than that entry.
-func (t *Trail) Search(ctx context.Context, f Filter, keep func(Entry) bool, before int64, limit int) ([]Entry, error) {
-	if before <= 0 {
-		before = math.MaxInt64
+func (t *Trail) Search(ctx context.Context, f Filter, keep func(Entry) bool, before int64, limit int) (found []Entry, err error) {
+	err = t.walk(ctx, f, before, true, max(limit, rowsPerRead), func(e Entry) bool {
+		if keep(e) {
+			found = append(found, e)
+		}
+		return len(found) < limit
+	})
+	return found, err
+}
+
+// Each visits the entries that the filter picks, oldest first, until visit returns false.
+func (t *Trail) Each(ctx context.Context, f Filter, visit func(Entry) bool) error {
+	return t.walk(ctx, f, 0, false, rowsPerCheck, visit)
+}
+
+func (t *Trail) walk(ctx context.Context, f Filter, before int64, newestFirst bool, size int, visit func(Entry) bool) error {
+	after, end, err := t.idsAround(ctx, f)
+	if before <= 0 || before > end {
+		before = end
 	}
-	q := f.query()
-	size := max(limit, rowsPerRead)
-	var found []Entry
-	for {
+	q, direction := f.query(), ""
+	if newestFirst {
+		direction = " DESC"
+	}
+	statement := selectRows + q.join + " WHERE " + q.order + " > ? AND " + q.order + " < ?" + q.where + " ORDER BY " + q.order + direction + " LIMIT ?"
+	for err == nil {
 		var rows []row
-		args := append(append([]any{before}, q.args...), size)
-		if err := t.db.Select(ctx, &rows, selectRows+q.join+" WHERE "+q.order+" < ?"+q.where+" ORDER BY "+q.order+" DESC LIMIT ?", args...); err != nil {
-			return nil, fmt.Errorf("search the trail: %w", err)
+		if err = t.db.Select(ctx, &rows, statement, append(append([]any{after, before}, q.args...), size)...); err != nil {
+			break
 		}
 		for _, r := range rows {
-			if e := r.entry(); q.matches(e) && keep(e) {
-				if found = append(found, e); len(found) == limit {
-					return found, nil
-				}
+			if e := r.entry(); q.matches(e) && !visit(e) {
+				return nil
 			}
-			before = r.ID
 		}
 		if len(rows) < size {
-			return found, nil
+			return nil
+		} else if newestFirst {
+			before = rows[size-1].ID
+		} else {
+			after = rows[size-1].ID
 		}
 	}
+	return fmt.Errorf("search the trail: %w", err)
+}
+
+// idsAround returns the ids just outside the filter's times.
+func (t *Trail) idsAround(ctx context.Context, f Filter) (after, before int64, err error) {
+	nearest := func(into *int64, statement string, at time.Time) {
+		if !at.IsZero() && err == nil {
+			if err = t.db.Get(ctx, into, statement, store.At(at)); errors.Is(err, sql.ErrNoRows) {
+				err = nil
+			}
+		}
+	}
+	before = math.MaxInt64
+	nearest(&after, "SELECT id FROM audit_entries WHERE time < ? ORDER BY time DESC, id DESC LIMIT 1", f.From)
+	nearest(&before, "SELECT id FROM audit_entries WHERE time > ? ORDER BY time, id LIMIT 1", f.To)
+	return after, before, err
 }
 
 // query is a filter in two parts: what SQL can test, and the wildcard patterns
@@ -76,12 +112,6 @@ func (f Filter) query() query {
 			q.and("rule = ?", name)
 		}
 		q.patterns = append(q.patterns, func(e Entry) bool { return slices.ContainsFunc(e.Rules, p.Match) })
-	}
-	if !f.From.IsZero() {
-		q.and("time >= ?", store.At(f.From))
-	}
-	if !f.To.IsZero() {
-		q.and("time <= ?", store.At(f.To))
 	}
 	if f.Outcome != "" {
 		q.and("outcome = ?", f.Outcome)

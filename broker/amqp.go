@@ -104,7 +104,7 @@ func (m *meteredConn) allow(more int64) { m.bound.Store(m.read.Load() + more) }
 func (m *meteredConn) spent() bool      { return m.read.Load() > m.bound.Load() }
 
 // HasAMQP reports whether the broker's AMQP address is configured.
-func (r *Reader) HasAMQP() bool { return r.c.AMQP != "" }
+func (r *Reader) HasAMQP() bool { return r.c.node().amqp != "" }
 
 // CheckAMQP connects over AMQP, and says what is wrong if it cannot.
 func (r *Reader) CheckAMQP(ctx context.Context) error {
@@ -147,7 +147,7 @@ func (c *client) dialAMQP(ctx context.Context) (*line, error) {
 func (c *client) openLine(ctx context.Context, name string) (_ *line, err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	u, err := url.Parse(c.AMQP)
+	u, err := url.Parse(c.node().amqp)
 	if err != nil {
 		return nil, err
 	}
@@ -192,19 +192,19 @@ func (c *client) checkConnected(ctx context.Context, id *identity, name string) 
 		return err
 	}
 	if len(found.Data) == 0 || found.Data[0].ClientID != name {
-		return c.problemf(Misconfigured, report.BrokerUnreachable, "is not what answers over AMQP at %s. Give `amqp` the address of the very broker that `url` leads to, with no router between.", c.AMQP)
+		return c.problemf(Misconfigured, report.BrokerUnreachable, "is not what answers over AMQP at %s. Give `amqp` the address of the very broker that `url` leads to, with no router between.", c.node().amqp)
 	}
 	return nil
 }
 
 func (c *client) amqpProblem(err error) error {
 	if cause := tlsTrouble(err); cause != "" {
-		return c.problemf(Misconfigured, report.BrokerUnreachable, "cannot be reached over TLS at %s: %s", c.AMQP, strings.ReplaceAll(cause, "http://", "amqp://"))
+		return c.problemf(Misconfigured, report.BrokerUnreachable, "cannot be reached over TLS at %s: %s", c.node().amqp, strings.ReplaceAll(cause, "http://", "amqp://"))
 	}
 	if text := err.Error(); strings.Contains(text, "SASL") && strings.Contains(text, "failed") || strings.Contains(text, "no supported auth") {
 		return c.amqp.login.refused(c.problemf(Misconfigured, report.BrokerRefused, "does not accept the user %q over AMQP. The same login must work there as in its console.", c.Username))
 	}
-	return c.problemf(Unreachable, report.BrokerUnreachable, "cannot be reached over AMQP at %s. Check that an acceptor listens there, and has AMQP among its protocols.", c.AMQP)
+	return c.problemf(Unreachable, report.BrokerUnreachable, "cannot be reached over AMQP at %s. Check that an acceptor listens there, and has AMQP among its protocols.", c.node().amqp)
 }
 
 // linkProblem explains the failure of a link. It never repeats the broker's words, which can quote a message.

@@ -55,6 +55,8 @@ type client struct {
 	amqp          *amqpPool
 	traffic       trafficMeter
 
+	nodes       []*node
+	inUse       atomic.Pointer[node]
 	identity    atomic.Pointer[identity]
 	identifying chan struct{}
 
@@ -95,7 +97,7 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 	}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.answering.Store(newSpell())
-	return &Connection{Reader: &Reader{c}, Writer: &Writer{c}, c: c}, nil
+	return &Connection{Reader: &Reader{c}, Writer: &Writer{c}, c: c}, c.connectNodes(b, limits)
 }
 
 // Dial connects to a broker. The benchmark gives its baselines the same connections.
@@ -113,4 +115,9 @@ func (conn *Connection) Close() {
 	conn.c.detached.Wait()
 	conn.c.reads.CloseIdleConnections()
 	conn.c.amqp.closeIdle()
+	for _, n := range conn.c.nodes {
+		if n.scout != nil {
+			n.scout.c.reads.CloseIdleConnections()
+		}
+	}
 }

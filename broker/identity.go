@@ -65,7 +65,7 @@ func (w *Writer) identify(ctx context.Context) (*identity, error) {
 // operator's choice. Beside a colocated backup it takes the active one.
 func (c *client) findServer(ctx context.Context) (mbean, serverAttributes, error) {
 	noBroker := c.problemf(Starting, report.BrokerUnreachable,
-		"has Jolokia running at %s, but no Artemis broker behind it. If it is not just starting, check that jmx-management-enabled is not false in broker.xml.", c.URL)
+		"has Jolokia running at %s, but no Artemis broker behind it. If it is not just starting, check that jmx-management-enabled is not false in broker.xml.", c.node().url)
 	var names []string
 	for _, domain := range []string{defaultDomain, "*"} {
 		if len(names) > 0 {

@@ -74,7 +74,7 @@ func (c *client) newRequest(ctx context.Context, write bool, calls []*call) (*ht
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL+replyOptions, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.node().url+replyOptions, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -54,24 +54,24 @@ func (c *client) networkProblem(err error, connected bool) error {
 		err = wrapped.Err
 	}
 	if cause := tlsTrouble(err); cause != "" {
-		return c.problemf(Misconfigured, report.BrokerUnreachable, "cannot be reached over TLS at %s: %s", c.URL, cause)
+		return c.problemf(Misconfigured, report.BrokerUnreachable, "cannot be reached over TLS at %s: %s", c.node().url, cause)
 	}
 	var timeout net.Error
 	timedOut := errors.Is(err, context.DeadlineExceeded) || errors.As(err, &timeout) && timeout.Timeout()
 	_, unknownHost := errors.AsType[*net.DNSError](err)
 	switch {
 	case unknownHost:
-		return c.problemf(Unreachable, report.BrokerUnreachable, "cannot be reached: the host name in %s does not resolve. Check its spelling, and this machine's DNS.", c.URL)
+		return c.problemf(Unreachable, report.BrokerUnreachable, "cannot be reached: the host name in %s does not resolve. Check its spelling, and this machine's DNS.", c.node().url)
 	case !connected && timedOut:
-		return c.problemf(Unreachable, report.BrokerUnreachable, "cannot be reached: connecting to %s timed out. Check the host, the port and any firewall between.", c.URL)
+		return c.problemf(Unreachable, report.BrokerUnreachable, "cannot be reached: connecting to %s timed out. Check the host, the port and any firewall between.", c.node().url)
 	case !connected:
 		return c.problemf(Unreachable, report.BrokerUnreachable,
-			"cannot be reached: nothing is listening at %s (%v). Start the broker, or correct the host and port. Its console listens on 8161, and only on localhost unless bootstrap.xml says otherwise.", c.URL, err)
+			"cannot be reached: nothing is listening at %s (%v). Start the broker, or correct the host and port. Its console listens on 8161, and only on localhost unless bootstrap.xml says otherwise.", c.node().url, err)
 	case timedOut:
 		return c.problemf(Unreachable, report.NoAnswer, "did not answer within %s. It may be overloaded or paused: look at its log.", c.Timeout)
 	default:
 		return c.problemf(Unreachable, report.NoAnswer,
-			"closed the connection before it had answered. If that lasts, check that %s is its console's port and not its messaging port, and whether it needs https.", c.URL)
+			"closed the connection before it had answered. If that lasts, check that %s is its console's port and not its messaging port, and whether it needs https.", c.node().url)
 	}
 }
 
@@ -108,7 +108,7 @@ func (c *client) turnedAway(status int) error {
 		return c.login.refused(c.problemf(Misconfigured, report.BrokerRefused,
 			"has locked out the user %q after too many wrong passwords. Correct the password in whatever sends them.", c.Username))
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
-		return c.problemf(Misconfigured, report.BrokerUnreachable, "has nothing at the path of %s (HTTP %d). %s", c.URL, status, c.pathAdvice())
+		return c.problemf(Misconfigured, report.BrokerUnreachable, "has nothing at the path of %s (HTTP %d). %s", c.node().url, status, c.pathAdvice())
 	case status >= 300 && status < 400:
 		return c.loginPage("redirects")
 	}
@@ -128,22 +128,22 @@ func (c *client) badLogin() *problem {
 func (c *client) strangeReply(status int, body []byte) error {
 	switch {
 	case status >= 500:
-		return c.problemf(Unreachable, report.NoAnswer, "answered HTTP %d at %s. It may be starting or stopping, or a proxy in front of it cannot reach it.", status, c.URL)
+		return c.problemf(Unreachable, report.NoAnswer, "answered HTTP %d at %s. It may be starting or stopping, or a proxy in front of it cannot reach it.", status, c.node().url)
 	case bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) && status == http.StatusOK:
 		return c.loginPage("answers with HTML")
 	default:
-		return c.problemf(Misconfigured, report.BrokerUnreachable, "answered at %s with something other than Jolokia's JSON (HTTP %d). Check whether it needs https. %s", c.URL, status, c.pathAdvice())
+		return c.problemf(Misconfigured, report.BrokerUnreachable, "answered at %s with something other than Jolokia's JSON (HTTP %d). Check whether it needs https. %s", c.node().url, status, c.pathAdvice())
 	}
 }
 
 func (c *client) loginPage(how string) error {
 	return c.problemf(Misconfigured, report.BrokerUnreachable,
-		"%s at %s, which looks like a login page or the console itself. %s A sign-on proxy in front must let Basic authentication through.", how, c.URL, c.pathAdvice())
+		"%s at %s, which looks like a login page or the console itself. %s A sign-on proxy in front must let Basic authentication through.", how, c.node().url, c.pathAdvice())
 }
 
 func (c *client) pathAdvice() string {
 	base := ""
-	if u, err := url.Parse(c.URL); err == nil {
+	if u, err := url.Parse(c.node().url); err == nil {
 		base = u.Scheme + "://" + u.Host
 	}
 	return fmt.Sprintf("The web console serves Jolokia at %s/console/jolokia, and a JVM agent at %[1]s/jolokia.", base)

@@ -2,6 +2,8 @@ package broker
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"fletch/report"
 )
@@ -18,8 +20,21 @@ type Status struct {
 // Probe reads the broker's status, and the given queues, in one request that
 // takes no lock. It leaves out the queues that are gone. It fails unless the
 // broker is active, and StateOf then gives the broker's state.
+//
+// If the other node has become the active one, calls go there from now on. The
+// probe still fails, so that nothing from before is taken for fresh.
 func (r *Reader) Probe(ctx context.Context, refs []QueueRef) (Status, []Queue, error) {
-	c := r.c
+	status, queues, err := r.c.probe(ctx, refs)
+	if err != nil && !errors.Is(ctx.Err(), context.Canceled) && r.c.failOver() {
+		return status, nil, fmt.Errorf("%w: %w", ErrFailedOver, r.c.problemf(Starting, report.BrokerUnreachable, "has failed over to %s. Try again in a moment.", r.Node()))
+	}
+	return status, queues, err
+}
+
+// ErrFailedOver marks a probe after which another is worth making at once.
+var ErrFailedOver = errors.New("the other node is active")
+
+func (c *client) probe(ctx context.Context, refs []QueueRef) (Status, []Queue, error) {
 	id, err := c.identify(ctx)
 	if err != nil {
 		return Status{}, nil, err
@@ -43,7 +58,7 @@ func (r *Reader) Probe(ctx context.Context, refs []QueueRef) (Status, []Queue, e
 	case server.Version != id.versionText:
 		return Status{}, nil, c.starting()
 	case !server.Active && server.Backup:
-		return status, nil, c.problemf(Backup, report.BrokerUnreachable, "is a backup that waits for its primary to fail, and has no queues until then. Use the primary's URL.")
+		return status, nil, c.problemf(Backup, report.BrokerUnreachable, "is a backup that waits for its primary to fail, and has no queues until then. Give the primary's URL as `url`, and this one as `backupUrl`.")
 	case !server.Active:
 		return status, nil, c.starting()
 	}

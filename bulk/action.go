@@ -89,6 +89,8 @@ type Action struct {
 	// Fingerprint tells a repeat of IdempotencyKey from another request with that key.
 	IdempotencyKey string `json:"idempotencyKey,omitempty"`
 	Fingerprint    string `json:"fingerprint,omitempty"`
+	// Runner is the lease of the server that started or last resumed it. No other runs it.
+	Runner string `json:"runner,omitempty"`
 	// Wanted is Paused or Cancelled once someone has asked for that, until the batch that is out has ended.
 	Wanted State `json:"wanted,omitempty"`
 

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jmoiron/sqlx"
-
 	"fletch/broker"
 	"fletch/config"
 	"fletch/report"
@@ -35,23 +33,23 @@ type Hooks struct {
 	// Refresh reads again the queues that an action has changed, before it is seen to have stopped.
 	Refresh func(ctx context.Context, a *Action)
 	// Report adds an ended action's outcome to the trail.
-	Report func(ctx context.Context, a *Action) error
-	// Changed is called after every change to an action.
+	Report func(tx *store.Tx, a *Action) error
+	// Changed is called after every change to an action, on whichever server.
 	Changed func()
 }
 
 // Manager stores actions, and runs each in a goroutine of its own.
 type Manager struct {
 	db    *store.DB
+	lease *store.Lease
 	cfg   config.Bulk
 	hooks Hooks
 	log   *slog.Logger
 
 	// life ends when the server stops.
-	life      context.Context
-	end       context.CancelFunc
-	running   sync.WaitGroup
-	reporting sync.Mutex
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
 
 	mu   sync.Mutex
 	jobs map[string]*job
@@ -59,87 +57,27 @@ type Manager struct {
 
 // job is an action's goroutine.
 type job struct {
+	// since is the revision at which it took the action on.
+	since int64
 	// interrupt ends any wait, but never a call that is out.
 	interrupt context.CancelFunc
-	done      chan struct{}
 }
 
 // NewManager returns a manager for the actions that db holds.
-func NewManager(db *store.DB, cfg config.Bulk, hooks Hooks, log *slog.Logger) *Manager {
-	m := &Manager{db: db, cfg: cfg, hooks: hooks, log: log, jobs: map[string]*job{}}
+func NewManager(db *store.DB, lease *store.Lease, cfg config.Bulk, hooks Hooks, log *slog.Logger) *Manager {
+	m := &Manager{db: db, lease: lease, cfg: cfg, hooks: hooks, log: log, jobs: map[string]*job{}}
 	m.life, m.end = context.WithCancel(context.Background())
 	return m
 }
 
-// Recover settles the actions that a server left running when it died. None of
-// them goes on by itself. Call it before the first Start.
-func (m *Manager) Recover(ctx context.Context) error {
-	left, err := m.find(ctx, "state IN ('QUEUED', 'RUNNING')")
-	for _, a := range left {
-		if _, err := m.update(ctx, a.ID, func(a *Action) error { a.interrupted(); return nil }); err != nil {
-			return err
-		}
-	}
-	m.report(ctx)
-	return err
-}
-
-// interrupted settles an action whose job has stopped before its end.
-func (a *Action) interrupted() {
-	switch {
-	case !a.Paced && a.State == Running:
-		a.unanswered("fletch stopped while the call was out")
-	case a.Wanted != "":
-		a.doubt()
-		a.become(a.Wanted, nil)
-	case a.Paced:
-		a.doubt()
-		a.notify(report.Warnf("INTERRUPTED", "fletch stopped while this was running. It does not go on by itself: resume or cancel it."))
-		a.become(Paused, nil)
-	default:
-		a.notify(report.Warnf("INTERRUPTED", "fletch stopped before the call was sent, so nothing was changed."))
-		a.become(Cancelled, nil)
-	}
-}
-
-// Run keeps the trail up with the actions until ctx ends. It then stops them,
-// letting each batch that is out finish.
-func (m *Manager) Run(ctx context.Context) {
-	for sleep(ctx, 5*retryInterval) {
-		m.report(ctx)
-	}
-	m.end()
-	m.running.Wait()
-}
-
-// report adds to the trail each outcome that it lacks. One that cannot be added is tried again later.
-func (m *Manager) report(ctx context.Context) {
-	m.reporting.Lock()
-	defer m.reporting.Unlock()
-	ended, _ := m.find(ctx, "unreported = 1 ORDER BY position")
-	for _, a := range ended {
-		if m.hooks.Report(ctx, a) != nil {
-			return
-		}
-		// If this fails, the outcome is in the trail twice, which is the lesser evil.
-		_ = m.db.Write(ctx, func(tx *sqlx.Tx) error {
-			_, err := tx.Exec("UPDATE bulk_actions SET unreported = 0 WHERE id = ? AND revision = ?", a.ID, a.Revision)
-			return err
-		})
-		if a.Selector != nil {
-			m.db.Scrub(ctx) // of its plan
-		}
-	}
-}
-
 // Start stores a new action, which has passed the gate, and sets it going.
 func (m *Manager) Start(ctx context.Context, a *Action) error {
-	a.State, a.CreatedAt, a.Done.Exact = Queued, time.Now(), true
+	a.State, a.CreatedAt, a.Done.Exact, a.Runner = Queued, time.Now(), true, m.lease.ID()
 	if err := m.insert(ctx, a); err != nil {
 		return err
 	}
 	m.hooks.Changed()
-	m.launch(a.ID)
+	m.launch(a)
 	return nil
 }
 
@@ -150,13 +88,14 @@ func (m *Manager) Resume(ctx context.Context, renewed *Action) (*Action, error) 
 			return refusal
 		}
 		a.Actor, a.Groups, a.Pace, a.Withheld = renewed.Actor, renewed.Groups, renewed.Pace, renewed.Withheld
+		a.Runner = m.lease.ID()
 		a.adopt(*renewed.Plan)
 		a.forget("INTERRUPTED")
 		a.become(Running, nil)
 		return nil
 	})
 	if err == nil {
-		m.launch(a.ID)
+		m.launch(a)
 	}
 	return a, err
 }
@@ -164,11 +103,7 @@ func (m *Manager) Resume(ctx context.Context, renewed *Action) (*Action, error) 
 // Stop pauses or cancels an action. It returns it once the batch that is out
 // has ended, or as it stands if that takes long.
 func (m *Manager) Stop(ctx context.Context, id string, wanted State) (*Action, error) {
-	// Taken first: afterwards it could be the job of a resume.
-	m.mu.Lock()
-	j := m.jobs[id]
-	m.mu.Unlock()
-	_, err := m.update(ctx, id, func(a *Action) error {
+	asked, err := m.update(ctx, id, func(a *Action) error {
 		if refusal := a.CanBecome(wanted); refusal != nil {
 			return refusal
 		}
@@ -180,15 +115,14 @@ func (m *Manager) Stop(ctx context.Context, id string, wanted State) (*Action, e
 	if err != nil {
 		return nil, err
 	}
-	if j != nil {
-		j.interrupt()
-		select {
-		case <-j.done:
-		case <-time.After(stopWait):
-		}
+	m.heed(asked)
+	// Its job may be on another server.
+	a, waited := asked, time.Now()
+	for err == nil && a.Wanted != "" && time.Since(waited) < stopWait && sleep(ctx, max(2*time.Millisecond, time.Since(waited)/10)) {
+		a, err = m.Action(ctx, id)
 	}
 	m.report(ctx)
-	return m.Action(ctx, id)
+	return a, err
 }
 
 // CanBecome says why an action cannot now be paused, resumed (Running) or cancelled, or returns nil.
@@ -209,23 +143,31 @@ func (a *Action) CanBecome(wanted State) *report.Error {
 	return nil
 }
 
-func (m *Manager) launch(id string) {
+func (m *Manager) launch(a *Action) {
 	ctx, interrupt := context.WithCancel(m.life)
-	j := &job{interrupt: interrupt, done: make(chan struct{})}
+	j, id, runner := &job{since: a.Revision, interrupt: interrupt}, a.ID, a.Runner
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.jobs[id] = j
 	m.running.Go(func() {
 		defer interrupt()
-		m.work(ctx, id)
+		m.work(ctx, &Action{ID: id, Runner: runner})
 		m.report(context.WithoutCancel(ctx))
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if m.jobs[id] == j {
 			delete(m.jobs, id)
 		}
-		close(j.done)
 	})
+}
+
+// heed interrupts the action's job, if that is here and is no longer wanted.
+func (m *Manager) heed(a *Action) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if j := m.jobs[a.ID]; j != nil && a.Revision > j.since && (a.stillWanted() != nil || a.Runner != m.lease.ID()) {
+		j.interrupt()
+	}
 }
 
 // errStopped ends a job that has been asked to stop, or that no longer has its action.
@@ -239,8 +181,21 @@ func (a *Action) stillWanted() error {
 	return nil
 }
 
-func (m *Manager) work(ctx context.Context, id string) {
-	a := m.persist(id, func(*Action) {})
+// errLeaseLost keeps a job from sending what another server may have given up on.
+var errLeaseLost = report.Errorf(report.Internal, "The server that ran this could not renew its lease in the database in time, and so has sent nothing more.")
+
+// updateOwn is update for a job, which changes nothing once another server has taken its action on.
+func (m *Manager) updateOwn(ctx context.Context, own *Action, change func(*Action) error) (*Action, error) {
+	return m.update(ctx, own.ID, func(a *Action) error {
+		if a.Runner != own.Runner {
+			return errStopped
+		}
+		return change(a)
+	})
+}
+
+func (m *Manager) work(ctx context.Context, own *Action) {
+	a := m.persist(own, func(*Action) {})
 	switch {
 	case a == nil:
 	case a.Paced:
@@ -251,15 +206,15 @@ func (m *Manager) work(ctx context.Context, id string) {
 }
 
 // persist stores what has happened, trying until the database takes it. It
-// returns nil if the server stops first, and Recover then settles the action.
-func (m *Manager) persist(id string, change func(*Action)) *Action {
+// returns nil if the action is no longer the job's, or the server stops first.
+func (m *Manager) persist(own *Action, change func(*Action)) *Action {
 	for logged := false; ; logged = true {
-		a, err := m.update(context.WithoutCancel(m.life), id, func(a *Action) error { change(a); return nil })
-		if err == nil {
+		a, err := m.updateOwn(context.WithoutCancel(m.life), own, func(a *Action) error { change(a); return nil })
+		if err == nil || errors.Is(err, errStopped) {
 			return a
 		}
 		if !logged {
-			m.log.Error("a bulk action cannot be stored, and waits for the database", "id", id, "error", err)
+			m.log.Error("a bulk action cannot be stored, and waits for the database", "id", own.ID, "error", err)
 		}
 		if !sleep(m.life, retryInterval) {
 			return nil

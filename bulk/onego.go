@@ -37,7 +37,7 @@ func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 		before, err = m.begin(turn, conn, a)
 	}
 	if err != nil {
-		m.persist(a.ID, func(a *Action) {
+		m.persist(a, func(a *Action) {
 			switch {
 			case a.State != Queued:
 			case errors.Is(err, errStopped) || ctx.Err() != nil:
@@ -56,12 +56,18 @@ func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 	defer context.AfterFunc(m.life, hangUp)()
 	answered := make(chan answer, 1)
 	started := time.Now()
-	m.running.Go(func() { answered <- call(calling, conn, a) })
+	m.running.Go(func() {
+		if m.lease.Holds(a.Runner) {
+			answered <- call(calling, conn, a)
+		} else {
+			answered <- answer{err: errLeaseLost}
+		}
+	})
 
 	result, inTime := m.await(answered, conn, a, before)
 	release()
 	if !inTime {
-		m.persist(a.ID, func(a *Action) {
+		m.persist(a, func(a *Action) {
 			a.unanswered(fmt.Sprintf("the broker has not answered within the %s of bulk.answerTimeout, and may still be at work", m.cfg.AnswerTimeout))
 		})
 		m.report(m.life)
@@ -71,7 +77,7 @@ func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 		result.notices = append(result.notices, report.Infof("ANSWERED_LATE", "The broker's answer came after bulk.answerTimeout, when the outcome had been given as unknown."))
 	}
 	m.hooks.Refresh(m.life, a)
-	m.persist(a.ID, func(a *Action) { m.settle(a, result, time.Since(started)) })
+	m.persist(a, func(a *Action) { m.settle(a, result, time.Since(started)) })
 }
 
 // begin makes the last checks, and marks the action as sent.
@@ -92,7 +98,7 @@ func (m *Manager) begin(ctx context.Context, conn *broker.Connection, a *Action)
 	if err != nil {
 		return before, err
 	}
-	_, err = m.update(ctx, a.ID, func(stored *Action) error {
+	_, err = m.updateOwn(ctx, a, func(stored *Action) error {
 		err := stored.stillWanted()
 		stored.State, stored.Done.Exact, stored.Matches = Running, false, a.Matches
 		return err
@@ -124,7 +130,7 @@ func (m *Manager) estimate(ctx context.Context, reader *broker.Reader, a *Action
 		now, err := reader.Queue(ctx, a.Source.Name, &a.Source)
 		if done := min(gone(now)-gone(before), before.Depth); err == nil && done > shown {
 			shown = done
-			_, _ = m.update(ctx, a.ID, func(a *Action) error { // the next estimate makes up for one that is lost
+			_, _ = m.updateOwn(ctx, a, func(a *Action) error { // the next estimate makes up for one that is lost
 				a.Done.Value, a.PerSecond = done, new(float64(done)/time.Since(started).Seconds())
 				return a.stillWanted()
 			})

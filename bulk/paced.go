@@ -54,7 +54,7 @@ func (m *Manager) runPaced(ctx context.Context, a *Action) {
 		err = r.batch(ctx)
 	}
 	m.hooks.Refresh(m.life, r.action)
-	m.persist(a.ID, func(a *Action) {
+	m.persist(a, func(a *Action) {
 		switch r.count(a); {
 		case !a.State.active():
 		case errors.Is(err, errFinished):
@@ -124,7 +124,7 @@ func (r *pacedRun) survey(ctx context.Context) (p Progress, err error) {
 // change stores the batch that has ended, with a change that is allowed only
 // while the action is to go on.
 func (r *pacedRun) change(ctx context.Context, change func(*Action)) error {
-	a, err := r.update(ctx, r.action.ID, func(a *Action) error {
+	a, err := r.updateOwn(ctx, r.action, func(a *Action) error {
 		r.count(a)
 		err := a.stillWanted()
 		if err == nil {
@@ -243,6 +243,9 @@ func (r *pacedRun) rest(ctx context.Context) error {
 // send makes a batch's moves in turn, and stops at the first that fails.
 func (r *pacedRun) send(ctx context.Context, legs []leg) (moved, doubtful int64, err error) {
 	for _, l := range legs {
+		if !r.lease.Holds(r.action.Runner) {
+			return moved, 0, errLeaseLost
+		}
 		n, err := r.conn.Writer.MoveMessages(ctx, r.action.Source, l.match, l.target.Name, l.count)
 		if report.Is(err, report.NoAnswer) || errors.Is(err, broker.ErrFailed) {
 			return moved, l.count, err

@@ -98,7 +98,9 @@ func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, pr
 		return 0, err
 	}
 	defer release()
-	if err = r.hooks.Recheck(ctx, r.action, nil); err == nil {
+	if err = r.hooks.Recheck(ctx, r.action, nil); err == nil && !r.lease.Holds(r.action.Runner) {
+		err = errLeaseLost
+	} else if err == nil {
 		n, err = r.conn.Writer.LoadAndCount(ctx, r.action.Source, match, priority)
 	}
 	return n, broker.NotSent(err)

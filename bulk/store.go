@@ -9,9 +9,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/jmoiron/sqlx"
-
 	"fletch/report"
+	"fletch/store"
 )
 
 // rowsPerRead is the least that a search reads from the database at a time.
@@ -137,10 +136,12 @@ func (m *Manager) insert(ctx context.Context, a *Action) error {
 	if err != nil {
 		return err
 	}
-	return m.db.Write(ctx, func(tx *sqlx.Tx) error {
-		err := tx.QueryRow(`INSERT INTO bulk_actions (id, revision, broker, queue, state, idempotency_key, unreported, record, plan)
-			VALUES (?, `+nextRevision+`, ?, ?, ?, nullif(?, ''), 0, ?, ?) ON CONFLICT DO NOTHING RETURNING position, revision`,
-			a.ID, a.Broker, a.Source.Name, a.State, a.IdempotencyKey, r.Record, r.Plan).Scan(&a.Position, &a.Revision)
+	return m.db.Write(ctx, func(tx *store.Tx) error {
+		var stored row
+		err := tx.Get(&stored, `INSERT INTO bulk_actions (id, revision, broker, queue, state, idempotency_key, unreported, record, plan)
+			VALUES (?, `+nextRevision+`, ?, ?, ?, nullif(?, ''), FALSE, ?, ?) ON CONFLICT DO NOTHING RETURNING position, revision`,
+			a.ID, a.Broker, a.Source.Name, a.State, a.IdempotencyKey, r.Record, r.Plan)
+		a.Position, a.Revision = stored.Position, stored.Revision
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrTaken
 		}
@@ -151,7 +152,7 @@ func (m *Manager) insert(ctx context.Context, a *Action) error {
 // update is the only way that a stored action changes: change sees it as it is
 // stored, and its result replaces exactly that revision. If change fails, nothing does.
 func (m *Manager) update(ctx context.Context, id string, change func(*Action) error) (a *Action, err error) {
-	err = m.db.Write(ctx, func(tx *sqlx.Tx) error {
+	err = m.db.Write(ctx, func(tx *store.Tx) error {
 		var r row
 		if err := tx.Get(&r, selectRows+" WHERE id = ?", id); err != nil {
 			return err

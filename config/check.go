@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"fletch/pattern"
@@ -21,6 +20,7 @@ type checker struct {
 func (c *checker) config(cfg *Config) {
 	c.blame("listen", CheckListen(cfg.Listen))
 	c.database(&cfg.Database)
+	c.front(cfg)
 	cfg.Log.Format = strings.ToLower(cfg.Log.Format)
 	if cfg.Log.Format != "text" && cfg.Log.Format != "json" {
 		c.blame("log.format", errors.New("expected text or json"))
@@ -35,20 +35,6 @@ func (c *checker) config(cfg *Config) {
 			c.broker(path, &env.Brokers[j])
 		}
 	}
-}
-
-// connectionString finds a URL, SQLite's :memory: and file:, and PostgreSQL's
-// key=value form. A Windows drive letter is none of them.
-var connectionString = regexp.MustCompile(`://|^\s*([\w+]{2,}|:memory):|\b(host|dbname)=`)
-
-func (c *checker) database(file *string) {
-	switch {
-	case strings.TrimSpace(*file) == "":
-		c.blame("database", errors.New("the path is empty; name a SQLite file, or remove the key for fletch.db"))
-	case connectionString.MatchString(*file):
-		c.blame("database", errors.New("this looks like a URL or connection string, and only SQLite is supported; give the path of a file, such as fletch.db"))
-	}
-	c.file("database", file)
 }
 
 // file makes a path absolute, if it is set.
@@ -87,6 +73,14 @@ func (c *checker) broker(path string, b *Broker) {
 	c.blame(path+".url", err)
 	b.AMQP, err = amqpURL(b.AMQP, "username and password")
 	c.blame(path+".amqp", err)
+	if b.BackupURL != "" {
+		b.BackupURL, err = jolokiaURL(b.BackupURL, "username and password")
+		c.blame(path+".backupUrl", err)
+	}
+	if b.BackupAMQP, err = amqpURL(b.BackupAMQP, "username and password"); err == nil && b.BackupAMQP != "" && b.BackupURL == "" {
+		err = errors.New("it is used only while the broker at backupUrl is the active one; set that too")
+	}
+	c.blame(path+".backupAmqp", err)
 	b.Origin, err = originURL(b.Origin)
 	c.blame(path+".origin", err)
 	b.Timeout = cmp.Or(b.Timeout, defaultTimeout)

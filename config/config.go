@@ -11,9 +11,14 @@ import (
 
 // Config is a checked configuration, with every default filled in.
 type Config struct {
-	Listen string `yaml:"listen"`
-	// Database is the SQLite file. Load makes it absolute, like every other path.
-	Database      string        `yaml:"database"`
+	Listen string      `yaml:"listen"`
+	TLS    ListenerTLS `yaml:"tls"`
+	CORS   CORS        `yaml:"cors"`
+	// TrustedProxies is the addresses whose X-Forwarded-For is believed.
+	TrustedProxies []Network `yaml:"trustedProxies"`
+	OIDC           OIDC      `yaml:"oidc"`
+	// Load makes a SQLite file's path absolute, like every other.
+	Database      Database      `yaml:"database"`
 	Environments  []Environment `yaml:"environments"`
 	Poll          Poll          `yaml:"poll"`
 	Subscriptions Subscriptions `yaml:"subscriptions"`
@@ -39,8 +44,11 @@ type Broker struct {
 	// slash and no credentials, so it is safe to show.
 	URL string `yaml:"url"`
 	// AMQP is an amqp or amqps URL with a port and nothing after it, or empty.
-	AMQP     string `yaml:"amqp"`
-	Username string `yaml:"username"`
+	AMQP string `yaml:"amqp"`
+	// BackupURL and BackupAMQP are the same for the broker's other node, if it has one.
+	BackupURL  string `yaml:"backupUrl"`
+	BackupAMQP string `yaml:"backupAmqp"`
+	Username   string `yaml:"username"`
 	// Password holds the contents of PasswordFile, where that is set.
 	Password     Secret `yaml:"password"`
 	PasswordFile string `yaml:"passwordFile"`
@@ -78,6 +86,8 @@ type Subscriptions struct {
 type Bulk struct {
 	// AnswerTimeout is how long an action in one go may take before its outcome is unknown.
 	AnswerTimeout time.Duration `yaml:"answerTimeout,positive"`
+	// Lease is how long a server may be silent before others take it for dead.
+	Lease time.Duration `yaml:"lease,positive"`
 }
 
 // Limits bounds what callers and brokers can make fletch do.
@@ -107,6 +117,8 @@ type Limits struct {
 	SearchMessages int           `yaml:"searchMessages,positive"`
 	SearchBytes    int           `yaml:"searchBytes,size,positive"`
 	SearchTime     time.Duration `yaml:"searchTime,positive"`
+	// FailedSignIns bounds those from one address in a minute.
+	FailedSignIns int `yaml:"failedSignIns,positive"`
 	// LockCalls bounds the calls in one request that take a broker's management lock.
 	LockCalls int `yaml:"lockCalls,positive"`
 	// LockWaiters bounds the calls that wait in fletch for one broker's
@@ -123,6 +135,8 @@ type Log struct {
 	Level slog.Level `yaml:"level"`
 	// Format is "text" or "json".
 	Format string `yaml:"format"`
+	// Audit also writes each entry of the trail to the log, as JSON.
+	Audit bool `yaml:"audit"`
 }
 
 // The defaults of a broker.
@@ -138,9 +152,10 @@ const (
 func Default() Config {
 	return Config{
 		Listen:   "127.0.0.1:8080",
-		Database: "fletch.db",
+		Database: DatabaseAt("fletch.db"),
+		OIDC:     OIDC{SubjectClaim: "sub", GroupsClaim: "groups"},
 		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second, SilentAfter: 5 * time.Second, StalledAfter: 30 * time.Second},
-		Bulk:     Bulk{AnswerTimeout: 5 * time.Minute},
+		Bulk:     Bulk{AnswerTimeout: 5 * time.Minute, Lease: 10 * time.Second},
 		Limits: Limits{
 			RequestBytes:        16 << 20,
 			DocumentBytes:       64 << 10,
@@ -159,6 +174,7 @@ func Default() Config {
 			SearchMessages:      1_000_000,
 			SearchBytes:         1 << 30,
 			SearchTime:          30 * time.Second,
+			FailedSignIns:       60,
 			LockCalls:           25,
 			LockWaiters:         64,
 			LockWait:            10 * time.Second,

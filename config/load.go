@@ -24,14 +24,14 @@ func Load(path string) (Config, error) {
 
 // LoadDatabase returns the database that Load would. It checks every key of
 // the file but no other value, so brokers' variables and files may be absent.
-func LoadDatabase(path string) (string, error) {
+func LoadDatabase(path string) (Database, error) {
 	cfg, c, err := read(path, "database")
 	if err != nil {
-		return "", err
+		return Database{}, err
 	}
 	c.database(&cfg.Database)
 	if err := c.err(); err != nil {
-		return "", err
+		return Database{}, err
 	}
 	return cfg.Database, nil
 }

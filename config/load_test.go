@@ -60,7 +60,7 @@ limits: {replyBytes: 1 GiB, lockWait: 2s}
 log: {level: WARN, format: JSON}
 `)
 	want := config.Default()
-	want.Listen, want.Database = ":9000", filepath.Join(dir, "fletch.db")
+	want.Listen, want.Database = ":9000", config.DatabaseAt(filepath.Join(dir, "fletch.db"))
 	want.Environments = []config.Environment{{Name: "production", Guarded: true, Brokers: []config.Broker{
 		{
 			Name: "a", URL: "https://mq1/jolokia", Username: "u", Password: config.NewSecret("007123"),
@@ -193,7 +193,7 @@ func TestLoadDatabaseNeedsNothingOfTheBrokersButTheirKeys(t *testing.T) {
 	path := filepath.Join(dir, "fletch.yaml")
 	t.Setenv("DATA", "data")
 	write(t, path, withBroker("password: ${FLETCH_UNSET}", "timeout: ${FLETCH_UNSET}", "tls: {caFile: none}")+"database: ${DATA}/f.db")
-	if got, err := config.LoadDatabase(path); err != nil || got != filepath.Join(dir, "data", "f.db") {
+	if got, err := config.LoadDatabase(path); err != nil || got.Reveal() != filepath.Join(dir, "data", "f.db") {
 		t.Errorf("got %q, %v", got, err)
 	}
 	_, err := config.LoadDatabase(write(t, path, withBroker("readonly: true")+"database: ${FLETCH_UNSET}"))
@@ -202,10 +202,29 @@ func TestLoadDatabaseNeedsNothingOfTheBrokersButTheirKeys(t *testing.T) {
 
 func TestTheDatabaseIsNeverAFileWithAStrangeName(t *testing.T) {
 	for database, want := range map[string]string{
-		"postgres://db/fletch": "only SQLite", "file:f.db?mode=ro": "only SQLite", ":memory:": "only SQLite",
-		"host=db dbname=fletch": "only SQLite", "": "is empty", "~/f.db": "${HOME}",
+		"mysql://db/fletch": "a postgres:// URL", "file:f.db?mode=ro": "a postgres:// URL", ":memory:": "a postgres:// URL",
+		"host=db dbname=fletch": "a postgres:// URL", "": "is empty", "~/f.db": "${HOME}",
 	} {
 		_, err := load(t, "database: '"+database+"'")
 		wantFaults(t, err, ":1: database: …"+want)
+	}
+}
+
+func TestWhatStandsBeforeTheAPIIsCheckedWithItsLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"oidc: {issuer: 'http://login.example.com', audience: a}": "oidc.issuer: …https://",
+		"oidc: {issuer: login.example.com, audience: a}":          "oidc.issuer: …https://",
+		"oidc: {issuer: 'https://login.example.com'}":             "oidc.audience: …aud claim",
+		"cors: {allowedOrigins: [dashboard.example.com]}":         "cors.allowedOrigins[0]: …a scheme",
+		"cors: {allowedOrigins: ['https://a.example.com/app']}":   "cors.allowedOrigins[0]: …a scheme",
+		"trustedProxies: [proxy.example.com]":                     "trustedProxies[0]: …10.0.0.0/8",
+		"tls: {certFile: cert.pem}":                               "tls: …both or neither",
+	} {
+		_, err := load(t, "listen: ':1'\n"+text)
+		wantFaults(t, err, ":2: "+want)
+	}
+	cfg, err := load(t, "database: postgres://u:hunter2@db:5432/fletch?password=hunter2\ncors: {allowedOrigins: ['HTTPS://A.example.com:443/']}")
+	if err != nil || cfg.Database.String() != "postgres://db:5432/fletch" || cfg.CORS.AllowedOrigins[0] != "https://a.example.com" {
+		t.Errorf("got %+v, %v", cfg, err)
 	}
 }

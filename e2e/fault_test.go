@@ -12,7 +12,7 @@ const hang = faultproxy.Hang
 
 func TestAWriteIsRefusedOnlyIfItCertainlyDidNotHappenAndIsNeverRepeated(t *testing.T) {
 	anyVersion(t)
-	f, proxy := behindProxy(t, "", "timeout: 3s")
+	f, proxy := behindProxy(t, "limits: {replyBytes: 1MiB}", "timeout: 3s")
 	c := f.admin(t)
 	for _, test := range []struct {
 		fault         faultproxy.Fault
@@ -25,6 +25,7 @@ func TestAWriteIsRefusedOnlyIfItCertainlyDidNotHappenAndIsNeverRepeated(t *testi
 		{faultproxy.HangAfter, "UNKNOWN", "NO_ANSWER", 0},
 		{faultproxy.HalfReply, "UNKNOWN", "NO_ANSWER", 0},
 		{faultproxy.HTML, "UNKNOWN", "NO_ANSWER", 1},
+		{faultproxy.Padded, "UNKNOWN", "NO_ANSWER", 0},
 	} {
 		queue := newQueue(t, texts("a")...)
 		args, before := merged(c.first(queue), because), proxy.Count("removeMessage")
@@ -38,6 +39,22 @@ func TestAWriteIsRefusedOnlyIfItCertainlyDidNotHappenAndIsNeverRepeated(t *testi
 			t.Errorf("%v: the delete was sent %d times", test, sent)
 		}
 		wantDepth(t, queue, test.left)
+	}
+}
+
+func TestEachFaultGivesAReadItsCode(t *testing.T) {
+	anyVersion(t)
+	queue := newQueue(t)
+	f, proxy := behindProxy(t, "limits: {replyBytes: 1MiB}", "timeout: 3s")
+	c := f.admin(t)
+	for fault, code := range map[faultproxy.Fault]string{
+		faultproxy.ResetBefore: "NO_ANSWER", faultproxy.ResetAfter: "NO_ANSWER", hang: "NO_ANSWER", faultproxy.HalfReply: "NO_ANSWER",
+		faultproxy.HTML: "BROKER_UNREACHABLE", faultproxy.Padded: "LIMIT_EXCEEDED", faultproxy.Busy: "BROKER_BUSY",
+	} {
+		c.awaitState("ACTIVE")
+		remove := proxy.Inject("browse(", fault)
+		c.sendQueue(queue, "messages { hasNextPage }").wantError(code)
+		remove()
 	}
 }
 

@@ -346,9 +346,13 @@ func TestAnOutcomeThatCannotBeRecordedIsStillReported(t *testing.T) {
 	queue := newQueue(t)
 	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL)))
 	c := f.admin(t)
-	f.breakTrail(t, "NEW.intent_id IS NOT NULL")
+	mend := f.breakTrail(t, "NEW.intent_id <> 0")
 
 	result := c.mutate("queuePause", c.named(queue)).succeeded()
 	result.wantNotice("OUTCOME_NOT_RECORDED")
 	c.trail(vars{"queue": queue}, "id outcome").want(`[{"id": %s, "outcome": "STARTED"}]`, result.at("auditId").text())
+	mend()
+	eventually(t, "the outcome is added", func() bool {
+		return c.trail(vars{"queue": queue}, "outcome").at("*.outcome").is(`["SUCCEEDED", "STARTED"]`)
+	})
 }

@@ -1,6 +1,6 @@
 // Package e2e drives the real fletch binary as a client does, against a real
 // Artemis. ARTEMIS_VERSION picks the version, and -short leaves out the tests
-// that do not depend on it.
+// that do not depend on it. FLETCH_BINARY names a binary to test in place of a new one.
 //
 // The tests share one broker and one server, and each has queues of its own.
 package e2e
@@ -59,9 +59,11 @@ func run(m *testing.M) (code int, err error) {
 		return 0, err
 	}
 	defer os.RemoveAll(dir) //nolint:errcheck // only a temporary folder
-	binary = filepath.Join(dir, "fletch")
-	if err := build(ctx); err != nil {
-		return 0, err
+	if binary = os.Getenv("FLETCH_BINARY"); binary == "" {
+		binary = filepath.Join(dir, "fletch")
+		if err := build(ctx); err != nil {
+			return 0, err
+		}
 	}
 	if artemis, err = localbroker.Start(ctx, localbroker.Options{Dir: filepath.Join(dir, "artemis")}); err != nil {
 		return 0, err

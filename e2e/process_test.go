@@ -18,6 +18,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"fletch/faultproxy"
+	"fletch/localpostgres"
 )
 
 // quickPolls is patient with a broker that shares two cores with many servers.
@@ -43,6 +44,8 @@ type fletch struct {
 	exited         chan error
 	// mayLogErrors is for a test that breaks something on purpose.
 	mayLogErrors bool
+	// postgres is its database, if that is not SQLite.
+	postgres *localpostgres.Server
 }
 
 // brokerAt is the configuration of a broker with the shared one's login.
@@ -133,7 +136,7 @@ func (f *fletch) stop() error {
 	if !f.mayLogErrors && strings.Contains(log, "level=ERROR") {
 		err = errors.Join(err, errors.New("it logged an error"))
 	}
-	if strings.Contains(log, artemis.Password) || secretShape.MatchString(log) {
+	if strings.Contains(log, artemis.Password) || secretShape.MatchString(log) || f.postgres != nil && strings.Contains(log, f.postgres.Password) {
 		err = errors.Join(err, errors.New("it logged a password or a token"))
 	}
 	if err != nil {
@@ -187,6 +190,10 @@ func succeed(t *testing.T, dir string, args ...string) string {
 // sql runs a statement on the server's database, from outside.
 func (f *fletch) sql(t *testing.T, statement string) {
 	t.Helper()
+	if f.postgres != nil {
+		check(t, f.postgres.Exec(t.Context(), statement))
+		return
+	}
 	db, err := sqlx.Open("sqlite", filepath.Join(f.dir, "fletch.db")+"?_pragma=busy_timeout(10000)")
 	check(t, err)
 	_, err = db.ExecContext(t.Context(), statement)

@@ -27,6 +27,8 @@ const (
 	HalfReply
 	// HTML answers with a login page and status 200, without forwarding.
 	HTML
+	// Padded forwards the request, and adds a mebibyte of spaces to the reply.
+	Padded
 	// Busy answers, without forwarding, as Artemis does after waiting in vain
 	// for its management lock. Each request of a batch gets that answer.
 	Busy

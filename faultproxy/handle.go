@@ -35,6 +35,11 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 		}
 	case HalfReply:
 		p.forward(r, body).writeHalf(w)
+	case Padded:
+		answer := p.forward(r, body)
+		answer.body = append(answer.body, bytes.Repeat([]byte(" "), 1<<20)...)
+		answer.header.Del("Content-Length")
+		answer.write(w)
 	case HTML:
 		loginPage().write(w)
 	case Busy:

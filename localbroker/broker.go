@@ -30,6 +30,12 @@ type Options struct {
 	// JavaOptions override the defaults, which favour a quick start:
 	// -Xmx1g, -XX:TieredStopAtLevel=1 and the serial collector.
 	JavaOptions []string
+	// Store, if set, is a folder for its data that it shares with another node.
+	// It is the primary of the two, or with Backup waits until that has stopped.
+	Store  string
+	Backup bool
+	// Password is Jolokia's. It defaults to a random one.
+	Password string
 	// Progress is told when a download begins. It defaults to standard error.
 	Progress io.Writer
 }
@@ -46,6 +52,8 @@ type Broker struct {
 	home        string // where the downloaded broker is
 	ports       ports
 	javaOptions []string
+	store       string
+	backup      bool
 	http        *http.Client
 
 	reloading sync.Mutex // lets one configuration reload run at a time
@@ -102,10 +110,12 @@ func newBroker(opts Options) (*Broker, error) {
 	}
 	return &Broker{
 		User:        "admin",
-		Password:    rand.Text(),
+		Password:    cmp.Or(opts.Password, rand.Text()),
 		Version:     version,
 		dir:         dir,
 		javaOptions: opts.JavaOptions,
+		store:       opts.Store,
+		backup:      opts.Backup,
 		// With no idle connections, none is stale after a restart.
 		http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}},
 	}, nil

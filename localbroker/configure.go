@@ -2,6 +2,7 @@ package localbroker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"os"
@@ -20,6 +21,9 @@ func (b *Broker) configure(ctx context.Context) error {
 	}
 	values := map[string]string{
 		"Name": brokerName, "Management": loopback(b.ports.management), "Messaging": loopback(b.ports.messaging),
+	}
+	if values["Data"] = cmp.Or(b.store, "data"); b.store != "" {
+		values["Role"] = map[bool]string{false: "primary", true: "backup"}[b.backup]
 	}
 	if hasConsole(b.Version) {
 		if err := b.createInstance(ctx); err != nil {

@@ -100,6 +100,8 @@ func (b *Broker) awaitReady(ctx context.Context, server *process, logPath string
 			return errPortTaken // which the JVM may well survive
 		case !running:
 			return fmt.Errorf("it ended while starting (%s)", server.cmd.ProcessState)
+		case b.backup && strings.Contains(string(log), "AMQ221032"): // it waits to become the backup, or is
+			return nil
 		case strings.Contains(string(log), started) && b.active(ctx):
 			return nil
 		}

@@ -4,7 +4,7 @@ package migrations
 
 import "embed"
 
-// Files holds one folder for each database, named after its dialect.
+// Files holds one folder for each database, named after its dialect. Both have the same numbers.
 //
 //go:embed */*.sql
 var Files embed.FS

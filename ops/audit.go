@@ -1,10 +1,14 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"log/slog"
+	"os"
 
 	"fletch/audit"
+	"fletch/config"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -61,11 +65,47 @@ func (s *Service) record(ctx context.Context, w *write, result Result) (id int64
 	if entry.Detail, err = w.detail.encode(); err == nil {
 		id, err = s.trail.Record(ctx, entry)
 	}
+	if err != nil && w.intent != 0 {
+		s.unrecorded.add(entry)
+	}
 	if err != nil {
 		s.log.Error("the trail cannot be written", "action", entry.Action, "actor", entry.Actor, "broker", entry.Broker,
 			"queue", entry.Queue, "outcome", entry.Outcome, "request", entry.RequestID, "error", err)
 	}
 	return id, err == nil
+}
+
+// shipper returns the way to write an entry to the log, or nil. It is JSON whatever the log's format and level.
+func shipper(cfg config.Log) func(audit.Entry) {
+	if !cfg.Audit {
+		return nil
+	}
+	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	return func(e audit.Entry) { log.Info("audit", "entry", e) }
+}
+
+// ExportAudit writes the entries that the filter picks within the caller's grants, oldest first.
+func (s *Service) ExportAudit(ctx context.Context, c policy.Caller, filter audit.Filter, to audit.Exporter) error {
+	inScope, err := s.auditScope(c)
+	if err != nil {
+		return err
+	}
+	var failed error
+	err = s.trail.Each(ctx, filter, func(e audit.Entry) bool {
+		if inScope(e) {
+			failed = to.Write(e)
+		}
+		return failed == nil
+	})
+	return cmp.Or(err, failed, to.Finish())
+}
+
+// VerifyAudit checks the whole chain, and that it has an entry with knownHead as its hash, if that is given.
+func (s *Service) VerifyAudit(ctx context.Context, c policy.Caller, knownHead string) (audit.Verdict, error) {
+	if err := s.readAll(c, policy.AuditRead); err != nil {
+		return audit.Verdict{}, err
+	}
+	return s.trail.Verify(ctx, knownHead)
 }
 
 // AuditPage is one page of the trail, newest first.

@@ -11,6 +11,7 @@ import (
 	"fletch/bulk"
 	"fletch/policy"
 	"fletch/report"
+	"fletch/store"
 )
 
 // bulkHooks is what a running action calls back for.
@@ -126,7 +127,7 @@ var bulkOutcomes = map[bulk.State]report.Outcome{
 }
 
 // reportBulk adds an ended action's outcome, with its counts, to the trail.
-func (s *Service) reportBulk(ctx context.Context, a *bulk.Action) (err error) {
+func (s *Service) reportBulk(tx *store.Tx, a *bulk.Action) (err error) {
 	entry := audit.Entry{
 		IntentID: a.IntentID, Rules: a.Rules, BulkActionID: a.ID, Actor: a.Actor, Action: bulkStarts[a.Kind].name, Outcome: bulkOutcomes[a.State],
 		Environment: a.Environment, Broker: a.Broker, Queue: a.Source.Name, Address: a.Source.Address,
@@ -145,10 +146,7 @@ func (s *Service) reportBulk(ctx context.Context, a *bulk.Action) (err error) {
 	addGiven(d, "originalAddress", a.OriginalAddress)
 	addGiven(d, "target", a.Target)
 	if entry.Detail, err = d.encode(); err == nil {
-		_, err = s.trail.Record(ctx, entry)
-	}
-	if err != nil {
-		s.log.Error("the trail cannot take a bulk action's outcome yet", "id", a.ID, "state", a.State, "error", err)
+		_, err = s.trail.Add(tx, entry)
 	}
 	return err
 }

@@ -30,21 +30,21 @@ func (s *Service) Viewer(c policy.Caller) (*Viewer, error) {
 	return &Viewer{Subject: c.Subject, Groups: c.Groups, Grants: rights.Grants(), Abilities: abilities}, nil
 }
 
-// readAccess is the read gate for grants, tokens and masking rules.
-func (s *Service) readAccess(c policy.Caller) error {
+// readAll is the read gate for what needs a permission everywhere.
+func (s *Service) readAll(c policy.Caller, need policy.Permission) error {
 	rights, err := s.policy.Rights(c)
 	if err != nil {
 		return err
 	}
-	if !rights.Allows(policy.AccessManage, policy.Place{}) {
-		return forbidden(policy.AccessManage, policy.Place{})
+	if !rights.Allows(need, policy.Place{}) {
+		return forbidden(need, policy.Place{})
 	}
 	return nil
 }
 
 // Grants lists every grant, expired ones included.
 func (s *Service) Grants(ctx context.Context, c policy.Caller) ([]policy.Grant, error) {
-	if err := s.readAccess(c); err != nil {
+	if err := s.readAll(c, policy.AccessManage); err != nil {
 		return nil, err
 	}
 	return s.policy.Grants(ctx)
@@ -138,7 +138,8 @@ func (s *Service) DeleteGrant(ctx context.Context, c policy.Caller, id string, o
 			}
 			w.detail = grantDetail(grants[at])
 			w.detail["grantId"] = id
-			return func(ctx context.Context, _ *broker.Writer) error { return s.policy.DeleteGrant(ctx, number) }, nil
+			return func(ctx context.Context, _ *broker.Writer) error { return s.policy.DeleteGrant(ctx, c, number) },
+				s.policy.CheckManagerStays(ctx, c, func(g policy.Grant) bool { return g.ID == number })
 		},
 	})
 }

@@ -15,7 +15,7 @@ type PolicyResult struct {
 
 // StoredPolicy returns every grant and masking rule.
 func (s *Service) StoredPolicy(ctx context.Context, c policy.Caller) (policy.File, error) {
-	if err := s.readAccess(c); err != nil {
+	if err := s.readAll(c, policy.AccessManage); err != nil {
 		return policy.File{}, err
 	}
 	return s.policy.Stored(ctx)

@@ -12,7 +12,7 @@ import (
 
 // MaskingRules lists every rule, by name.
 func (s *Service) MaskingRules(ctx context.Context, c policy.Caller) ([]policy.Rule, error) {
-	if err := s.readAccess(c); err != nil {
+	if err := s.readAll(c, policy.AccessManage); err != nil {
 		return nil, err
 	}
 	return s.policy.Rules(ctx)

@@ -4,6 +4,7 @@ package ops
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -21,6 +22,9 @@ import (
 // Service is fletch without its transports.
 type Service struct {
 	db           *store.DB
+	lease        *store.Lease
+	leaseLength  time.Duration
+	unrecorded   unrecorded
 	policy       *policy.Policy
 	masks        *mask.Book
 	trail        *audit.Trail
@@ -51,7 +55,7 @@ type site struct {
 
 // New returns a service that has not yet spoken to any broker.
 func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger) (*Service, error) {
-	p, err := policy.Load(ctx, db)
+	p, err := policy.Load(ctx, db, cfg.OIDC)
 	if err != nil {
 		return nil, err
 	}
@@ -59,8 +63,12 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{db: db, policy: p, masks: mask.NewBook(p, key), trail: audit.New(db), limits: cfg.Limits, stalledAfter: cfg.Poll.StalledAfter, log: log}
-	s.bulk = bulk.NewManager(db, cfg.Bulk, s.bulkHooks(), log)
+	lease := db.NewLease(cfg.Bulk.Lease)
+	if err := lease.Renew(ctx); err != nil {
+		return nil, fmt.Errorf("take a lease in the database: %w", err)
+	}
+	s := &Service{db: db, lease: lease, leaseLength: cfg.Bulk.Lease, policy: p, masks: mask.NewBook(p, key), trail: audit.New(db, lease, shipper(cfg.Log)), limits: cfg.Limits, stalledAfter: cfg.Poll.StalledAfter, log: log}
+	s.bulk = bulk.NewManager(db, lease, cfg.Bulk, s.bulkHooks(), log)
 	for _, e := range cfg.Environments {
 		environment := &Environment{Name: e.Name, ReadOnly: e.ReadOnly, Guarded: e.Guarded}
 		s.environments = append(s.environments, environment)
@@ -78,16 +86,13 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 	return s, nil
 }
 
-// Recover settles what a server left unfinished when it died. Only a server
-// calls it, before it takes requests: a command may run beside a live one.
-func (s *Service) Recover(ctx context.Context) error { return s.bulk.Recover(ctx) }
-
 // Run polls the brokers and follows the policy until ctx ends. End it after the
 // last request has been answered: it then parks the bulk actions, and closes the connections.
 func (s *Service) Run(ctx context.Context) {
 	polling, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { s.policy.Follow(polling, s.log) })
+	running.Go(func() { s.keepUp(polling) })
 	for _, at := range s.sites {
 		running.Go(func() {
 			at.poller.Run(polling)
@@ -114,9 +119,10 @@ func (s *Service) AwaitFirstPoll(ctx context.Context) {
 // server whose brokers are down still has that to tell.
 func (s *Service) Ready(ctx context.Context) error { return s.db.Ping(ctx) }
 
-// Authenticate returns the caller that a bearer secret belongs to.
-func (s *Service) Authenticate(ctx context.Context, secret string) (policy.Caller, error) {
-	return s.policy.Authenticate(ctx, secret)
+// Authenticate returns the caller that a bearer secret belongs to. For one
+// that is not known it looks in the database too, unless it is to be cheap.
+func (s *Service) Authenticate(ctx context.Context, secret string, cheap bool) (policy.Caller, error) {
+	return s.policy.Authenticate(ctx, secret, cheap)
 }
 
 func (at *site) place(queue, address string) policy.Place {

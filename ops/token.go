@@ -22,7 +22,7 @@ type TokenResult struct {
 
 // Tokens lists the tokens that are not revoked.
 func (s *Service) Tokens(ctx context.Context, c policy.Caller) ([]policy.Token, error) {
-	if err := s.readAccess(c); err != nil {
+	if err := s.readAll(c, policy.AccessManage); err != nil {
 		return nil, err
 	}
 	return s.policy.Tokens(ctx)
@@ -95,7 +95,8 @@ func (s *Service) RevokeToken(ctx context.Context, c policy.Caller, name string,
 			if c.Subject == policy.TokenSubject(name) {
 				w.notify(report.Warnf("OWN_TOKEN", "This is the token that you are signed in with. Your next request will be refused."))
 			}
-			return func(ctx context.Context, _ *broker.Writer) error { return s.policy.RevokeToken(ctx, name) }, nil
+			return func(ctx context.Context, _ *broker.Writer) error { return s.policy.RevokeToken(ctx, c, name) },
+				s.policy.CheckManagerStays(ctx, c, func(g policy.Grant) bool { return g.Subject == policy.TokenSubject(name) })
 		},
 	})
 }

@@ -158,7 +158,7 @@ func (s *Service) write(ctx context.Context, c policy.Caller, r request) Result 
 	if result.AuditID, recorded = s.record(ctx, w, result); !recorded {
 		result.AuditID = w.intent
 		result.Notices = append(result.Notices, report.Warnf("OUTCOME_NOT_RECORDED",
-			"The trail has this write's intent, but its outcome could not be added. Note the outcome yourself, and look at fletch's database."))
+			"The trail has this write's intent, and fletch goes on trying to add its outcome. Note that yourself, and look at fletch's database."))
 	}
 	return result
 }

@@ -3,7 +3,7 @@ package policy
 import (
 	"context"
 
-	"github.com/jmoiron/sqlx"
+	"fletch/store"
 )
 
 // Changes is what it takes to make the stored policy match a file.
@@ -54,7 +54,7 @@ func (p *Policy) Apply(ctx context.Context, changes Changes, prune bool) error {
 	if !prune {
 		changes.Extra = File{}
 	}
-	return p.change(ctx, func(tx *sqlx.Tx) error {
+	return p.change(ctx, func(tx *store.Tx) error {
 		for _, g := range changes.Put.Grants {
 			if _, err := putGrant(tx, g); err != nil {
 				return err

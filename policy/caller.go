@@ -1,5 +1,7 @@
 package policy
 
+import "time"
+
 // The kinds of subject. A grant is made to one of the first three.
 const (
 	userPrefix    = "user:"
@@ -12,6 +14,8 @@ const (
 type Caller struct {
 	Subject string
 	Groups  []string
+	// Until is when a user's sign-in ends, or zero.
+	Until time.Time
 	// Address and RequestID go into the trail.
 	Address   string
 	RequestID string

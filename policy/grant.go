@@ -8,8 +8,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/jmoiron/sqlx"
-
 	"fletch/pattern"
 	"fletch/report"
 	"fletch/store"
@@ -171,7 +169,7 @@ func (p *Policy) CheckGrantIsNew(ctx context.Context, g Grant) error {
 // CreateGrant stores a checked grant and returns its id. It replaces the same
 // grant with another end.
 func (p *Policy) CreateGrant(ctx context.Context, g Grant) (id int64, err error) {
-	err = p.change(ctx, func(tx *sqlx.Tx) error {
+	err = p.change(ctx, func(tx *store.Tx) error {
 		id, err = putGrant(tx, g)
 		return err
 	})
@@ -179,18 +177,23 @@ func (p *Policy) CreateGrant(ctx context.Context, g Grant) (id int64, err error)
 }
 
 // DeleteGrant removes the grant with this id, if it is still there.
-func (p *Policy) DeleteGrant(ctx context.Context, id int64) error {
-	return p.change(ctx, func(tx *sqlx.Tx) error { return deleteGrant(tx, id) })
+func (p *Policy) DeleteGrant(ctx context.Context, by Caller, id int64) error {
+	return p.change(ctx, func(tx *store.Tx) error {
+		if err := p.managerStays(by, func(g Grant) bool { return g.ID == id }, tx.Select); err != nil {
+			return err
+		}
+		return deleteGrant(tx, id)
+	})
 }
 
-func putGrant(tx *sqlx.Tx, g Grant) (id int64, err error) {
+func putGrant(tx *store.Tx, g Grant) (id int64, err error) {
 	err = tx.Get(&id, `INSERT INTO grants (subject, role, environment, broker, queue, expires_at) VALUES (?, ?, ?, ?, ?, ?)
 		ON CONFLICT (subject, role, environment, broker, queue) DO UPDATE SET expires_at = excluded.expires_at RETURNING id`,
 		g.Subject, g.Role, g.Environment, g.Broker, g.Queue, store.At(g.ExpiresAt))
 	return id, err
 }
 
-func deleteGrant(tx *sqlx.Tx, id int64) error {
+func deleteGrant(tx *store.Tx, id int64) error {
 	_, err := tx.Exec("DELETE FROM grants WHERE id = ?", id)
 	return err
 }

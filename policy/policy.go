@@ -11,8 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jmoiron/sqlx"
-
+	"fletch/config"
 	"fletch/report"
 	"fletch/store"
 )
@@ -23,7 +22,9 @@ const followInterval = 500 * time.Millisecond
 // Policy answers from a copy in memory, so reading goes on while the database
 // is away. Its own changes hold at once; Follow brings in those of others.
 type Policy struct {
-	db        *store.DB
+	db *store.DB
+	// issuer is nil where there is no single sign-on.
+	issuer    *issuer
 	current   atomic.Pointer[snapshot]
 	reloading sync.Mutex
 	uses      tokenUses
@@ -45,8 +46,11 @@ type snapshot struct {
 }
 
 // Load reads the policy that db holds.
-func Load(ctx context.Context, db *store.DB) (*Policy, error) {
+func Load(ctx context.Context, db *store.DB, oidc config.OIDC) (_ *Policy, err error) {
 	p := &Policy{db: db}
+	if p.issuer, err = newIssuer(oidc); err != nil {
+		return nil, err
+	}
 	if err := p.reload(ctx); err != nil {
 		return nil, err
 	}
@@ -114,8 +118,8 @@ func (p *Policy) reload(ctx context.Context) error {
 }
 
 // change runs one change to the policy, all or nothing.
-func (p *Policy) change(ctx context.Context, change func(*sqlx.Tx) error) error {
-	err := p.db.Write(ctx, func(tx *sqlx.Tx) error {
+func (p *Policy) change(ctx context.Context, change func(*store.Tx) error) error {
+	err := p.db.Write(ctx, func(tx *store.Tx) error {
 		if _, err := tx.Exec("UPDATE policy_revision SET revision = revision + 1"); err != nil {
 			return err
 		}
@@ -139,6 +143,9 @@ func (p *Policy) Rights(c Caller) (*Rights, error) {
 	if c.local {
 		all := Grant{Environment: "*", Broker: "*", Queue: "*", Permissions: []Permission{AccessManage, AuditRead}}
 		return newRights([]Grant{all}, now), nil
+	}
+	if passed(c.Until, now) {
+		return nil, errSignInEnded
 	}
 	s := p.current.Load()
 	if name, isToken := strings.CutPrefix(c.Subject, tokenPrefix); isToken {

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jmoiron/sqlx"
-
 	"fletch/pattern"
 	"fletch/report"
 	"fletch/selector"
+	"fletch/store"
 )
 
 // The bounds of a masking rule.
@@ -154,15 +153,15 @@ func (p *Policy) RulesInForce() (rules []Rule, revision int64) {
 
 // PutRule stores a checked rule, in place of any with its name.
 func (p *Policy) PutRule(ctx context.Context, r Rule) error {
-	return p.change(ctx, func(tx *sqlx.Tx) error { return putRule(tx, r) })
+	return p.change(ctx, func(tx *store.Tx) error { return putRule(tx, r) })
 }
 
 // DeleteRule removes the rule with this name, if it is still there.
 func (p *Policy) DeleteRule(ctx context.Context, name string) error {
-	return p.change(ctx, func(tx *sqlx.Tx) error { return deleteRule(tx, name) })
+	return p.change(ctx, func(tx *store.Tx) error { return deleteRule(tx, name) })
 }
 
-func putRule(tx *sqlx.Tx, r Rule) error {
+func putRule(tx *store.Tx, r Rule) error {
 	fields, err := json.Marshal(r.Fields)
 	if err != nil {
 		return err
@@ -174,7 +173,7 @@ func putRule(tx *sqlx.Tx, r Rule) error {
 	return err
 }
 
-func deleteRule(tx *sqlx.Tx, name string) error {
+func deleteRule(tx *store.Tx, name string) error {
 	_, err := tx.Exec("DELETE FROM masking_rules WHERE name = ?", name)
 	return err
 }
@@ -186,7 +185,7 @@ func (p *Policy) HashKey(ctx context.Context) ([]byte, error) {
 	if p.db.Get(ctx, &key, query) == nil {
 		return []byte(key), nil
 	}
-	err := p.db.Write(ctx, func(tx *sqlx.Tx) error {
+	err := p.db.Write(ctx, func(tx *store.Tx) error {
 		if _, err := tx.Exec("INSERT INTO secrets (name, value) VALUES ('hash', ?) ON CONFLICT DO NOTHING", rand.Text()+rand.Text()); err != nil {
 			return err
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 // Stamp stays the same for as long as Rights gives every caller the same answer,
-// so whatever can end someone's rights must move it. The zero Stamp is never given.
+// so whatever can end someone's rights must move it, but for their own Until. The zero Stamp is never given.
 type Stamp struct {
 	snapshot *snapshot
 	// passed is how many of its ends have come.

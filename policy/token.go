@@ -7,9 +7,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
-
-	"github.com/jmoiron/sqlx"
 
 	"fletch/report"
 	"fletch/store"
@@ -19,6 +18,7 @@ const secretPrefix = "fletch_"
 
 var (
 	secretShape = regexp.MustCompile(secretPrefix + `[A-Z2-7]{26,}`)
+	signedShape = regexp.MustCompile(`eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+`)
 	tokenName   = regexp.MustCompile(`^[\pL\pN][\pL\pN._@-]{0,99}$`)
 )
 
@@ -34,7 +34,7 @@ type Token struct {
 // HideSecrets blanks whatever looks like a token's secret. People paste one
 // where a name belongs, and it must not come back in an error or the trail.
 func HideSecrets(text string) string {
-	return secretShape.ReplaceAllLiteralString(text, secretPrefix+"[hidden]")
+	return signedShape.ReplaceAllLiteralString(secretShape.ReplaceAllLiteralString(text, secretPrefix+"[hidden]"), "[hidden]")
 }
 
 // A secret is 128 random bits, so a plain hash is as good as a slow one.
@@ -43,12 +43,16 @@ func hashSecret(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Authenticate returns the caller that a secret belongs to.
-func (p *Policy) Authenticate(ctx context.Context, secret string) (Caller, error) {
+// Authenticate returns the caller that a secret belongs to. Unless it is to be
+// cheap, it looks in the database for one that it does not know.
+func (p *Policy) Authenticate(ctx context.Context, secret string, cheap bool) (Caller, error) {
+	if p.issuer != nil && strings.Count(secret, ".") == 2 {
+		return p.issuer.authenticate(ctx, secret)
+	}
 	hash := hashSecret(secret)
 	token, known := p.current.Load().tokensByHash[hash]
 	// A token that another process has just made works at once.
-	if !known && secretShape.MatchString(secret) && p.reload(ctx) == nil {
+	if !known && !cheap && secretShape.MatchString(secret) && p.reload(ctx) == nil {
 		token, known = p.current.Load().tokensByHash[hash]
 	}
 	if !known {
@@ -105,16 +109,12 @@ func nameTaken(name string) error {
 // for it, and returns its secret. Only the secret's hash is kept.
 func (p *Policy) CreateToken(ctx context.Context, name string, expiresAt time.Time, grants []Grant) (string, error) {
 	secret := secretPrefix + rand.Text()
-	err := p.change(ctx, func(tx *sqlx.Tx) error {
-		result, err := tx.Exec("INSERT INTO tokens (name, secret_hash, created_at, expires_at) VALUES (?, ?, ?, ?) ON CONFLICT (name) DO NOTHING",
+	err := p.change(ctx, func(tx *store.Tx) error {
+		added, err := tx.Changes("INSERT INTO tokens (name, secret_hash, created_at, expires_at) VALUES (?, ?, ?, ?) ON CONFLICT (name) DO NOTHING",
 			name, hashSecret(secret), store.At(time.Now()), store.At(expiresAt))
 		if err != nil {
 			return err
-		}
-		switch added, err := result.RowsAffected(); {
-		case err != nil:
-			return err
-		case added == 0:
+		} else if !added {
 			return nameTaken(name)
 		}
 		for _, g := range grants {
@@ -131,8 +131,11 @@ func (p *Policy) CreateToken(ctx context.Context, name string, expiresAt time.Ti
 }
 
 // RevokeToken ends a token for good, and deletes the grants made to it.
-func (p *Policy) RevokeToken(ctx context.Context, name string) error {
-	return p.change(ctx, func(tx *sqlx.Tx) error {
+func (p *Policy) RevokeToken(ctx context.Context, by Caller, name string) error {
+	return p.change(ctx, func(tx *store.Tx) error {
+		if err := p.managerStays(by, func(g Grant) bool { return g.Subject == TokenSubject(name) }, tx.Select); err != nil {
+			return err
+		}
 		if _, err := tx.Exec("UPDATE tokens SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL", store.At(time.Now()), name); err != nil {
 			return err
 		}

@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jmoiron/sqlx"
-
 	"fletch/store"
 )
 
@@ -49,7 +47,7 @@ func (p *Policy) storeTokenUses(ctx context.Context) error {
 	if len(pending) == 0 {
 		return nil
 	}
-	return p.db.Write(ctx, func(tx *sqlx.Tx) error {
+	return p.db.Write(ctx, func(tx *store.Tx) error {
 		for name, at := range pending {
 			if _, err := tx.Exec("UPDATE tokens SET last_used_at = ? WHERE name = ?", store.At(at), name); err != nil {
 				return err

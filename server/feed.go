@@ -64,6 +64,16 @@ func (all *feeds) remove(s *subscriber) {
 	all.leave(s)
 }
 
+// recheck ends a subscriber whose sign-in has ended, of which the policy's stamp knows nothing.
+func (all *feeds) recheck(s *subscriber) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if s.feed != nil {
+		all.leave(s)
+		all.join(s)
+	}
+}
+
 // closeAll is for when no subscriber is connected any more.
 func (all *feeds) closeAll() {
 	all.mu.Lock()

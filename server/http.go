@@ -50,10 +50,9 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 
-	caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"), r.RemoteAddr)
+	caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"), s.clientAddress(r))
 	if err != nil {
-		w.Header().Set("WWW-Authenticate", bearerChallenge)
-		refuse(http.StatusUnauthorized, err)
+		refuse(signInStatus(w, err), err)
 		return
 	}
 	caller.RequestID = requestID

@@ -12,6 +12,7 @@ type meters struct {
 	requests                 *prometheus.CounterVec
 	durations                *prometheus.HistogramVec
 	connections, subscribers *prometheus.GaugeVec
+	failedSignIns            prometheus.Counter
 }
 
 func newMeters(executions func() int) *meters {
@@ -30,8 +31,9 @@ func newMeters(executions func() int) *meters {
 			Name: "fletch_request_duration_seconds", Help: "The time taken to execute a query or a mutation.",
 			Buckets: []float64{0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60},
 		}, []string{"operation"}),
-		connections: with.NewGaugeVec(prometheus.GaugeOpts{Name: "fletch_connections", Help: "Open WebSockets and event streams."}, []string{"transport"}),
-		subscribers: with.NewGaugeVec(prometheus.GaugeOpts{Name: "fletch_subscribers", Help: "Subscriptions that clients have running."}, []string{"transport"}),
+		failedSignIns: with.NewCounter(prometheus.CounterOpts{Name: "fletch_failed_sign_ins_total", Help: "Requests and sockets that came with a token that is not valid."}),
+		connections:   with.NewGaugeVec(prometheus.GaugeOpts{Name: "fletch_connections", Help: "Open WebSockets and event streams."}, []string{"transport"}),
+		subscribers:   with.NewGaugeVec(prometheus.GaugeOpts{Name: "fletch_subscribers", Help: "Subscriptions that clients have running."}, []string{"transport"}),
 	}
 	// A series that starts at 0 has its first increase counted.
 	for _, transport := range []string{current.name, legacy.name, overEvents} {

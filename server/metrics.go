@@ -16,15 +16,14 @@ import (
 // serveMetrics answers a scrape with what its token may view.
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	var shown *ops.Metrics
-	caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"), r.RemoteAddr)
+	caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"), s.clientAddress(r))
 	if err == nil {
 		shown, err = s.ops.Metrics(r.Context(), caller)
 	}
 	if err != nil {
 		status := http.StatusForbidden
 		if !report.Is(err, report.Forbidden) {
-			status = http.StatusUnauthorized
-			w.Header().Set("WWW-Authenticate", bearerChallenge)
+			status = signInStatus(w, err)
 		}
 		http.Error(w, s.engine.present(r.Context(), err).Message, status)
 		return

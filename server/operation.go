@@ -43,7 +43,15 @@ func (s *Server) subscribe(ctx context.Context, transport string, member *subscr
 	subscribers := s.meters.subscribers.WithLabelValues(transport)
 	s.feeds.add(member)
 	subscribers.Inc()
+	var expiry *time.Timer
+	if until := member.caller.Until; !until.IsZero() {
+		// A moment late, so that the policy's clock has certainly passed it too.
+		expiry = time.AfterFunc(time.Until(until)+100*time.Millisecond, func() { s.feeds.recheck(member) })
+	}
 	context.AfterFunc(ctx, func() {
+		if expiry != nil {
+			expiry.Stop()
+		}
 		s.feeds.remove(member)
 		subscribers.Dec()
 	})

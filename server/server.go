@@ -4,11 +4,9 @@
 package server
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"strings"
 
@@ -16,11 +14,7 @@ import (
 
 	"fletch/config"
 	"fletch/ops"
-	"fletch/policy"
-	"fletch/report"
 )
-
-const bearerChallenge = `Bearer realm="fletch"`
 
 // Server is the handler for every route.
 type Server struct {
@@ -35,18 +29,21 @@ type Server struct {
 	feeds       *feeds
 	writers     writers
 	meters      *meters
+	origins     origins
+	proxies     []config.Network
+	failures    failures
 }
 
 // New returns a server for the service.
 func New(service *ops.Service, cfg config.Config, log *slog.Logger) *Server {
 	s := &Server{
-		ops: service, limits: cfg.Limits, timing: cfg.Subscriptions, log: log,
+		ops: service, limits: cfg.Limits, timing: cfg.Subscriptions, log: log, origins: cfg.CORS.AllowedOrigins, proxies: cfg.TrustedProxies,
 		engine: newEngine(service, cfg.Limits, log), connections: newConnections(cfg.Limits.Sockets),
 	}
 	s.feeds = &feeds{engine: s.engine, open: map[feedKey]*feed{}}
 	s.meters = newMeters(s.feeds.count)
 	routes := http.NewServeMux()
-	routes.HandleFunc("/graphql", s.serveGraphQL)
+	routes.Handle("/graphql", s.origins.wrap(http.HandlerFunc(s.serveGraphQL)))
 	routes.HandleFunc("GET /{$}", serveGraphiQL)
 	routes.HandleFunc("GET /graphiql/", serveGraphiQL)
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
@@ -79,18 +76,6 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_, _ = fmt.Fprintln(w, "ok")
-}
-
-// authenticate returns the caller for the value of an Authorization header.
-func (s *Server) authenticate(ctx context.Context, authorization, remoteAddress string) (policy.Caller, error) {
-	scheme, secret, _ := strings.Cut(strings.TrimSpace(authorization), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return policy.Caller{}, report.Errorf(report.Unauthenticated,
-			"Sign in with the header `Authorization: Bearer SECRET`. `fletch token create NAME --role ROLE` makes a secret.")
-	}
-	caller, err := s.ops.Authenticate(ctx, strings.TrimSpace(secret))
-	caller.Address, _, _ = net.SplitHostPort(remoteAddress)
-	return caller, err
 }
 
 func newRequestID() string { return strings.ToLower(rand.Text()[:16]) }

@@ -28,6 +28,7 @@ const (
 var upgrader = websocket.Upgrader{
 	Subprotocols:   []string{current.name, legacy.name},
 	ReadBufferSize: 256, WriteBufferPool: &sync.Pool{},
+	CheckOrigin: func(*http.Request) bool { return true }, // serveSocket has
 }
 
 // messageBuffers holds a *[]byte for each message that is being written.
@@ -39,6 +40,7 @@ type socket struct {
 	server   *Server
 	conn     *websocket.Conn
 	protocol *protocol
+	address  string
 	// authorization is the header of the upgrade, and caller is nil until connection_init.
 	authorization string
 	caller        *policy.Caller
@@ -65,6 +67,10 @@ func closeFor(code int, err error) *closing {
 
 // serveSocket returns once the socket is open, which frees what net/http holds for a request.
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
+	if !s.origins.maySocket(r) {
+		http.Error(w, "This page's origin may not use the API. Add it to cors.allowedOrigins in fletch's configuration.", http.StatusForbidden)
+		return
+	}
 	leave, err := s.connections.join(r)
 	if err != nil {
 		w.Header().Set("Content-Type", jsonType)
@@ -76,7 +82,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		leave()
 		return // Upgrade has answered
 	}
-	k := &socket{server: s, conn: conn, protocol: current, authorization: r.Header.Get("Authorization"), operations: map[string]*socketOperation{}}
+	k := &socket{server: s, conn: conn, protocol: current, address: s.clientAddress(r), authorization: r.Header.Get("Authorization"), operations: map[string]*socketOperation{}}
 	if conn.Subprotocol() == legacy.name {
 		k.protocol = legacy
 	}

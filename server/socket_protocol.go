@@ -91,7 +91,7 @@ func (k *socket) signIn(ctx context.Context, payload json.RawMessage) *closing {
 	if len(payload) > 0 && json.Unmarshal(payload, &given) != nil {
 		return &closing{closeBadMessage, `The payload of connection_init is not an object such as {"Authorization": "Bearer SECRET"}`}
 	}
-	caller, err := k.server.authenticate(ctx, cmp.Or(given.Authorization, given.Headers.Authorization, k.authorization), k.conn.RemoteAddr().String())
+	caller, err := k.server.authenticate(ctx, cmp.Or(given.Authorization, given.Headers.Authorization, k.authorization), k.address)
 	if err != nil {
 		if k.protocol == legacy {
 			k.send("connection_error", nil, encodeJSON(k.server.engine.present(ctx, err)))

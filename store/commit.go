@@ -16,19 +16,21 @@ var errClosed = errors.New("the database is closed")
 // commit goes into the next, so that many writers share one sync of the disk.
 type committer struct {
 	pool     *sqlx.DB
+	shared   bool
 	queue    chan pendingWrite
 	stopping chan struct{}
 	stopped  chan struct{}
 }
 
 type pendingWrite struct {
-	change func(*sqlx.Tx) error
+	change func(*Tx) error
 	result chan error
 }
 
-func startCommitter(pool *sqlx.DB) *committer {
+func startCommitter(pool *sqlx.DB, shared bool) *committer {
 	c := &committer{
 		pool:     pool,
+		shared:   shared,
 		queue:    make(chan pendingWrite),
 		stopping: make(chan struct{}),
 		stopped:  make(chan struct{}),
@@ -42,7 +44,7 @@ func (c *committer) stop() {
 	<-c.stopped
 }
 
-func (c *committer) submit(ctx context.Context, change func(*sqlx.Tx) error) error {
+func (c *committer) submit(ctx context.Context, change func(*Tx) error) error {
 	write := pendingWrite{change: change, result: make(chan error, 1)}
 	select {
 	case c.queue <- write:
@@ -95,17 +97,30 @@ func (c *committer) commit(group []pendingWrite, failures []error) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // does nothing after Commit
+	if c.shared {
+		if _, err := tx.Exec(takeTurn); err != nil {
+			return err
+		}
+	}
+	var committed []func()
 	for i, write := range group {
 		if _, err := tx.Exec("SAVEPOINT one_write"); err != nil {
 			return err
 		}
-		end := "RELEASE one_write"
-		if failures[i] = write.change(tx); failures[i] != nil {
-			end = "ROLLBACK TO one_write; RELEASE one_write"
+		one, end := &Tx{tx: tx}, "RELEASE one_write"
+		if failures[i] = write.change(one); failures[i] != nil {
+			one.committed, end = nil, "ROLLBACK TO one_write; RELEASE one_write"
 		}
+		committed = append(committed, one.committed...)
 		if _, err := tx.Exec(end); err != nil {
 			return err
 		}
 	}
-	return tx.Commit()
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	for _, do := range committed {
+		do()
+	}
+	return nil
 }

@@ -1,73 +1,68 @@
-// Package store opens fletch's database and keeps its tables current. Queries
-// use ? for their arguments.
+// Package store opens fletch's database, SQLite or PostgreSQL, and keeps its
+// tables current. Queries use ? for their arguments, and work on both.
 package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
+	"strings"
 
 	"github.com/jmoiron/sqlx"
-	_ "modernc.org/sqlite" // the driver
+
+	"fletch/config"
 )
 
 // readConnections bounds the queries that run at once.
 const readConnections = 4
 
-// DB is an open database. Reads run side by side; writes share commits.
+// DB is an open database. Reads run side by side. Writes share commits, and
+// take turns with those of every other process.
 type DB struct {
 	readers *sqlx.DB
 	writer  *sqlx.DB
 	commits *committer
+	// shared is set for PostgreSQL, which several servers may use at once.
+	shared bool
 }
 
-// Open opens the SQLite file at path, creating and migrating it as needed.
-func Open(ctx context.Context, path string) (*DB, error) {
-	db, err := open(ctx, path)
-	if err != nil {
-		return nil, fmt.Errorf("open the database %s: %w", path, err)
+// Open opens the database, creating and migrating its tables as needed.
+func Open(ctx context.Context, where config.Database) (*DB, error) {
+	db, open := &DB{shared: where.IsPostgres()}, openSQLite
+	if db.shared {
+		open = openPostgres
 	}
+	var err error
+	if db.writer, db.readers, err = open(ctx, where.Reveal()); err != nil {
+		return nil, fmt.Errorf("open the database %s: %w", where, err)
+	}
+	db.commits = startCommitter(db.writer, db.shared)
 	return db, nil
 }
 
-func open(ctx context.Context, path string) (*DB, error) {
-	// SQLite would make the file readable by all, and has no clear words for a missing folder.
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		err = file.Close()
+// Check reports whether Open would succeed on a database that exists, and changes nothing.
+func Check(ctx context.Context, where config.Database) (err error) {
+	connect := connectSQLite
+	if where.IsPostgres() {
+		connect = connectPostgres
 	}
-	if err != nil && !errors.Is(err, os.ErrExist) {
-		return nil, fmt.Errorf("%w; set `database` to a file in a folder that exists and that fletch may write to", err)
-	}
-
-	writer, err := connect(path, 1, url.Values{"_txlock": {"immediate"}, "_pragma": {"synchronous(FULL)", "secure_delete(ON)"}})
+	pool, err := connect(where.Reveal())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := migrate(ctx, writer); err != nil {
-		return nil, errors.Join(err, writer.Close())
+	defer func() { err = errors.Join(err, pool.Close()) }()
+	if _, err := migrator(ctx, pool); err != nil {
+		return err
 	}
-	readers, err := connect(path, readConnections, url.Values{"_pragma": {"query_only(true)"}})
-	if err != nil {
-		return nil, errors.Join(err, writer.Close())
-	}
-	return &DB{readers: readers, writer: writer, commits: startCommitter(writer)}, nil
+	_, err = pool.ExecContext(ctx, "BEGIN; CREATE TABLE write_check (n INTEGER); ROLLBACK")
+	return err
 }
 
-func connect(path string, connections int, options url.Values) (*sqlx.DB, error) {
-	options.Add("_pragma", "busy_timeout(5000)")
-	// As a URI, so that a ? or # in the path stays part of it.
-	name := url.URL{Path: filepath.ToSlash(path)}
-	pool, err := sqlx.Open("sqlite", "file:"+name.EscapedPath()+"?"+options.Encode())
-	if err != nil {
-		return nil, err
-	}
+func sized(pool *sqlx.DB, connections int) *sqlx.DB {
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
-	return pool, nil
+	return pool
 }
 
 // Close finishes the writes under way and closes the database.
@@ -76,10 +71,12 @@ func (db *DB) Close() error {
 	return errors.Join(db.readers.Close(), db.writer.Close())
 }
 
-// Scrub rids the database's files of what has been erased, which its log still
-// holds. It gives up while others read, and the log is then overwritten in time.
+// Scrub rids SQLite's files of what has been erased, which its log still holds.
+// It gives up while others read, and the log is then overwritten in time.
 func (db *DB) Scrub(ctx context.Context) {
-	_, _ = db.writer.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
+	if !db.shared {
+		_, _ = db.writer.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
+	}
 }
 
 // Ping reports whether the database can be read.
@@ -90,17 +87,65 @@ func (db *DB) Ping(ctx context.Context) error {
 
 // Get reads one row into dest, or returns sql.ErrNoRows.
 func (db *DB) Get(ctx context.Context, dest any, query string, args ...any) error {
-	return db.readers.GetContext(ctx, dest, query, args...)
+	return db.readers.GetContext(ctx, dest, db.readers.Rebind(query), storable(args)...)
 }
 
 // Select reads every row into the slice that dest points to.
 func (db *DB) Select(ctx context.Context, dest any, query string, args ...any) error {
-	return db.readers.SelectContext(ctx, dest, query, args...)
+	return db.readers.SelectContext(ctx, dest, db.readers.Rebind(query), storable(args)...)
 }
 
 // Write runs change in a transaction, and returns nil once that is on disk.
 // If change fails, none of it is kept. The context bounds only the wait for a
-// turn: a change that has begun is always waited for, so its result is certain.
-func (db *DB) Write(ctx context.Context, change func(*sqlx.Tx) error) error {
+// turn: a change that has begun is always waited for.
+func (db *DB) Write(ctx context.Context, change func(*Tx) error) error {
 	return db.commits.submit(ctx, change)
+}
+
+// Tx is one change, during which nobody else writes.
+type Tx struct {
+	tx        *sqlx.Tx
+	committed []func()
+}
+
+// Get is that of DB.
+func (t *Tx) Get(dest any, query string, args ...any) error {
+	return t.tx.Get(dest, t.tx.Rebind(query), storable(args)...)
+}
+
+// Select is that of DB.
+func (t *Tx) Select(dest any, query string, args ...any) error {
+	return t.tx.Select(dest, t.tx.Rebind(query), storable(args)...)
+}
+
+// Exec runs a statement.
+func (t *Tx) Exec(statement string, args ...any) (sql.Result, error) {
+	return t.tx.Exec(t.tx.Rebind(statement), storable(args)...)
+}
+
+// Changes runs a statement, and reports whether it has affected any row.
+func (t *Tx) Changes(statement string, args ...any) (bool, error) {
+	result, err := t.Exec(statement, args...)
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
+
+// OnCommit has do called once the change is on disk, in the order of the changes. It must not write.
+func (t *Tx) OnCommit(do func()) { t.committed = append(t.committed, do) }
+
+// Text returns text as it is stored: PostgreSQL takes only UTF-8, and no NUL.
+func Text(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func storable(args []any) []any {
+	for i, arg := range args {
+		if text, ok := arg.(string); ok {
+			args[i] = Text(text)
+		}
+	}
+	return args
 }

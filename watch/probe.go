@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"fletch/broker"
@@ -16,7 +17,9 @@ func (p *Poller) probeLoop(ctx context.Context) {
 	ticker := time.NewTicker(p.every.Watched)
 	defer ticker.Stop()
 	for {
-		p.probe(ctx)
+		if errors.Is(p.probe(ctx), broker.ErrFailedOver) {
+			_ = p.probe(ctx) // the poller's health has it
+		}
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
@@ -25,7 +28,7 @@ func (p *Poller) probeLoop(ctx context.Context) {
 	}
 }
 
-func (p *Poller) probe(ctx context.Context) {
+func (p *Poller) probe(ctx context.Context) error {
 	var refs []broker.QueueRef
 	for _, name := range p.watched.names() {
 		if s := p.table.get(name); s != nil {
@@ -61,6 +64,7 @@ func (p *Poller) probe(ctx context.Context) {
 		}
 		p.succeed(status)
 	}
+	return err
 }
 
 func (p *Poller) succeed(status broker.Status) {
@@ -68,7 +72,7 @@ func (p *Poller) succeed(status broker.Status) {
 	defer p.changes.Raise()
 	defer p.mu.Unlock()
 	if p.health.Problem != nil {
-		p.log.Info("the broker is active", "version", status.VersionText)
+		p.log.Info("the broker is active", "version", status.VersionText, "url", p.reader.Node())
 		p.health.Unlisted = report.Errorf(report.NoAnswer, "Broker %q has just answered, and its queues are being listed. Try again shortly.", p.name)
 		select {
 		case p.sweepNow <- struct{}{}:

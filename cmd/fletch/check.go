@@ -12,6 +12,7 @@ import (
 
 	"fletch/broker"
 	"fletch/config"
+	"fletch/policy"
 	"fletch/report"
 	"fletch/store"
 )
@@ -49,8 +50,13 @@ func (c checkCommand) Run(ctx context.Context) error {
 	if len(brokers) == 0 {
 		ofConfig = finding{"The configuration has no broker. Add one under `environments`.", true}
 	}
-	faults := 0
-	for _, f := range append([]finding{ofConfig, checkDatabase(ctx, cfg.Database)}, ofBrokers...) {
+	findings, faults := []finding{ofConfig, checkDatabase(ctx, cfg.Database)}, 0
+	if err := policy.CheckIssuer(cfg.OIDC); err != nil {
+		findings = append(findings, finding{fmt.Sprintf("The issuer %s cannot be used: %v. Give oidc.issuer exactly as its tokens' iss claim has it.", cfg.OIDC.Issuer, err), true})
+	} else if cfg.OIDC.Issuer != "" {
+		findings = append(findings, finding{text: fmt.Sprintf("The issuer %s answers.", cfg.OIDC.Issuer)})
+	}
+	for _, f := range append(findings, ofBrokers...) {
 		if f.fault {
 			faults++
 			fmt.Println("FAULT", f.text)
@@ -66,9 +72,9 @@ func (c checkCommand) Run(ctx context.Context) error {
 
 // checkDatabase makes no database: one made by whoever runs the check might not
 // be writable by the user who runs the server.
-func checkDatabase(ctx context.Context, path string) finding {
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		trial, err := os.CreateTemp(filepath.Dir(path), ".fletch-check")
+func checkDatabase(ctx context.Context, path config.Database) finding {
+	if _, err := os.Stat(path.Reveal()); !path.IsPostgres() && errors.Is(err, fs.ErrNotExist) {
+		trial, err := os.CreateTemp(filepath.Dir(path.Reveal()), ".fletch-check")
 		if err == nil {
 			err = errors.Join(trial.Close(), os.Remove(trial.Name()))
 		}
@@ -91,6 +97,9 @@ func checkBroker(ctx context.Context, b config.Broker, limits config.Limits) fin
 	}
 	defer conn.Close()
 	status, _, err := conn.Reader.Probe(ctx, nil)
+	if errors.Is(err, broker.ErrFailedOver) {
+		status, _, err = conn.Reader.Probe(ctx, nil)
+	}
 	if err != nil {
 		return finding{err.Error(), true}
 	}
@@ -98,11 +107,11 @@ func checkBroker(ctx context.Context, b config.Broker, limits config.Limits) fin
 	if err != nil {
 		return finding{err.Error(), true}
 	}
-	text := fmt.Sprintf("Broker %q is active at %s: Artemis %s, with %s.", b.Name, b.URL, status.VersionText, report.Plural(len(queues), "queue"))
-	if b.AMQP == "" {
+	text := fmt.Sprintf("Broker %q is active at %s: Artemis %s, with %s.", b.Name, conn.Reader.Node(), status.VersionText, report.Plural(len(queues), "queue"))
+	if !conn.Reader.HasAMQP() {
 		return finding{text: text}
 	} else if err := conn.Reader.CheckAMQP(ctx); err != nil {
 		return finding{err.Error(), true}
 	}
-	return finding{text: text + " It speaks AMQP at " + b.AMQP + "."}
+	return finding{text: text + " It answers over AMQP too."}
 }

@@ -70,20 +70,39 @@ func withService(ctx context.Context, cfg config.Config, log *slog.Logger, do fu
 	if err != nil {
 		return err
 	}
+	defer service.Close(ctx)
 	return do(service)
 }
 
 // withDatabase is withService for a command that needs no broker, and so none
 // of their passwords either.
 func (f configFlag) withDatabase(ctx context.Context, do func(*ops.Service) error) error {
+	cfg, err := f.databaseOnly()
+	if err != nil {
+		return err
+	}
+	return withService(ctx, cfg, newLogger(cfg.Log), do)
+}
+
+// withExistingDatabase makes none, whose empty trail would pass for a whole one.
+func (f configFlag) withExistingDatabase(ctx context.Context, do func(*ops.Service) error) error {
+	if cfg, err := f.databaseOnly(); err == nil && !cfg.Database.IsPostgres() {
+		if _, err := os.Stat(cfg.Database.Reveal()); err != nil {
+			return fmt.Errorf("%w; give --config the server's configuration file", err)
+		}
+	}
+	return f.withDatabase(ctx, do)
+}
+
+func (f configFlag) databaseOnly() (config.Config, error) {
 	cfg := config.Default()
 	switch database, err := config.LoadDatabase(f.path()); {
 	case err == nil:
 		cfg.Database = database
 	case !f.absent(err):
-		return err
+		return cfg, err
 	}
-	return withService(ctx, cfg, newLogger(cfg.Log), do)
+	return cfg, nil
 }
 
 // localCaller is who the trail names for a command.

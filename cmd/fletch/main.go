@@ -21,7 +21,8 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Serve the GraphQL API, and GraphiQL."`
 	Check   checkCommand   `cmd:"" help:"Check the configuration, the database and each broker."`
 	Token   tokenCommand   `cmd:"" help:"Create, list and revoke tokens."`
-	Policy  policyCommand  `cmd:"" help:"Keep the grants in a file."`
+	Policy  policyCommand  `cmd:"" help:"Keep the grants and masking rules in a file."`
+	Audit   auditCommand   `cmd:"" help:"Verify and export the audit trail."`
 	Schema  schemaCommand  `cmd:"" help:"Print the GraphQL schema."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -46,6 +47,14 @@ func (c serveCommand) Run(ctx context.Context) error {
 	}
 	defer listener.Close() //nolint:errcheck // the HTTP server has usually closed it
 	log := newLogger(cfg.Log)
+	switch secure, err := cfg.TLS.Server(); {
+	case err != nil:
+		return err
+	case secure != nil:
+		listener = tls.NewListener(listener, secure)
+	case !listener.Addr().(*net.TCPAddr).IP.IsLoopback():
+		log.Warn("serving plain HTTP beyond loopback, so tokens and messages can be read on the way; set tls, or end TLS in a proxy on a network that you trust", "listen", cfg.Listen)
+	}
 	return withService(ctx, cfg, log, func(service *ops.Service) error { return serve(ctx, cfg, service, listener, log) })
 }
 
@@ -64,7 +73,7 @@ func serve(ctx context.Context, cfg config.Config, service *ops.Service, listene
 	service.AwaitFirstPoll(waiting)
 	stopWaiting()
 
-	link := browserLink(listener.Addr())
+	link := browserLink(listener.Addr(), cfg.TLS.CertFile != "")
 	secret, err := service.CreateFirstToken(ctx, localCaller())
 	if err != nil {
 		return fmt.Errorf("create the first token: %w", err)
@@ -108,10 +117,13 @@ func serve(ctx context.Context, cfg config.Config, service *ops.Service, listene
 }
 
 // browserLink is the server's root as a browser on this machine reaches it.
-func browserLink(addr net.Addr) string {
+func browserLink(addr net.Addr, secure bool) string {
 	host, port, _ := net.SplitHostPort(addr.String())
 	if net.ParseIP(host).IsUnspecified() {
 		host = "localhost"
+	}
+	if secure {
+		return "https://" + net.JoinHostPort(host, port) + "/"
 	}
 	return "http://" + net.JoinHostPort(host, port) + "/"
 }

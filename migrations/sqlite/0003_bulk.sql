@@ -8,7 +8,7 @@ CREATE TABLE bulk_actions (
     queue           TEXT NOT NULL,
     state           TEXT NOT NULL,
     idempotency_key TEXT UNIQUE,
-    -- 1 while the trail lacks the action's latest outcome.
+    -- Set while the trail lacks the action's latest outcome.
     unreported      INTEGER NOT NULL,
     -- JSON: all that is shown of the action.
     record          TEXT NOT NULL,
@@ -18,4 +18,4 @@ CREATE TABLE bulk_actions (
 
 CREATE UNIQUE INDEX bulk_actions_one_to_a_queue ON bulk_actions (broker, queue) WHERE state IN ('QUEUED', 'RUNNING', 'PAUSED');
 CREATE INDEX bulk_actions_by_revision ON bulk_actions (revision);
-CREATE INDEX bulk_actions_unreported ON bulk_actions (position) WHERE unreported = 1;
+CREATE INDEX bulk_actions_unreported ON bulk_actions (position) WHERE unreported;

@@ -11,11 +11,3 @@ CREATE TABLE masking_rules (
 
 -- What an installation makes for itself once, such as the key of its hashes.
 CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
-
--- A JSON array of names. The table repeats them, so that a search by rule has an index.
-ALTER TABLE audit_entries ADD COLUMN rules TEXT NOT NULL DEFAULT '[]';
-CREATE TABLE audit_entry_rules (
-    rule     TEXT NOT NULL,
-    entry_id INTEGER NOT NULL,
-    PRIMARY KEY (rule, entry_id)
-) STRICT, WITHOUT ROWID;

@@ -1,0 +1,243 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"fletch/faultproxy"
+	"fletch/localpostgres"
+)
+
+// shortLease has a dead server found out within seconds.
+const shortLease = "bulk: {lease: 5s}\n"
+
+// replicas starts a server for each broker URL, all at once, on one new PostgreSQL.
+func replicas(t *testing.T, more string, urls ...string) (admins []client, postgres *localpostgres.Server) {
+	t.Helper()
+	postgres = localpostgres.Start(t)
+	servers, failures := make([]*fletch, len(urls)), make([]error, len(urls))
+	var starting sync.WaitGroup
+	for i, url := range urls {
+		// Only one of them prints the first token, so none is waited for.
+		f := &fletch{dir: t.TempDir(), postgres: postgres, adminSecret: "unknown"}
+		configuration := fmt.Sprintf("database: %q\n", postgres.URL()) + oneEnvironment(brokerAt(open, url)) + more
+		check(t, os.WriteFile(filepath.Join(f.dir, "fletch.yaml"), []byte(configuration), 0o600))
+		servers[i] = f
+		starting.Go(func() { failures[i] = f.start(nil) })
+	}
+	starting.Wait()
+	var printed [][]string
+	for i, f := range servers {
+		check(t, failures[i])
+		t.Cleanup(func() { check(t, f.stop()) })
+	}
+	eventually(t, "one has printed the first token", func() bool {
+		for _, f := range servers {
+			printed = append(printed, secretLine.FindAllStringSubmatch(f.stdout.String(), -1)...)
+		}
+		return len(printed) > 0
+	})
+	if len(printed) > 1 {
+		t.Fatalf("%d first tokens were made", len(printed))
+	}
+	for _, f := range servers {
+		f.adminSecret = printed[0][1]
+		admins = append(admins, f.admin(t))
+		f.admin(t).awaitState("ACTIVE")
+	}
+	return admins, postgres
+}
+
+// via returns the same caller on another's server.
+func (c client) via(other client) client {
+	c.server = other.server
+	return c
+}
+
+func TestAGrantTokenOrRuleChangedOnOneServerHoldsOnTheOther(t *testing.T) {
+	anyVersion(t)
+	queue := newQueue(t, carded("4111"))
+	both, _ := replicas(t, "", artemis.URL, artemis.URL)
+	a, b := both[0], both[1]
+	reader := a.reader().via(b)
+	sees := func(part string) func() bool {
+		return func() bool {
+			return strings.Contains(reader.sendQueue(queue, "messages { nodes { body { text } } }").String(), part)
+		}
+	}
+
+	eventually(t, "the grant holds", sees("4111"))
+	a.rule("cards", queue, inBody("card", "HASH"))
+	eventually(t, "the rule holds", sees("#"))
+	reader.via(a).bodies(queue).want(reader.bodies(queue).String())
+	watching := reader.watchDepth(queue, "depth")
+	watching.until(`{"depth": 1}`)
+	a.mutate("tokenRevoke", vars{"name": reader.name}).succeeded()
+	watching.wantEnd("UNAUTHENTICATED")
+}
+
+func TestABulkActionIsWatchedAndSteeredFromAnotherServerAndRunByOne(t *testing.T) {
+	anyVersion(t)
+	queue, target := filled(t, 1000), newQueue(t)
+	first, second := startProxy(t, artemis.URL), startProxy(t, artemis.URL)
+	both, _ := replicas(t, "", first.URL, second.URL)
+	a, b := both[0], both[1]
+
+	// After its first batch it waits for minutes, from which only a request wakes it.
+	started := a.start("bulkMove", a.all(queue), to(target), pace(vars{"perSecond": 1, "batchSize": 300}, vars{"idempotencyKey": "k"}))
+	watching := b.watch("bulkAction(id: " + asJSON(started) + ") { state done { value } }")
+	watching.until(`{"state": "RUNNING", "done": {"value": 300}}`)
+	b.bulk("bulkDelete", b.all(queue)).refused("CONFLICT", started)
+	b.bulk("bulkActionPause", id(started)).succeeded()
+	watching.until(`{"state": "PAUSED", "done": {"value": 300}}`)
+	b.bulk("bulkActionResume", id(started)).succeeded()
+	watching.until(`{"state": "RUNNING", "done": {"value": 600}}`)
+	a.bulk("bulkActionCancel", id(started)).succeeded()
+	watching.until(`{"state": "CANCELLED", "done": {"value": 600}}`)
+
+	if wantDepth(t, target, 600); first.Count("moveMessages") != 1 || second.Count("moveMessages") != 1 {
+		t.Errorf("the servers sent %d and %d batches, want one each", first.Count("moveMessages"), second.Count("moveMessages"))
+	}
+	eventually(t, "the trail has its outcome, once", func() bool {
+		return a.trail(vars{"action": "bulkMove"}, "outcome").at("*.outcome").is(`["SUCCEEDED", "STARTED"]`)
+	})
+}
+
+func TestWhatAKilledServerLeftIsSettledByTheOther(t *testing.T) {
+	anyVersion(t)
+	queue, target, paused := filled(t, 100), newQueue(t), newQueue(t)
+	proxy := startProxy(t, artemis.URL)
+	both, _ := replicas(t, shortLease, proxy.URL, artemis.URL)
+	a, b := both[0], both[1]
+	defer proxy.Inject("moveMessages", faultproxy.HangAfter)()
+	defer proxy.Inject("pause(", hang)()
+	started := a.start("bulkMove", a.all(queue), to(target), pace(vars{"batchSize": 10}, vars{"limit": 50}))
+	awaitDepth(t, target, 10)
+	a.connect().subscribe("1", mutation("queuePause", a.named(paused)), a.named(paused))
+	eventually(t, "a write is out", func() bool { return proxy.InFlight("pause(") == 1 })
+	check(t, a.server.kill())
+
+	b.awaitAction(started, "PAUSED").wantNotice("INTERRUPTED")
+	eventually(t, "the open intent is unknown", func() bool {
+		return b.trail(vars{"queue": paused}, "outcome").at("*.outcome").is(`["UNKNOWN", "STARTED"]`)
+	})
+	b.bulk("bulkActionResume", id(started)).succeeded()
+	b.awaitAction(started, "SUCCEEDED")
+	wantDepth(t, target, 50)
+	eventually(t, "the action has only its real outcome", func() bool {
+		return b.trail(vars{"action": "bulkMove"}, "outcome").at("*.outcome").is(`["SUCCEEDED", "STARTED"]`)
+	})
+}
+
+func TestAServerThatHasLostItsLeaseSendsNothingMore(t *testing.T) {
+	anyVersion(t)
+	queue, target, other := filled(t, 100), newQueue(t), newQueue(t)
+	proxy := startProxy(t, artemis.URL)
+	both, postgres := replicas(t, shortLease, proxy.URL, artemis.URL)
+	a, b := both[0], both[1]
+	a.server.mayLogErrors, b.server.mayLogErrors = true, true
+
+	// Behind a browse, its first batch is checked and reserved, and only waits for its turn.
+	release := proxy.Inject("browse(", hang)
+	a.connect().subscribe("1", a.queueDocument(other, "messages { hasNextPage }"), nil)
+	eventually(t, "a browse has the lock", func() bool { return proxy.InFlight("browse(") == 1 })
+	started := a.start("bulkMove", a.all(queue), to(target), pace(vars{"batchSize": 10}))
+	eventually(t, "a batch is reserved", func() bool {
+		return postgres.Exec(t.Context(), `SELECT 1 / count(*) FROM bulk_actions WHERE plan LIKE '%"reserved":10%'`) == nil
+	})
+	check(t, a.server.process.Process.Signal(syscall.SIGSTOP))
+	wake := sync.OnceFunc(func() { check(t, a.server.process.Process.Signal(syscall.SIGCONT)) })
+	defer wake()
+
+	b.awaitAction(started, "PAUSED")
+	b.bulk("bulkActionResume", id(started), vars{"pace": vars{"perSecond": 1, "batchSize": 50}}).succeeded()
+	b.awaitProgress(started, 50)
+	release()
+	wake()
+	eventually(t, "it serves again", func() bool { return !a.sendQueue(other, "messages { hasNextPage }").has("errors") })
+	check(t, a.server.stop())
+	if b.action(started).at("state").want(`"RUNNING"`); proxy.Count("moveMessages") > 0 {
+		t.Error("it has sent its batch")
+	}
+}
+
+func TestTheTrailOfSeveralServersIsOneChain(t *testing.T) {
+	anyVersion(t)
+	both, _ := replicas(t, "", artemis.URL, artemis.URL)
+	var answers []func() value
+	for i := range 40 {
+		args := vars{"input": vars{"subject": fmt.Sprint("user:", i), "role": "viewer"}, "reason": "a\x00b"}
+		answers = append(answers, both[i%2].begin(mutation("grantCreate", args), args))
+	}
+	for _, answer := range answers {
+		answer().at("data.result").succeeded()
+	}
+	wantContains(t, succeed(t, both[0].server.dir, "audit", "verify"), "whole up to entry 8")
+	if n := len(both[1].trail(vars{"action": "grantCreate", "from": 1, "actor": "token:admin"}, "id").items()); n != 80 {
+		t.Errorf("the trail has %d entries of grants, want 80", n)
+	}
+}
+
+func TestTwoManagersCannotRemoveEachOtherAtOnce(t *testing.T) {
+	anyVersion(t)
+	both, _ := replicas(t, "", artemis.URL, artemis.URL)
+	a := both[0]
+	b := a.server.with(t, vars{"role": "access.manage"}).via(both[1])
+	eventually(t, "the grant holds", func() bool { return !b.send("{ grants { id } }").has("errors") })
+
+	revoke := func(by, whom client) func() value {
+		return by.begin(mutation("tokenRevoke", vars{"name": ""}), vars{"name": whom.name})
+	}
+	answers := []func() value{revoke(a, b), revoke(b, a)}
+	if outcomes := answers[0]().String() + answers[1]().String(); strings.Count(outcomes, "SUCCEEDED") != 1 {
+		t.Errorf("want exactly one to succeed: %s", outcomes)
+	}
+}
+
+// wantRefusalsUntilMended has a server whose database is broken refuse what needs a record, serve the rest, and recover.
+func wantRefusalsUntilMended(t *testing.T, c client, spoil, mend func()) {
+	queue := newQueue(t, carded("4111"))
+	c.maskCards(queue)
+	desk, browse := c.seeing(queue), "messages { nodes { body { text } } }"
+	c.server.mayLogErrors = true
+
+	spoil()
+	c.mutate("queuePause", c.named(queue)).refused("INTERNAL", "trail")
+	desk.sendQueue(queue, browse).wantError("INTERNAL", "trail").at("data.queue.messages").want(`null`)
+	c.bodies(queue).want(`[%s]`, `{"card":"••••"}`)
+	if attribute(t, queue, "Paused") != "false" {
+		t.Error("the queue was paused with no record")
+	}
+
+	mend()
+	eventually(t, "it is ready, and records again", func() bool {
+		return c.http(http.MethodGet, "/readyz", "").status == http.StatusOK && !desk.sendQueue(queue, browse).has("errors")
+	})
+	eventually(t, "it runs bulk actions again", func() bool {
+		started := c.bulk("bulkDelete", c.all(queue))
+		return started.has("action") && holds(func() bool {
+			return !slices.Contains([]string{"QUEUED", "RUNNING"}, c.action(started.at("action.id").text()).at("state").text())
+		}) && depth(t, queue) == 0
+	})
+	wantContains(t, succeed(t, c.server.dir, "audit", "verify"), "whole")
+}
+
+func TestWhileTheDatabaseIsAwayWritesAndUnmaskedReadsAreRefused(t *testing.T) {
+	anyVersion(t)
+	one, postgres := replicas(t, "", artemis.URL)
+	wantRefusalsUntilMended(t, one[0], func() {
+		postgres.Stop()
+		if status := one[0].http(http.MethodGet, "/readyz", "").status; status != http.StatusServiceUnavailable {
+			t.Errorf("/readyz gives %d", status)
+		}
+	}, func() { check(t, postgres.Resume(t.Context())) })
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"sync/atomic"
+	"time"
+)
+
+// Lease says that this process is alive. What it leaves unfinished is marked with
+// the lease's id, and others settle that once the lease has ended.
+type Lease struct {
+	db     *DB
+	length time.Duration
+	term   atomic.Pointer[term]
+}
+
+// term is a lease as it was last renewed. By this process's clock it ends no later than by the database's.
+type term struct {
+	id    string
+	until time.Time
+}
+
+// NewLease returns a lease that is not held until it has been renewed.
+func (db *DB) NewLease(length time.Duration) *Lease {
+	l := &Lease{db: db, length: length}
+	l.term.Store(&term{id: rand.Text()})
+	return l
+}
+
+// ID changes when the lease has been lost, and taken anew.
+func (l *Lease) ID() string { return l.term.Load().id }
+
+// Holds reports whether the lease with this id is this process's, and cannot yet have been given up by another.
+func (l *Lease) Holds(id string) bool {
+	t := l.term.Load()
+	return t.id == id && time.Now().Before(t.until)
+}
+
+// now is the database's clock, in milliseconds, so that the servers' clocks need not agree.
+func (db *DB) now() string {
+	if db.shared {
+		return "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)"
+	}
+	return "CAST(unixepoch('subsec') * 1000 AS INTEGER)"
+}
+
+// Renew extends the lease, or takes a new one if it has been ended. It ends those of others that have run out.
+func (l *Lease) Renew(ctx context.Context) error {
+	next := term{id: l.ID(), until: time.Now().Add(l.length)}
+	err := l.db.Write(ctx, func(tx *Tx) error {
+		held, err := tx.Changes("UPDATE leases SET expires_at = "+l.db.now()+" + ? WHERE id = ?", l.length.Milliseconds(), next.id)
+		if err == nil && !held {
+			next.id = rand.Text()
+			_, err = tx.Exec("INSERT INTO leases (id, expires_at) VALUES (?, "+l.db.now()+" + ?)", next.id, l.length.Milliseconds())
+		}
+		if err == nil {
+			_, err = tx.Exec("DELETE FROM leases WHERE id <> ? AND expires_at < "+l.db.now(), next.id)
+		}
+		return err
+	})
+	if err == nil {
+		l.term.Store(&next)
+	}
+	return err
+}
+
+// TakeOver is for a server that starts. SQLite serves only one, so it ends every other lease without waiting.
+func (l *Lease) TakeOver(ctx context.Context) error {
+	if l.db.shared {
+		return nil
+	}
+	return l.db.Write(ctx, func(tx *Tx) error {
+		_, err := tx.Exec("DELETE FROM leases WHERE id <> ?", l.ID())
+		return err
+	})
+}
+
+// End gives the lease up. If that fails, it runs out.
+func (l *Lease) End(ctx context.Context) {
+	id := l.ID()
+	l.term.Store(&term{id: id})
+	_ = l.db.Write(ctx, func(tx *Tx) error {
+		_, err := tx.Exec("DELETE FROM leases WHERE id = ?", id)
+		return err
+	})
+}
+
+// LeaseHasEnded reports whether the lease with this id has. It never comes back.
+func (db *DB) LeaseHasEnded(ctx context.Context, id string) (ended bool, err error) {
+	err = db.Get(ctx, &ended, "SELECT NOT EXISTS (SELECT 1 FROM leases WHERE id = ?)", id)
+	return ended, err
+}
