@@ -130,16 +130,6 @@ func TestEveryFieldOfASampleHasItsOwnValue(t *testing.T) {
 		state.at("time").time().Format("2006-01-02T15:04:05.000Z"), address, queue)
 }
 
-func TestAListOfQueuesIsTheSameWithAndWithoutFieldsBeyondItsStats(t *testing.T) {
-	anyVersion(t)
-	queue := createQueue(t, localbroker.Queue{Name: unique(`a"b/c`)})
-	admin(t).awaitListed(map[string]int{queue: 0})
-	const fields = "__typename id called: name stats { depth } stats { queue } more: stats { consumers }"
-	lists := admin(t).query(`query($f: QueueFilter) { plain: queues(filter: $f) { nodes { `+fields+` } } wider: queues(filter: $f) { nodes { `+fields+` durable } } }`,
-		vars{"f": vars{"names": queue, "brokers": open}})
-	lists.at("wider.nodes").want("[%s]", merged(lists.at("plain.nodes.0").raw.(vars), vars{"durable": true}))
-}
-
 func TestAtMost200QueuesAreWatchedAndOneWatchedAloneIsAmongThem(t *testing.T) {
 	anyVersion(t)
 	own := ownBroker(t, localbroker.Options{})

@@ -94,7 +94,7 @@ func (e *engine) prepare(ctx context.Context, r request) (operation *graphql.Ope
 	if operation.Operation.Operation == ast.Subscription && len(graphql.CollectFields(operation, operation.Operation.SelectionSet, []string{"Subscription"})) != 1 {
 		return nil, e.errors(ctx, report.Errorf(report.InvalidInput, "A subscription must select exactly one field, and not skip it. Send one subscription for each."))
 	}
-	operation.DisableIntrospection, operation.ResolverMiddleware = false, graph.WriteRowsDirectly
+	operation.DisableIntrospection, operation.ResolverMiddleware = false, graph.WriteDirectly
 	for _, v := range operation.Operation.VariableDefinitions {
 		if value, given := operation.Variables[v.Variable]; given {
 			operation.Variables[v.Variable] = exactEnums(value, v.Type)
