@@ -62,10 +62,12 @@ for (const [name, connect] of Object.entries(clients)) {
     t.after(client.close);
     const variables = { broker, queue: `${prefix}.${name}` };
     const declared = "($broker: String!, $queue: String!)";
-    const mutate = async (field) => {
-      const answer = follow(client, `mutation${declared} { result: ${field} { error { message } } }`, variables);
-      assert.deepEqual(await answer.next(), { result: { data: { result: { error: null } } } });
+    const mutate = async (field, more = "") => {
+      const answer = follow(client, `mutation${declared} { done: ${field} { error { message } ${more} } }`, variables);
+      const { done } = (await answer.next()).result.data;
+      assert.equal(done.error, null);
       assert.deepEqual(await answer.next(), { complete: true });
+      return done;
     };
     const watch = (field) => follow(client, `subscription${declared} { queueDepth(broker: $broker, queue: $queue) { ${field} } }`, variables);
     const state = (queueDepth) => ({ result: { data: { queueDepth } } });
@@ -80,7 +82,10 @@ for (const [name, connect] of Object.entries(clients)) {
     leaving.stop();
     await mutate('messagePublish(input: {broker: $broker, address: $queue, text: "a"})');
     assert.deepEqual(await depth.next(), state({ depth: 1 }));
-    await mutate('bulkDelete(match: {broker: $broker, queue: $queue, all: true}, reason: "a test")');
+    const { action } = await mutate('bulkDelete(match: {broker: $broker, queue: $queue, all: true}, reason: "a test")', "action { id }");
+    const progress = follow(client, "subscription($id: ID!) { bulkAction(id: $id) { state } }", action);
+    while ((await progress.next()).result.data.bulkAction.state !== "SUCCEEDED");
+    assert.deepEqual(await progress.next(), { complete: true });
     assert.deepEqual(await depth.next(), state({ depth: 0 }));
 
     await mutate('queueDelete(broker: $broker, queue: $queue, reason: "a test")');

@@ -64,7 +64,7 @@ func TestRatesAreNeverNegativeAcrossAResetOfTheCounters(t *testing.T) {
 
 	onQueue(t, queue, "resetMessagesAdded()", nil)
 	s.untilState(func(state value) bool {
-		if state.has("inRate") && !state.at("inRate").is("0") {
+		if state.has("inRate") && state.at("inRate").number() < 0 {
 			t.Errorf("across the reset the state was %s", state)
 		}
 		return state.is(`{"added": 0, "inRate": 0}`)

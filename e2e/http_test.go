@@ -90,5 +90,6 @@ func TestACostlyDocumentIsRefusedBeforeItIsValidated(t *testing.T) {
 	admin(t).send("{ __schema { ...s } }"+fanning).wantError("LIMIT_EXCEEDED", "limits.selections")
 	admin(t).send("{"+strings.Repeat(" viewer { subject }", 11)+"}").wantError("LIMIT_EXCEEDED", "viewer")
 	admin(t).watch("queueDepths { depth } } fragment f on Query {" + aliases).wantEnd("LIMIT_EXCEEDED")
+	admin(t).send("{ __typename }"+strings.Repeat(" ", 64<<10)).wantError("LIMIT_EXCEEDED", "limits.documentBytes")
 	admin(t).send("{ ...a } fragment a on Query { ...a }").wantError("INVALID_INPUT", "within itself")
 }

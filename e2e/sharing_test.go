@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -86,25 +87,27 @@ func TestALatecomerToSharedBulkActionsHearsOfThoseUnderWayAndNoOthers(t *testing
 	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL)))
 	c := f.admin(t)
 	c.awaitState("ACTIVE")
-	var ids []string
-	for range 4 {
-		ids = append(ids, c.start("bulkDelete", c.all(filled(t, 200)), crawling))
-		c.mutate("bulkActionPause", id(ids[len(ids)-1])).succeeded()
-		c.awaitAction(ids[len(ids)-1], "PAUSED")
-	}
 	const field = "bulkActions(filter: {states: [PAUSED, CANCELLED]}) { id state }"
 	early := c.watch(field)
-	for _, action := range ids {
-		early.next().want(`{"id": %s, "state": "PAUSED"}`, action)
+	paused := func() string {
+		action := c.start("bulkDelete", c.all(filled(t, 200)), crawling)
+		c.mutate("bulkActionPause", id(action)).succeeded()
+		early.until(`{"id": %s, "state": "PAUSED"}`, action)
+		return action
 	}
+	resumed, cancelled := paused(), paused()
+	c.mutate("bulkActionResume", merged(id(resumed), because)).succeeded()
+	c.mutate("bulkActionCancel", id(cancelled)).succeeded()
+	waiting := []string{paused(), paused()}
 
-	c.mutate("bulkActionResume", merged(id(ids[0]), because)).succeeded()
-	c.mutate("bulkActionCancel", id(ids[1])).succeeded()
-	early.until(`{"id": %s, "state": "CANCELLED"}`, ids[1])
 	late := c.watch(field)
-	late.next().want(`{"id": %s, "state": "PAUSED"}`, ids[2])
-	late.next().want(`{"id": %s, "state": "PAUSED"}`, ids[3])
+	heard := []string{late.next().at("id").text(), late.next().at("id").text()}
+	if !slices.Contains(heard, waiting[0]) || !slices.Contains(heard, waiting[1]) {
+		t.Errorf("a latecomer heard first of %v, want %v", heard, waiting)
+	}
 	c.wantMetric(executions, 1)
+	c.mutate("bulkActionCancel", id(resumed)).succeeded()
+	late.until(`{"id": %s, "state": "CANCELLED"}`, resumed)
 }
 
 // bulky makes each state of a queue far larger than what the kernel holds for a connection.
