@@ -159,7 +159,7 @@ func (c *client) result(one *call, r reply, write bool) error {
 	if r.Status != 200 {
 		return c.callError(one, r, write)
 	}
-	if one.into == nil {
+	if one.into == nil || r.decoded {
 		return nil
 	}
 	if err := json.Unmarshal(r.Value, one.into); err != nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,8 @@ type reply struct {
 	Value     json.RawMessage `json:"value"`
 	ErrorType string          `json:"error_type"`
 	Error     string          `json:"error"`
+	// decoded is set, in place of Value, when that is already in the call's into.
+	decoded bool
 }
 
 type timeoutKey struct{}
@@ -66,6 +69,10 @@ func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, 
 		return nil, turnedAway
 	}
 	c.login.accepted()
+	body = mendEscapes(body)
+	if !write && decodeAtOnce(body, calls) {
+		return slices.Repeat([]reply{{Status: http.StatusOK, decoded: true}}, len(calls)), nil
+	}
 	return c.decodeReplies(status, body, len(calls), write)
 }
 
@@ -108,8 +115,29 @@ func (c *client) exchange(request *http.Request, write bool) (status int, body [
 	return response.StatusCode, body, err
 }
 
+// decodeAtOnce fills each call's into from a batch in which all went well, in
+// half the passes over the text. Otherwise it gives false, and decodeReplies finds out what did not.
+func decodeAtOnce(body []byte, calls []*call) bool {
+	replies := make([]struct {
+		Status int
+		Value  any
+	}, len(calls))
+	for i, one := range calls {
+		replies[i].Value = one.into
+	}
+	if json.Unmarshal(body, &replies) != nil || len(replies) != len(calls) {
+		return false
+	}
+	for i, one := range calls {
+		// A null replaces the pointer.
+		if replies[i].Status != http.StatusOK || one.into != nil && replies[i].Value != one.into {
+			return false
+		}
+	}
+	return true
+}
+
 func (c *client) decodeReplies(status int, body []byte, calls int, write bool) ([]reply, error) {
-	body = mendEscapes(body)
 	var replies []reply
 	if json.Unmarshal(body, &replies) == nil && len(replies) == calls && replies[0].Status != 0 {
 		return replies, nil
