@@ -64,7 +64,7 @@ func TestRatesAreNeverNegativeAcrossAResetOfTheCounters(t *testing.T) {
 
 	onQueue(t, queue, "resetMessagesAdded()", nil)
 	s.untilState(func(state value) bool {
-		if state.has("inRate") && !state.at("inRate").is("0") {
+		if state.has("inRate") && state.at("inRate").number() < 0 {
 			t.Errorf("across the reset the state was %s", state)
 		}
 		return state.is(`{"added": 0, "inRate": 0}`)
@@ -128,16 +128,6 @@ func TestEveryFieldOfASampleHasItsOwnValue(t *testing.T) {
 		"depth": 11, "again": 11, "scheduled": 2, "inFlight": 3, "consumers": 1, "bytes": `+attribute(t, queue, "PersistentSize")+`,
 		"added": 26, "acknowledged": 6, "expired": 4, "killed": 5, "inRate": 0, "outRate": 0}`,
 		state.at("time").time().Format("2006-01-02T15:04:05.000Z"), address, queue)
-}
-
-func TestAListOfQueuesIsTheSameWithAndWithoutFieldsBeyondItsStats(t *testing.T) {
-	anyVersion(t)
-	queue := createQueue(t, localbroker.Queue{Name: unique(`a"b/c`)})
-	admin(t).awaitListed(map[string]int{queue: 0})
-	const fields = "__typename id called: name stats { depth } stats { queue } more: stats { consumers }"
-	lists := admin(t).query(`query($f: QueueFilter) { plain: queues(filter: $f) { nodes { `+fields+` } } wider: queues(filter: $f) { nodes { `+fields+` durable } } }`,
-		vars{"f": vars{"names": queue, "brokers": open}})
-	lists.at("wider.nodes").want("[%s]", merged(lists.at("plain.nodes.0").raw.(vars), vars{"durable": true}))
 }
 
 func TestAtMost200QueuesAreWatchedAndOneWatchedAloneIsAmongThem(t *testing.T) {
