@@ -1,5 +1,8 @@
 PORT ?= 8080
-VERSION = $(shell git describe --tags --always --dirty 2>/dev/null)
+VERSION = $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)'
+POSTGRES = $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initdb)
 
 # Go turns cgo off where it finds no C compiler, and the race detector needs it.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
@@ -8,14 +11,29 @@ GOLANGCI_VERSION = v2.15.0
 GOLANGCI = bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 NODE_TOOLS = .ci/node_modules/.bin
 
-.PHONY: help build demo test test-interop bench generate check-generated lint lint-go lint-js have-go
+.PHONY: help build dist demo test test-interop bench generate check-generated lint lint-go lint-js have-go
 MAKEFLAGS += --no-print-directory
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
 
 build: have-go ## Build the static binary bin/fletch
-	@CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/fletch ./cmd/fletch
+	@$(BUILD) -o bin/fletch ./cmd/fletch
+
+dist: have-go ## Write an archive for each of PLATFORMS, and their checksums, to dist/ (needs zip)
+	@command -v zip >/dev/null || { echo 'zip is not on the PATH: install it, since the archives for Windows need it.' >&2; exit 1; }
+	@rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		name='fletch-$(VERSION)'-$$platform; echo "dist/$$name"; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o "dist/$$name/" ./cmd/fletch; \
+		cp -R README.md docs examples "dist/$$name"; \
+		case $$platform in \
+			windows-*) (cd dist && zip -qr "$$name.zip" "$$name") ;; \
+			*) tar -czf "dist/$$name.tar.gz" -C dist "$$name" ;; \
+		esac; \
+		rm -r "dist/$$name"; \
+	done
+	@cd dist && $$(command -v sha256sum || echo shasum -a 256) fletch-* > SHA256SUMS
 
 # The demo is built and not `go run`, which would not pass a signal on to it.
 demo: have-go ## Run fletch and a real Artemis with a small shop in it (PORT=8080)
@@ -30,6 +48,7 @@ demo: have-go ## Run fletch and a real Artemis with a small shop in it (PORT=808
 test: have-go ## Run every test against a real Artemis (ARTEMIS_VERSION=2.57.0)
 	@$(if $(RACE),,echo 'There is no C compiler, or cgo is off, so the tests run without the race detector.')
 	go test $(RACE) -count=1 -parallel=4 -timeout=20m ./...
+	@$(if $(POSTGRES),,printf '\n*** SKIPPED: %s\n*** %s\n\n' 'every test of PostgreSQL and of several servers.' 'Install PostgreSQL, or put its initdb on the PATH.')
 
 test-interop: have-go $(NODE_TOOLS) ## Test with the GraphQL clients from npm and with Prometheus (needs Node.js, prometheus, promtool)
 	go test $(RACE) -count=1 -parallel=4 -tags interop -run '^TestInterop' ./e2e

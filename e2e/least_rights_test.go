@@ -1,0 +1,65 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"fletch/localbroker"
+)
+
+func TestTheManualsLeastRightsCoverEveryOperationAndNoOther(t *testing.T) {
+	anyVersion(t)
+	allowed := findAll(t, `<access method="([^"]+)"`, "docs/production.md")
+	called := findAll(t, `"([a-z]\w+)\([\w,]*\)"`, "broker/*.go")
+	covers := func(glob, method string) bool {
+		matched, _ := path.Match(glob, method)
+		return matched
+	}
+	for _, method := range called {
+		if !slices.ContainsFunc(allowed, func(glob string) bool { return covers(glob, method) }) {
+			t.Errorf("docs/production.md does not allow %s", method)
+		}
+	}
+	for _, glob := range allowed {
+		if glob != "is*" && !slices.ContainsFunc(called, func(method string) bool { return covers(glob, method) }) {
+			t.Errorf("docs/production.md allows %s, which is never called", glob)
+		}
+	}
+}
+
+func TestTheLeastRightsSufficeAndAWriteWithoutItsRightIsRefused(t *testing.T) {
+	if !hasConsole() {
+		t.Skip("only a distribution has management.xml")
+	}
+	t.Parallel()
+	dir := t.TempDir()
+	b, err := localbroker.Start(t.Context(), localbroker.Options{Dir: dir})
+	check(t, err)
+	t.Cleanup(b.Stop)
+	rights := findAll(t, "(?s)```xml\n(.*?)```", "docs/production.md")[0]
+	rights = strings.NewReplacer(`<access method="pause" roles="fletch"/>`, "", `"fletch"`, `"amq"`).Replace(rights)
+	check(t, os.WriteFile(filepath.Join(dir, "etc", "management.xml"), fmt.Appendf(nil,
+		`<management-context xmlns="http://activemq.apache.org/schema"><authorisation><allowlist><entry domain="hawtio"/></allowlist>
+		<default-access><access method="none" roles="amq"/></default-access>%s</authorisation></management-context>`, rights), 0o600))
+	check(t, b.Restart(t.Context()))
+
+	c := startFletch(t, oneEnvironment(configOf(open, b))).admin(t)
+	c.awaitState("ACTIVE")
+	c.mutate("queueCreate", vars{"input": vars{"broker": open, "name": "a"}}).succeeded()
+	for _, text := range []string{"1", "2", "3"} {
+		c.mutate("messagePublish", vars{"input": vars{"broker": open, "address": "a", "text": text}}).succeeded()
+	}
+	c.finish("bulkDeadLetter", c.all("a")).wantCounts(3, 0)
+	c.mutate("messageRetry", c.first("DLQ")).succeeded()
+	c.finish("bulkDelete", c.all("DLQ"), paced, because).wantCounts(2, 0)
+	c.bodies("a").want(`["1"]`)
+	c.queue("a", "findings { code }").at("findings.*.code").want(`["NO_CONSUMER"]`)
+	c.createDivert(between("a", "DLQ", "COPIES")).succeeded()
+
+	c.mutate("queuePause", c.named("a")).refused("BROKER_REFUSED", "management.xml")
+}
