@@ -55,7 +55,8 @@ test-interop: have-go $(NODE_TOOLS) ## Test with the GraphQL clients from npm an
 	promtool check config --syntax-only examples/prometheus/prometheus.yml
 	promtool test rules examples/prometheus/alerts_test.yml
 
-bench: build ## Measure live depth (3 minutes) and bulk actions (10) beside their baselines (ARGS='-suite live', ARGS=-help)
+bench: build ## Measure everything beside its baseline, in about 20 minutes (ARGS='-suite live', ARGS=-help)
+	$(if $(ARGS),,go test -run '^$$' -bench . -p 1 ./mask ./audit)
 	@go build -o bin/bench ./bench
 	@exec bin/bench -fletch bin/fletch $(ARGS)
 

@@ -45,7 +45,7 @@ var binaries = sync.OnceValue(func() string {
 })
 
 // Start makes a cluster and runs it until the test ends. With no PostgreSQL installed it skips the test.
-func Start(t *testing.T) *Server {
+func Start(t testing.TB) *Server {
 	t.Helper()
 	if binaries() == "" && os.Getenv(required) != "" {
 		t.Fatalf("PostgreSQL is not installed, and %s is set", required)
