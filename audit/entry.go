@@ -13,6 +13,9 @@ import (
 // LongestText is the most bytes that an entry keeps of one name or reason.
 const LongestText = 4096
 
+// longestIndexed is that for an indexed column: PostgreSQL refuses a key of over 2,704 bytes.
+const longestIndexed = 2048
+
 // Entry is one line of the trail. A write that goes ahead leaves two: its
 // intent, with the outcome Started, and then its outcome. A refusal leaves one.
 // Text that does not apply is empty.
@@ -81,8 +84,8 @@ func (r row) values() []any {
 func (e Entry) row() row {
 	rules, _ := json.Marshal(append([]string{}, e.Rules...)) // only strings
 	return row{
-		IntentID: e.IntentID, Actor: Clip(e.Actor), Action: e.Action, Environment: Clip(e.Environment), Broker: Clip(e.Broker),
-		Queue: Clip(e.Queue), Address: Clip(e.Address), BulkActionID: e.BulkActionID, Rules: string(rules), Reason: Clip(e.Reason),
+		IntentID: e.IntentID, Actor: clip(e.Actor, longestIndexed), Action: e.Action, Environment: Clip(e.Environment), Broker: Clip(e.Broker),
+		Queue: clip(e.Queue, longestIndexed), Address: clip(e.Address, longestIndexed), BulkActionID: e.BulkActionID, Rules: string(rules), Reason: Clip(e.Reason),
 		Outcome: e.Outcome, ErrorCode: e.ErrorCode, Detail: string(e.Detail), ClientAddress: Clip(e.ClientAddress), RequestID: e.RequestID,
 	}
 }
@@ -100,9 +103,11 @@ func (r row) entry() Entry {
 
 // Clip makes a caller's text fit to store. Refusals are recorded too, so
 // without it anyone with a token could fill the disk with one long name.
-func Clip(text string) string {
-	if len(text) > LongestText {
-		text = strings.ToValidUTF8(text[:LongestText], "") + "…"
+func Clip(text string) string { return clip(text, LongestText) }
+
+func clip(text string, most int) string {
+	if text = store.Text(text); len(text) > most {
+		text = strings.ToValidUTF8(text[:most], "") + "…"
 	}
-	return store.Text(text)
+	return text
 }

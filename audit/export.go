@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"cmp"
+	"context"
 	"encoding/csv"
 	"encoding/json"
 	"io"
@@ -13,6 +15,16 @@ import (
 type Exporter struct {
 	Write  func(Entry) error
 	Finish func() error
+}
+
+// Export writes the entries that the filter picks, oldest first.
+func (t *Trail) Export(ctx context.Context, f Filter, to Exporter) error {
+	var failed error
+	err := t.walk(ctx, f, 0, false, rowsPerCheck, func(e Entry) bool {
+		failed = to.Write(e)
+		return failed == nil
+	})
+	return cmp.Or(err, failed, to.Finish())
 }
 
 // JSONLines exports each entry as one line of JSON.

@@ -43,11 +43,6 @@ func (t *Trail) Search(ctx context.Context, f Filter, keep func(Entry) bool, bef
 	return found, err
 }
 
-// Each visits the entries that the filter picks, oldest first, until visit returns false.
-func (t *Trail) Each(ctx context.Context, f Filter, visit func(Entry) bool) error {
-	return t.walk(ctx, f, 0, false, rowsPerCheck, visit)
-}
-
 func (t *Trail) walk(ctx context.Context, f Filter, before int64, newestFirst bool, size int, visit func(Entry) bool) error {
 	after, end, err := t.idsAround(ctx, f)
 	if before <= 0 || before > end {

@@ -32,10 +32,25 @@ func (t *Trail) Record(ctx context.Context, e Entry) (id int64, err error) {
 		id, err = t.Add(tx, e)
 		return err
 	})
+	if e.Outcome == report.Started {
+		t.lease.Disown(err)
+	}
 	if err != nil {
 		return 0, fmt.Errorf("record %s in the trail: %w", e.Action, err)
 	}
 	return id, nil
+}
+
+// RecordAgain is Record for an outcome whose first try failed, and may yet have been stored.
+func (t *Trail) RecordAgain(ctx context.Context, e Entry) error {
+	return t.db.Write(ctx, func(tx *store.Tx) error {
+		var stored bool
+		err := tx.Get(&stored, "SELECT EXISTS (SELECT 1 FROM audit_entries WHERE id > ? AND intent_id = ? AND outcome = ?)", e.IntentID, e.IntentID, e.Outcome)
+		if err == nil && !stored {
+			_, err = t.Add(tx, e)
+		}
+		return err
+	})
 }
 
 // Add is Record as part of another change.

@@ -37,7 +37,8 @@ func arrived(raw *amqp.Message) Message {
 	var all []Property
 	for key, value := range raw.Annotations {
 		name := fmt.Sprint(key)
-		if _, isText := value.(string); isText || coreAnnotation(name) != name {
+		// The rest are added to a core message on its way out.
+		if _, isByte := value.(int8); coreAnnotation(name) != name || !isByte && name != "x-opt-delivery-time" && name != "x-opt-ingress-time" {
 			all = append(all, amqpProperty(coreAnnotation(name), value))
 		}
 	}
@@ -46,10 +47,16 @@ func arrived(raw *amqp.Message) Message {
 			h.Timestamp = p.CreationTime.UnixMilli()
 		}
 		h.UserID = userIDOf(p.MessageID)
-		for name, value := range map[string]*string{GroupProperty: p.GroupID, "JMSType": p.Subject, "JMSReplyTo": p.ReplyTo} {
-			if value != nil {
+		for name, value := range map[string]*string{
+			GroupProperty: p.GroupID, "JMSType": p.Subject, "JMSReplyTo": p.ReplyTo,
+			"contentType": p.ContentType, "contentEncoding": p.ContentEncoding, "replyToGroupId": p.ReplyToGroupID,
+		} {
+			if value != nil && (name != "contentType" || *value != "application/octet-stream" && *value != javaObjectType) {
 				all = append(all, amqpProperty(name, *value))
 			}
+		}
+		if p.GroupSequence != nil {
+			all = append(all, amqpProperty("_AMQ_GROUP_SEQUENCE", int32(*p.GroupSequence)))
 		}
 		if p.CorrelationID != nil {
 			all = append(all, amqpProperty(CorrelationProperty, p.CorrelationID))
@@ -120,7 +127,7 @@ func amqpProperty(name string, value any) Property {
 	case float64:
 		p.Type = DoubleProperty
 	}
-	p.Value = new(fmt.Sprint(value))
+	p.Value = new(p.Type.plain(fmt.Sprint(value)))
 	return p
 }
 

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"fletch/report"
@@ -89,7 +92,27 @@ func literalProperty(name string, kind PropertyType, value json.RawMessage) Prop
 	if string(value) == "null" {
 		return Property{Name: name, Type: kind}
 	}
-	return Property{name, kind, new(strings.Trim(string(value), `"`)), true}
+	return Property{name, kind, new(kind.plain(strings.Trim(string(value), `"`))), true}
+}
+
+// plain writes a floating-point number in one way, whether Java, Jolokia or Go has written it before.
+func (t PropertyType) plain(text string) string {
+	bits := map[PropertyType]int{FloatProperty: 32, DoubleProperty: 64}[t]
+	if bits == 0 {
+		return text
+	}
+	switch f, err := strconv.ParseFloat(text, bits); {
+	case err != nil || math.IsNaN(f):
+		return text
+	case math.IsInf(f, 0):
+		return strings.TrimPrefix(fmt.Sprint(f), "+") + "inity"
+	case f != 0 && (math.Abs(f) < 1e-6 || math.Abs(f) >= 1e21):
+		return strconv.FormatFloat(f, 'e', -1, bits)
+	case f == math.Trunc(f):
+		return strconv.FormatFloat(f, 'f', -1, bits) + ".0"
+	default:
+		return strconv.FormatFloat(f, 'f', -1, bits)
+	}
 }
 
 // printedArray finds a byte array in a map as Java prints it.

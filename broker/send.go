@@ -82,6 +82,9 @@ func (m Message) Copy() Parcel {
 	return newParcel(raw)
 }
 
+// Message is the parcel as a browse would show it.
+func (p Parcel) Message() Message { return arrived(p.raw) }
+
 // IsTextField reports whether a property is one that AMQP keeps apart, as text.
 func IsTextField(name string) bool {
 	return name == GroupProperty || name == "JMSType" || name == CorrelationProperty

@@ -74,6 +74,7 @@ func NewManager(db *store.DB, lease *store.Lease, cfg config.Bulk, hooks Hooks, 
 func (m *Manager) Start(ctx context.Context, a *Action) error {
 	a.State, a.CreatedAt, a.Done.Exact, a.Runner = Queued, time.Now(), true, m.lease.ID()
 	if err := m.insert(ctx, a); err != nil {
+		m.lease.Disown(err)
 		return err
 	}
 	m.hooks.Changed()
@@ -94,7 +95,7 @@ func (m *Manager) Resume(ctx context.Context, renewed *Action) (*Action, error) 
 		a.become(Running, nil)
 		return nil
 	})
-	if err == nil {
+	if m.lease.Disown(err); err == nil {
 		m.launch(a)
 	}
 	return a, err

@@ -138,10 +138,10 @@ func (r *pacedRun) change(ctx context.Context, change func(*Action)) error {
 	return err
 }
 
-// count adds the batch that has ended to the action, unless another server on
-// this database has already given it up as doubtful.
+// count adds the batch that has ended to the action, unless another server has
+// given it up as doubtful, or a commit that seemed to fail has already added it.
 func (r *pacedRun) count(a *Action) {
-	if r.ended == nil || a.Plan == nil || a.Plan.Reserved == 0 {
+	if r.ended == nil || a.Plan == nil || a.Plan.Reserved == 0 || a.Done.Value != r.action.Done.Value {
 		return
 	}
 	a.Done.Value, a.Plan.Reserved = a.Done.Value+r.ended.moved, r.ended.doubtful

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -82,30 +81,6 @@ func shipper(cfg config.Log) func(audit.Entry) {
 	}
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	return func(e audit.Entry) { log.Info("audit", "entry", e) }
-}
-
-// ExportAudit writes the entries that the filter picks within the caller's grants, oldest first.
-func (s *Service) ExportAudit(ctx context.Context, c policy.Caller, filter audit.Filter, to audit.Exporter) error {
-	inScope, err := s.auditScope(c)
-	if err != nil {
-		return err
-	}
-	var failed error
-	err = s.trail.Each(ctx, filter, func(e audit.Entry) bool {
-		if inScope(e) {
-			failed = to.Write(e)
-		}
-		return failed == nil
-	})
-	return cmp.Or(err, failed, to.Finish())
-}
-
-// VerifyAudit checks the whole chain, and that it has an entry with knownHead as its hash, if that is given.
-func (s *Service) VerifyAudit(ctx context.Context, c policy.Caller, knownHead string) (audit.Verdict, error) {
-	if err := s.readAll(c, policy.AuditRead); err != nil {
-		return audit.Verdict{}, err
-	}
-	return s.trail.Verify(ctx, knownHead)
 }
 
 // AuditPage is one page of the trail, newest first.

@@ -3,6 +3,8 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -42,6 +44,8 @@ func (s *Service) ResendMessage(ctx context.Context, c policy.Caller, ref Messag
 	x := &resending{edit: edit}
 	r := request{action: messageResend, WriteOptions: o, detail: edit.detail(), input: func(w *write) error { return x.checkInput(s, w) }}
 	r.action.alwaysNeedsReason = !edit.KeepOriginal
+	// Both of two at once would find the original, and send a copy.
+	defer s.resends.hold(fmt.Sprintf("%q %q %s", ref.Broker, ref.Queue, strings.TrimLeft(ref.MessageID, "+0")))()
 	x.result.Result = s.writeMessage(ctx, c, ref, r, func(ctx context.Context, m *messageWrite) (_ act, err error) {
 		if ctx, err = broker.AsOneCall(ctx); err != nil {
 			return nil, err
@@ -52,10 +56,16 @@ func (s *Service) ResendMessage(ctx context.Context, c policy.Caller, ref Messag
 			err = x.aimAtOrigin(ctx)
 		}
 		if err == nil {
-			err = x.checkRecipients(ctx)
+			err = x.checkNoDisclosureThrough(ctx, x.to.Address, map[string]bool{})
 		}
 		if err == nil {
 			err = x.makeCopy(ctx)
+		}
+		if err == nil {
+			err = x.followDiverts(ctx, x.to.Address, map[string]bool{})
+		}
+		if err == nil {
+			err = x.checkRecipients(ctx)
 		}
 		return x.send, err
 	})
@@ -137,12 +147,32 @@ func (x *resending) aimAtOrigin(ctx context.Context) error {
 	return cmp.Or(err, broker.CheckAMQPName(home.Name, home.Address))
 }
 
-func (x *resending) checkRecipients(ctx context.Context) error {
-	if err := x.checkNoDisclosureThrough(ctx, x.to.Address, map[string]bool{}); err != nil {
+// followDiverts adds the queues to which exclusive diverts may take the copy.
+func (x *resending) followDiverts(ctx context.Context, address string, seen map[string]bool) error {
+	if seen[address] {
+		return nil
+	}
+	seen[address] = true
+	diverts, err := x.reader.DivertsFrom(ctx, address)
+	if err != nil {
 		return err
 	}
+	for _, d := range slices.DeleteFunc(diverts, func(d broker.Divert) bool { return !d.Exclusive }) {
+		x.notify(report.Warnf("DIVERTED", "The divert %q takes what it matches from the address %q, and sends it to %q instead.", d.Name, address, d.ForwardingAddress))
+		for _, target := range d.Targets() {
+			queues, err := x.reader.Intakes(ctx, broker.BareAddress(target))
+			x.recipients = append(x.recipients, slices.DeleteFunc(queues, func(q broker.Intake) bool { return whyDrops(q) != "" })...)
+			if err = cmp.Or(err, x.followDiverts(ctx, broker.BareAddress(target), seen)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (x *resending) checkRecipients(ctx context.Context) error {
 	for _, q := range x.recipients {
-		if err := cmp.Or(x.checkKeeps(q, 1), x.checkRoom(ctx, q, 1, x.message.Size)); err != nil {
+		if err := cmp.Or(x.checkKeeps(q, 1), x.checkRoom(ctx, q, 1, x.message.Size), x.checkReplacesNoOther(ctx, q)); err != nil {
 			return err
 		}
 		if x.message.Durable && !q.Durable {
@@ -153,6 +183,20 @@ func (x *resending) checkRecipients(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkReplacesNoOther lets the copy take only its own original's place in a last-value queue.
+func (x *resending) checkReplacesNoOther(ctx context.Context, q broker.Intake) error {
+	if q.LastValueKey == "" {
+		return nil
+	}
+	copied := x.parcel.Message()
+	key, _ := copied.Property(q.LastValueKey)
+	old, _ := x.message.Property(q.LastValueKey)
+	if q.Name == x.queue.Name && !x.edit.KeepOriginal && old.Complete && key.Value != nil && old.Value != nil && *key.Value == *old.Value {
+		return nil
+	}
+	return x.newJourney(cargo{count: 1, message: &copied}, q.Address).checkLastValue(ctx, q)
 }
 
 // makeCopy edits the whole message. What a browse shows is never sent: it may be cut, and lacks some types.
@@ -210,6 +254,9 @@ func (x *resending) send(ctx context.Context, writer *broker.Writer) error {
 	}
 	if found && err == nil {
 		x.detail["originalRemoved"] = true
+		return nil
+	} else if errors.Is(err, broker.ErrNotReached) {
+		x.notify(report.Warnf("BOTH_MAY_EXIST", "The copy has arrived, but the original no longer waits in its queue. The copy may have replaced it there; or else it was consumed, moved or resent meanwhile, and the copy, with the user id %s, is a second one.", x.parcel.UserID))
 		return nil
 	} else if report.Coded(err) != nil {
 		why += " " + explain(err)

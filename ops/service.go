@@ -37,6 +37,7 @@ type Service struct {
 	changes     watch.Signal
 	bulk        *bulk.Manager
 	bulkKeys    keyLocks
+	resends     keyLocks
 	bulkChanges watch.Signal
 	bulkTally   bulkTally
 }

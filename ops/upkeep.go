@@ -87,7 +87,7 @@ func (u *unrecorded) record(ctx context.Context, trail *audit.Trail) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for ; len(u.entries) > 0; u.entries = u.entries[1:] {
-		if _, err := trail.Record(ctx, u.entries[0]); err != nil {
+		if err := trail.RecordAgain(ctx, u.entries[0]); err != nil {
 			return err
 		}
 	}

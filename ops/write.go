@@ -140,7 +140,8 @@ func (s *Service) write(ctx context.Context, c policy.Caller, r request) Result 
 	}
 	if err != nil {
 		result := Result{Outcome: report.Refused, Error: s.coded(w, broker.NotSent(err))}
-		if !r.DryRun {
+		// A socket outlives its token, whose holder must not fill the trail.
+		if !r.DryRun && result.Error.Code != report.Unauthenticated {
 			result.AuditID, _ = s.record(ctx, w, result)
 		}
 		return result
@@ -273,8 +274,14 @@ func (s *Service) act(ctx context.Context, w *write, do act) Result {
 	if w.site != nil {
 		writer = w.site.conn.Writer
 	}
+	returned := false
+	defer func() {
+		if !returned { // a panic, which leaves no intent open
+			s.record(ctx, w, Result{Outcome: report.Unknown, Error: report.Unexpected(w.caller.RequestID)})
+		}
+	}()
 	err := do(ctx, writer)
-	switch {
+	switch returned = true; {
 	case err == nil && w.background:
 		return Result{Outcome: report.Started, Notices: w.notices, AuditID: w.intent}
 	case err == nil:

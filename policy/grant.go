@@ -13,8 +13,9 @@ import (
 	"fletch/store"
 )
 
-// longestName bounds a subject and each pattern of a grant, in bytes.
-const longestName = 1024
+// longestName bounds a subject and each pattern of a grant, in bytes. All four
+// fit in one key of PostgreSQL's, which has room for 2,704.
+const longestName = 640
 
 // Grant gives a subject a role or one permission, wherever its three patterns match.
 type Grant struct {

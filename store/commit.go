@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/jmoiron/sqlx"
 )
@@ -10,7 +11,11 @@ import (
 // largestGroup bounds the writes that share one commit.
 const largestGroup = 256
 
-var errClosed = errors.New("the database is closed")
+var (
+	errClosed = errors.New("the database is closed")
+	// errInDoubt marks a commit that PostgreSQL may have made, though no answer came.
+	errInDoubt = errors.New("the commit may or may not have been made")
+)
 
 // committer is the one goroutine that writes. Whatever queued up during a
 // commit goes into the next, so that many writers share one sync of the disk.
@@ -116,7 +121,9 @@ func (c *committer) commit(group []pendingWrite, failures []error) error {
 			return err
 		}
 	}
-	if err := tx.Commit(); err != nil {
+	if err := tx.Commit(); err != nil && c.shared {
+		return fmt.Errorf("%w: %w", errInDoubt, err)
+	} else if err != nil {
 		return err
 	}
 	for _, do := range committed {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"sync/atomic"
 	"time"
 )
@@ -13,12 +14,15 @@ type Lease struct {
 	db     *DB
 	length time.Duration
 	term   atomic.Pointer[term]
+	// disowned has the next renewal take a new lease, and let this one run out.
+	disowned atomic.Bool
 }
 
 // term is a lease as it was last renewed. By this process's clock it ends no later than by the database's.
 type term struct {
-	id    string
-	until time.Time
+	id string
+	// since is when its renewals last began to follow one another in time.
+	since, until time.Time
 }
 
 // NewLease returns a lease that is not held until it has been renewed.
@@ -45,16 +49,24 @@ func (db *DB) now() string {
 	return "CAST(unixepoch('subsec') * 1000 AS INTEGER)"
 }
 
-// Renew extends the lease, or takes a new one if it has been ended. It ends those of others that have run out.
+// Renew extends the lease, or takes a new one if it has been ended. It ends those
+// of others that have run out, but after an outage first gives them time to renew.
 func (l *Lease) Renew(ctx context.Context) error {
-	next := term{id: l.ID(), until: time.Now().Add(l.length)}
+	next, now := *l.term.Load(), time.Now()
+	if now.After(next.until) {
+		next.since = now
+	}
+	if next.until = now.Add(l.length); l.disowned.Load() {
+		next.id = rand.Text()
+	}
 	err := l.db.Write(ctx, func(tx *Tx) error {
 		held, err := tx.Changes("UPDATE leases SET expires_at = "+l.db.now()+" + ? WHERE id = ?", l.length.Milliseconds(), next.id)
 		if err == nil && !held {
 			next.id = rand.Text()
+			tx.OnCommit(func() { l.disowned.Store(false) })
 			_, err = tx.Exec("INSERT INTO leases (id, expires_at) VALUES (?, "+l.db.now()+" + ?)", next.id, l.length.Milliseconds())
 		}
-		if err == nil {
+		if err == nil && now.Sub(next.since) >= l.length/2 {
 			_, err = tx.Exec("DELETE FROM leases WHERE id <> ? AND expires_at < "+l.db.now(), next.id)
 		}
 		return err
@@ -63,6 +75,14 @@ func (l *Lease) Renew(ctx context.Context) error {
 		l.term.Store(&next)
 	}
 	return err
+}
+
+// Disown takes the error of a write that marks something with the lease. If that
+// may have been stored all the same, nothing but the lease's end would settle it.
+func (l *Lease) Disown(err error) {
+	if errors.Is(err, errInDoubt) {
+		l.disowned.Store(true)
+	}
 }
 
 // TakeOver is for a server that starts. SQLite serves only one, so it ends every other lease without waiting.

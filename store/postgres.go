@@ -17,8 +17,9 @@ const (
 	// The keys of two advisory locks: "fletch" in ASCII, and a number.
 	writeLock, migrateLock = "x'666c6574636801'::bigint", "x'666c6574636802'::bigint"
 	// takeTurn makes writers take turns as they do in SQLite, so that ids and revisions
-	// rise in the order of the commits. One that stalls in its turn is cut off.
-	takeTurn = "SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL lock_timeout = '10s'; SELECT pg_advisory_xact_lock(" + writeLock + ")"
+	// rise in the order of the commits. Each must see what the one before it has written,
+	// whatever the database's default isolation. One that stalls in its turn is cut off.
+	takeTurn = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL lock_timeout = '10s'; SELECT pg_advisory_xact_lock(" + writeLock + ")"
 )
 
 func openPostgres(ctx context.Context, url string) (writer, readers *sqlx.DB, err error) {

@@ -31,7 +31,7 @@ func openSQLite(ctx context.Context, path string) (writer, readers *sqlx.DB, err
 		return nil, nil, err
 	}
 	if err = migrateSQLite(ctx, writer); err == nil {
-		readers, err = sqlitePool(path, url.Values{"_pragma": {"query_only(true)"}})
+		readers, err = connectSQLiteToRead(path)
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, writer.Close())
@@ -41,6 +41,13 @@ func openSQLite(ctx context.Context, path string) (writer, readers *sqlx.DB, err
 
 func connectSQLite(path string) (*sqlx.DB, error) {
 	return sqlitePool(path, url.Values{"_txlock": {"immediate"}, "_pragma": {"synchronous(FULL)", "secure_delete(ON)"}})
+}
+
+func connectSQLiteToRead(path string) (*sqlx.DB, error) {
+	if _, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("%w; give --config the server's configuration file", err)
+	}
+	return sqlitePool(path, url.Values{"_pragma": {"query_only(true)"}})
 }
 
 func sqlitePool(path string, options url.Values) (*sqlx.DB, error) {

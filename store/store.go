@@ -41,6 +41,28 @@ func Open(ctx context.Context, where config.Database) (*DB, error) {
 	return db, nil
 }
 
+// OpenToRead opens a database that a server has made, and changes nothing in it.
+func OpenToRead(ctx context.Context, where config.Database) (*DB, error) {
+	db, connect := &DB{shared: where.IsPostgres()}, connectSQLiteToRead
+	if db.shared {
+		connect = connectPostgres
+	}
+	pool, err := connect(where.Reveal())
+	if err != nil {
+		return nil, fmt.Errorf("open the database %s: %w", where, err)
+	}
+	if _, err = migrator(ctx, pool); err == nil {
+		if _, err = pool.ExecContext(ctx, "SELECT 1 FROM audit_entries LIMIT 1"); err != nil {
+			err = fmt.Errorf("%w; give --config the server's configuration file", err)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("read the database %s: %w", where, err), pool.Close())
+	}
+	db.readers, db.writer, db.commits = pool, pool, startCommitter(pool, db.shared)
+	return db, nil
+}
+
 // Check reports whether Open would succeed on a database that exists, and changes nothing.
 func Check(ctx context.Context, where config.Database) (err error) {
 	connect := connectSQLite

@@ -14,8 +14,8 @@ import (
 
 	"fletch/audit"
 	"fletch/graph"
-	"fletch/ops"
 	"fletch/report"
+	"fletch/store"
 )
 
 type auditCommand struct {
@@ -36,8 +36,8 @@ func (c auditVerifyCommand) Run(ctx context.Context) error {
 			return errors.New("--head takes the 64 hexadecimal digits that an earlier run printed")
 		}
 	}
-	return c.withExistingDatabase(ctx, func(service *ops.Service) error {
-		switch v, err := service.VerifyAudit(ctx, localCaller(), known); {
+	return c.withTrail(ctx, func(trail *audit.Trail) error {
+		switch v, err := trail.Verify(ctx, known); {
 		case err != nil:
 			return err
 		case v.Fault != "":
@@ -83,9 +83,23 @@ func (c auditExportCommand) Run(ctx context.Context) error {
 	if c.Format == "csv" {
 		format = audit.CSV
 	}
-	return c.withExistingDatabase(ctx, func(service *ops.Service) error {
-		return cmp.Or(service.ExportAudit(ctx, localCaller(), filter, format(out)), out.Flush())
+	return c.withTrail(ctx, func(trail *audit.Trail) error {
+		return cmp.Or(trail.Export(ctx, filter, format(out)), out.Flush())
 	})
+}
+
+// withTrail only reads, so it works on a standby or a full disk. It makes no
+// database, whose empty trail would pass for a whole one.
+func (f configFlag) withTrail(ctx context.Context, do func(*audit.Trail) error) error {
+	cfg, err := f.databaseOnly()
+	if err != nil {
+		return err
+	}
+	db, err := store.OpenToRead(ctx, cfg.Database)
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(audit.New(db, nil, nil)), db.Close())
 }
 
 // moment reads a flag's time. A date stands for so long after its midnight.

@@ -84,16 +84,6 @@ func (f configFlag) withDatabase(ctx context.Context, do func(*ops.Service) erro
 	return withService(ctx, cfg, newLogger(cfg.Log), do)
 }
 
-// withExistingDatabase makes none, whose empty trail would pass for a whole one.
-func (f configFlag) withExistingDatabase(ctx context.Context, do func(*ops.Service) error) error {
-	if cfg, err := f.databaseOnly(); err == nil && !cfg.Database.IsPostgres() {
-		if _, err := os.Stat(cfg.Database.Reveal()); err != nil {
-			return fmt.Errorf("%w; give --config the server's configuration file", err)
-		}
-	}
-	return f.withDatabase(ctx, do)
-}
-
 func (f configFlag) databaseOnly() (config.Config, error) {
 	cfg := config.Default()
 	switch database, err := config.LoadDatabase(f.path()); {
