@@ -188,7 +188,7 @@ func (c *client) openLine(ctx context.Context, name string) (_ *line, err error)
 func (c *client) checkConnected(ctx context.Context, id *identity, name string) error {
 	options, _ := json.Marshal(map[string]string{"field": "clientID", "operation": "EQUALS", "value": name}) // strings
 	var found struct{ Data []struct{ ClientID string } }
-	if err := c.read(ctx, id.server.operation("listConnections(String,int,int)", &jsonText{&found}, string(options), 1, 1)); err != nil {
+	if err := c.readClients(ctx, id.server.operation("listConnections(String,int,int)", &jsonText{&found}, string(options), 1, 1)); err != nil {
 		return err
 	}
 	if len(found.Data) == 0 || found.Data[0].ClientID != name {

@@ -72,6 +72,16 @@ func (t *jsonText) UnmarshalJSON(data []byte) error {
 // one, whichever argument they are given for.
 func Unsendable(text string) bool { return text == "[null]" || text == `""` }
 
+// readClients is read for the broker's lists of connections and consumers, which throw if one of those is just opening or closing.
+func (c *client) readClients(ctx context.Context, calls ...*call) (err error) {
+	for range 4 {
+		if err = c.read(ctx, calls...); !report.Is(err, report.BrokerRefused) {
+			break
+		}
+	}
+	return err
+}
+
 // read sends calls that change nothing and wait for no lock of the broker's.
 func (c *client) read(ctx context.Context, calls ...*call) error {
 	ctx, stop := c.untilSilent(ctx)

@@ -47,7 +47,7 @@ func (r *Reader) Consumers(ctx context.Context, q QueueRef) ([]Consumer, error) 
 		CreationTime int64
 	}
 	var described struct{ Data []describedConsumer }
-	err = r.c.read(ctx,
+	err = r.c.readClients(ctx,
 		id.queue(q).operation("listConsumersAsJSON()", &jsonText{&attached}),
 		id.server.operation("listConsumers(String,int,int)", &jsonText{&described}, string(options), 1, mostConsumers))
 	if err != nil {

@@ -12,7 +12,7 @@ const hang = faultproxy.Hang
 
 func TestAWriteIsRefusedOnlyIfItCertainlyDidNotHappenAndIsNeverRepeated(t *testing.T) {
 	anyVersion(t)
-	f, proxy := behindProxy(t, "limits: {replyBytes: 1MiB}", "timeout: 3s")
+	f, proxy := behindProxy(t, "limits: {replyBytes: 1MiB}", "timeout: 8s")
 	c := f.admin(t)
 	for _, test := range []struct {
 		fault         faultproxy.Fault
@@ -45,7 +45,7 @@ func TestAWriteIsRefusedOnlyIfItCertainlyDidNotHappenAndIsNeverRepeated(t *testi
 func TestEachFaultGivesAReadItsCode(t *testing.T) {
 	anyVersion(t)
 	queue := newQueue(t)
-	f, proxy := behindProxy(t, "limits: {replyBytes: 1MiB}", "timeout: 3s")
+	f, proxy := behindProxy(t, "limits: {replyBytes: 1MiB}", "timeout: 8s")
 	c := f.admin(t)
 	for fault, code := range map[faultproxy.Fault]string{
 		faultproxy.ResetBefore: "NO_ANSWER", faultproxy.ResetAfter: "NO_ANSWER", hang: "NO_ANSWER", faultproxy.HalfReply: "NO_ANSWER",

@@ -77,7 +77,7 @@ func TestACostlyDocumentIsRefusedBeforeItIsValidated(t *testing.T) {
 		}
 		fanning += " }"
 	}
-	for _, document := range []string{"{ ...f0 } " + doubling, "{ __typename } " + doubling, "{" + conflicting + "}", "{" + aliases + "}", "{" + strings.Repeat(" __typename", 3000) + "}"} {
+	for _, document := range []string{"{ ...f0 } " + doubling, "{ __typename } " + doubling, "{" + conflicting + "}", "{" + aliases + "}", "{" + strings.Repeat(" __typename", 3000) + "}", "{" + strings.Repeat("a", 201) + ": __typename }"} {
 		admin(t).send(document).wantError("LIMIT_EXCEEDED")
 	}
 	var operations string

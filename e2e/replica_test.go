@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -138,6 +139,18 @@ func TestWhatAKilledServerLeftIsSettledByTheOther(t *testing.T) {
 	})
 }
 
+// reserveABatch starts a move whose first batch is checked and reserved, and only waits for its turn behind a browse of other.
+func (c client) reserveABatch(proxy *faultproxy.Proxy, postgres *localpostgres.Server, queue, target, other string) (started string, release func()) {
+	release = proxy.Inject("browse(", hang)
+	c.connect().subscribe("1", c.queueDocument(other, "messages { hasNextPage }"), nil)
+	eventually(c.t, "a browse has the lock", func() bool { return proxy.InFlight("browse(") == 1 })
+	started = c.start("bulkMove", c.all(queue), to(target), pace(vars{"batchSize": 10}))
+	eventually(c.t, "a batch is reserved", func() bool {
+		return postgres.Exec(c.t.Context(), `SELECT 1 / count(*) FROM bulk_actions WHERE plan LIKE '%"reserved":10%'`) == nil
+	})
+	return started, release
+}
+
 func TestAServerThatHasLostItsLeaseSendsNothingMore(t *testing.T) {
 	anyVersion(t)
 	queue, target, other := filled(t, 100), newQueue(t), newQueue(t)
@@ -146,14 +159,7 @@ func TestAServerThatHasLostItsLeaseSendsNothingMore(t *testing.T) {
 	a, b := both[0], both[1]
 	a.server.mayLogErrors, b.server.mayLogErrors = true, true
 
-	// Behind a browse, its first batch is checked and reserved, and only waits for its turn.
-	release := proxy.Inject("browse(", hang)
-	a.connect().subscribe("1", a.queueDocument(other, "messages { hasNextPage }"), nil)
-	eventually(t, "a browse has the lock", func() bool { return proxy.InFlight("browse(") == 1 })
-	started := a.start("bulkMove", a.all(queue), to(target), pace(vars{"batchSize": 10}))
-	eventually(t, "a batch is reserved", func() bool {
-		return postgres.Exec(t.Context(), `SELECT 1 / count(*) FROM bulk_actions WHERE plan LIKE '%"reserved":10%'`) == nil
-	})
+	started, release := a.reserveABatch(proxy, postgres, queue, target, other)
 	check(t, a.server.process.Process.Signal(syscall.SIGSTOP))
 	wake := sync.OnceFunc(func() { check(t, a.server.process.Process.Signal(syscall.SIGCONT)) })
 	defer wake()
@@ -172,7 +178,11 @@ func TestAServerThatHasLostItsLeaseSendsNothingMore(t *testing.T) {
 
 func TestTheTrailOfSeveralServersIsOneChain(t *testing.T) {
 	anyVersion(t)
-	both, _ := replicas(t, "", artemis.URL, artemis.URL)
+	both, postgres := replicas(t, "", artemis.URL, artemis.URL)
+	check(t, postgres.Exec(t.Context(), "ALTER ROLE CURRENT_USER SET default_transaction_isolation = 'repeatable read'"))
+	for _, c := range both {
+		check(t, errors.Join(c.server.stop(), c.server.start(nil)))
+	}
 	var answers []func() value
 	for i := range 40 {
 		args := vars{"input": vars{"subject": fmt.Sprint("user:", i), "role": "viewer"}, "reason": "a\x00b"}

@@ -229,3 +229,37 @@ func TestAResendNeedsTheRightsOfAllThatItDoes(t *testing.T) {
 	c.seeing(origin).resend(dead, vars{"address": "DLQ"}, dryRun).wantNotice("COVER_ENDS", `"cards"`)
 	wantDepth(t, dead, 1)
 }
+
+func TestAResendReplacesNoOtherMessageInALastValueQueue(t *testing.T) {
+	t.Parallel()
+	c, queue := withAMQP(t), createQueue(t, localbroker.Queue{LastValueKey: "k"})
+	old := newQueue(t, message{Text: "old", Properties: vars{"k": "a"}})
+	send(t, queue, message{Text: "new", Properties: vars{"k": "a"}})
+	awaitDepth(t, queue, 1)
+
+	c.resend(old, vars{"address": queue}).refused("WOULD_LOSE_MESSAGES", "last-value")
+	c.resend(queue, vars{"keepOriginal": true}).refused("WOULD_LOSE_MESSAGES", "last-value")
+	c.resend(queue, vars{"text": "newer"}).succeeded()
+	c.resend(old, vars{"address": queue, "setProperties": []vars{typed("k", "STRING", "b")}}).succeeded()
+	eventually(t, "it has both", func() bool { return c.bodies(queue).is(`["newer", "old"]`) })
+}
+
+func TestTwoResendsOfOneMessageAtOnceMakeOneCopy(t *testing.T) {
+	t.Parallel()
+	origin, dead := deadLetters(t, texts("a")...)
+	c := withAMQP(t)
+	args := merged(c.first(dead), because, vars{"edit": vars{}})
+	first, second := c.begin(mutation("messageResend", args), args), c.begin(mutation("messageResend", args), args)
+	wantContains(t, first().String()+second().String(), "SUCCEEDED", "NOT_FOUND")
+	wantDepth(t, origin, 1)
+}
+
+func TestAResentCopyIsFoundWhereADivertTakesIt(t *testing.T) {
+	t.Parallel()
+	origin, dead := deadLetters(t, texts("a")...)
+	other := newQueue(t)
+	divert := createDivert(t, origin, other, true, "")
+	withAMQP(t).resend(dead, nil).succeeded().wantNotice("DIVERTED", divert)
+	wantDepth(t, other, 1)
+	wantDepth(t, dead, 0)
+}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/Azure/go-amqp"
+
 	"fletch/faultproxy"
 	"fletch/localbroker"
 )
@@ -77,7 +79,9 @@ func TestSearchStopsWhenItsCallerLeaves(t *testing.T) {
 	defer proxy.Inject("countMessages", faultproxy.Hang)()
 	browsers := func() string {
 		var listed string
-		onBroker(t, "listConsumers(java.lang.String,int,int)", &listed, asJSON(vars{"field": "queue", "operation": "EQUALS", "value": queue}), 1, 10)
+		if err := artemis.Exec(t.Context(), artemis.BrokerMBean(), "listConsumers(java.lang.String,int,int)", &listed, asJSON(vars{"field": "queue", "operation": "EQUALS", "value": queue}), 1, 10); err != nil {
+			return "" // it throws while a session closes
+		}
 		return parse(t, []byte(listed)).at("count").text()
 	}
 
@@ -131,4 +135,28 @@ func TestWithoutAMQPSearchReadsWhatManagementShows(t *testing.T) {
 	withAMQP(t).search(queue, "needle", `selector: "mode = 'PERSISTENT'"`).wantFound(1, 1, true).wantNotice("AMQP_NOT_USED", "rewrite")
 	send(t, queue, texts(long(""))...)
 	admin(t).search(queue, "needle").wantFound(1, 1502, false)
+}
+
+func TestSearchFindsAValueAsABrowseShowsIt(t *testing.T) {
+	t.Parallel()
+	c, queue := withAMQP(t), newQueue(t, message{Text: "a", Properties: vars{"whole": 5.0, "big": 12345678.5, "huge": 1e30, "small": float32(0.1)}})
+	m := identified("a", "b")
+	m.Properties.ContentType, m.Properties.ReplyToGroupID = new("application/needle"), new("a-group")
+	m.Annotations = amqp.Annotations{"x-opt-order": int64(777123)}
+	sendAMQP(t, queue, m)
+	shown := c.messages(queue, "properties { value }").String()
+	for _, text := range []string{"5.0", "12345678.5", "1e+30", "0.1", "application/needle", "a-group", "777123"} {
+		wantContains(t, shown, asJSON(text))
+		c.search(queue, text).wantFound(1, 2, true)
+	}
+}
+
+func TestSearchDoesNotFindAHiddenValueUnderItsAMQPName(t *testing.T) {
+	t.Parallel()
+	c := withAMQP(t)
+	for i, name := range []string{"JMS_AMQP_ContentType", "JMS_AMQP_ContentEncoding", "JMS_AMQP_ReplyToGroupID", "_AMQ_GROUP_SEQUENCE", "JMS_AMQP_MA_card"} {
+		queue := newQueue(t, message{Text: "a", Properties: vars{name: []any{"4111", 4111}[i/3]}})
+		c.rule(fmt.Sprint("r", i), queue, inProperty(name))
+		c.search(queue, "4111").wantFound(0, 1, true)
+	}
 }

@@ -182,3 +182,14 @@ func TestTheLastGrantOfAccessManageCannotBeRemovedThroughTheAPI(t *testing.T) {
 	c.mutate("grantDelete", own).succeeded()
 	succeed(t, c.server.dir, "token", "revoke", successor.name)
 }
+
+func TestARevokedTokenLeavesNothingInTheTrailOverItsOpenSocket(t *testing.T) {
+	anyVersion(t)
+	c := admin(t)
+	reader := c.reader()
+	socket := reader.connect()
+	c.mutate("tokenRevoke", vars{"name": reader.name}).succeeded()
+	socket.subscribe("1", mutation("tokenRevoke", vars{"name": ""}), vars{"name": "admin"})
+	wantContains(t, socket.read().String(), "UNAUTHENTICATED")
+	c.trail(vars{"actor": "token:" + reader.name}, "id").want(`[]`)
+}

@@ -17,6 +17,8 @@ const (
 	// valuesPerSelection sets the bound on variables, directives and the values of
 	// arguments. Validation goes through a fragment's again for each operation.
 	valuesPerSelection = 10
+	// longestAlias bounds what is repeated in each row of an answer.
+	longestAlias = 200
 )
 
 // boundDocument refuses a document that would be costly to validate or to run.
@@ -76,6 +78,9 @@ func (w *documentWalk) walk(set ast.SelectionSet, names map[string]int) (err err
 		case *ast.Field:
 			w.countArguments(s.Arguments)
 			w.countDirectives(s.Directives)
+			if len(s.Alias) > longestAlias {
+				return report.Errorf(report.LimitExceeded, "The GraphQL document has a field or alias of over %d characters. Shorten it.", longestAlias)
+			}
 			// Clients add __typename to every fragment.
 			if names[s.Alias]++; names[s.Alias] > mostRepeats && s.Name != "__typename" {
 				return report.Errorf(report.LimitExceeded, "The GraphQL document selects %q more than %d times in one place. Select it once.", s.Alias, mostRepeats)
