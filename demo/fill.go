@@ -21,6 +21,11 @@ func openShop(ctx context.Context, artemis *localbroker.Broker) error {
 				return fmt.Errorf("dead-letter the failures of %s: %w", d.queue, err)
 			}
 		}
+		if d.outage > 0 {
+			if err := d.sufferOutage(ctx, artemis); err != nil {
+				return fmt.Errorf("dead-letter the outage of %s: %w", d.queue, err)
+			}
+		}
 		if err := artemis.Send(ctx, d.queue, several(d.waiting, d.message)...); err != nil {
 			return err
 		}
@@ -47,6 +52,19 @@ func (d department) fail(ctx context.Context, artemis *localbroker.Broker) error
 			return err
 		}
 	}
+}
+
+// sufferOutage dead-letters in one call what a consumer would be slow to reject.
+// The queue must be empty.
+func (d department) sufferOutage(ctx context.Context, artemis *localbroker.Broker) error {
+	if err := artemis.SendMany(ctx, d.queue, d.outage, several(50, d.message)...); err != nil {
+		return err
+	}
+	queue, err := artemis.QueueMBean(ctx, d.queue)
+	if err != nil {
+		return err
+	}
+	return artemis.Exec(ctx, queue, "sendMessagesToDeadLetterAddress(java.lang.String)", nil, "")
 }
 
 func several(n int, message func() localbroker.Message) []localbroker.Message {

@@ -21,6 +21,7 @@ const stopWait = 5 * time.Second
 // The database is fletch.db, beside this file.
 const configuration = `listen: %q
 log: {level: warn}
+cors: {allowedOrigins: [%q]}
 environments:
   - name: demo
     brokers:
@@ -36,9 +37,10 @@ const maskCards = `maskingRules:
       - {kind: PROPERTY, path: risk}
 `
 
-// runFletch runs the server in dir until it ends, which is always an error. Once
-// it serves, ready gets a link that sees card data masked, and one that does not.
-func runFletch(ctx context.Context, binary, dir string, port int, artemis *localbroker.Broker, ready func(masked, unmasked string)) error {
+// runFletch runs the server in dir until it ends, which is always an error. Pages
+// from origin may use it. Once it serves, ready gets its URL, a secret that sees
+// card data masked, and one that does not.
+func runFletch(ctx context.Context, binary, dir string, port int, origin string, artemis *localbroker.Broker, ready func(url, masked, unmasked string)) error {
 	file, policy := filepath.Join(dir, "fletch.yaml"), filepath.Join(dir, "policy.yaml")
 	command := func(args ...string) (string, error) {
 		process := exec.CommandContext(ctx, binary, append(args, "--config", file)...)
@@ -50,7 +52,7 @@ func runFletch(ctx context.Context, binary, dir string, port int, artemis *local
 		}
 		return strings.TrimSpace(string(printed)), nil
 	}
-	text := fmt.Appendf(nil, configuration, listenAddress(port), artemis.URL, artemis.AMQPURL, artemis.User, artemis.Password)
+	text := fmt.Appendf(nil, configuration, listenAddress(port), origin, artemis.URL, artemis.AMQPURL, artemis.User, artemis.Password)
 	if err := errors.Join(os.WriteFile(file, text, 0o600), os.WriteFile(policy, []byte(maskCards), 0o600)); err != nil {
 		return err
 	}
@@ -71,13 +73,12 @@ func runFletch(ctx context.Context, binary, dir string, port int, artemis *local
 		return err
 	}
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		link := strings.TrimSpace(lines.Text())
-		if page, _, found := strings.Cut(link, "#token="); found {
-			secret, err := command("token", "create", "card-desk", "--role", "admin", "--role", "messages.read.unmasked")
+		if url, masked, found := strings.Cut(strings.TrimSpace(lines.Text()), "#token="); found {
+			unmasked, err := command("token", "create", "card-desk", "--role", "admin", "--role", "messages.read.unmasked")
 			if err != nil {
 				return errors.Join(err, server.Cancel(), server.Wait())
 			}
-			ready(link, page+"#token="+secret)
+			ready(url, masked, unmasked)
 		}
 	}
 	_ = server.Wait() // ProcessState tells how it ended, be it with an error or not

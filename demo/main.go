@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -18,18 +19,35 @@ import (
 	"fletch/localbroker"
 )
 
+const welcome = `
+Open GraphiQL, signed in and with examples in its tabs. Card data in payments is masked:
+
+  %[1]s#token=%[2]s
+
+This one sees it unmasked, and the trail records each look:
+
+  %[1]s#token=%[3]s
+
+The example dashboard has live depths, and dead letters to retry:
+
+  %[4]s/#token=%[2]s&broker=shop&queue=DLQ
+
+Ctrl-C stops the demo and deletes its data.
+`
+
 func main() {
 	binary := flag.String("fletch", "bin/fletch", "the fletch `binary` to run")
-	port := flag.Int("port", 8080, "the port for fletch to serve on; 0 picks a free one")
-	checkOnly := flag.Bool("check", false, "only check the tools and the port")
+	port := flag.Int("port", 8080, "the port for fletch to serve on, with the dashboard on the next; 0 picks free ones")
+	dashboard := flag.String("dashboard", "examples/dashboard", "the `folder` of the dashboard")
+	checkOnly := flag.Bool("check", false, "only check the tools and the ports")
 	flag.Parse()
 
 	// Neither a second signal nor a closed output cuts the clean-up short.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := errors.Join(checkTools(), checkPort(*port))
+	err := errors.Join(checkTools(), checkPorts(*port), checkDashboard(*dashboard))
 	if err == nil && !*checkOnly {
-		err = run(ctx, *binary, *port)
+		err = run(ctx, *binary, *dashboard, *port)
 	}
 	interrupted := ctx.Err() != nil
 	stop()
@@ -40,7 +58,14 @@ func main() {
 }
 
 // run returns when ctx ends or a part of the demo fails, and leaves nothing behind.
-func run(ctx context.Context, binary string, port int) (err error) {
+func run(ctx context.Context, binary, dashboard string, port int) (err error) {
+	listener, err := net.Listen("tcp", listenAddress(dashboardPort(port)))
+	if err != nil {
+		return err
+	}
+	defer listener.Close() //nolint:errcheck // serving closes it first
+	origin := "http://" + listener.Addr().String()
+
 	dir, err := os.MkdirTemp("", "fletch-demo-")
 	if err != nil {
 		return err
@@ -63,9 +88,9 @@ func run(ctx context.Context, binary string, port int) (err error) {
 		return fmt.Errorf("the broker has stopped serving the shop: %w", runTraffic(ctx, artemis))
 	})
 	parts.Go(func() error {
-		return runFletch(ctx, binary, dir, port, artemis, func(masked, unmasked string) {
-			fmt.Printf("\nOpen GraphiQL, signed in and with examples in its tabs. Card data in payments is masked:\n\n  %s\n\n"+
-				"This one sees it unmasked, and the trail records each look:\n\n  %s\n\nCtrl-C stops the demo and deletes its data.\n", masked, unmasked)
+		return runFletch(ctx, binary, dir, port, origin, artemis, func(url, masked, unmasked string) {
+			parts.Go(func() error { return serveDashboard(ctx, listener, dashboard, url) })
+			fmt.Printf(welcome, url, masked, unmasked, origin)
 		})
 	})
 	return parts.Wait()

@@ -14,7 +14,7 @@ var shop = []department{
 	{queue: "payments", message: payment, waiting: 20, rate: 3, failure: declinedPayment, failures: 23},
 	{queue: "payments.review", message: riskyPayment, waiting: 140},
 	{queue: "shipping", message: shipment, waiting: 45, rate: 2, failure: shipmentWithNoPostcode, failures: 6},
-	{queue: "notifications", message: notification, waiting: 10, rate: 6},
+	{queue: "notifications", message: notification, waiting: 10, rate: 6, outage: 3000},
 }
 
 // department is one queue, and what happens in it.
@@ -28,6 +28,8 @@ type department struct {
 	// failure makes a message that its consumer rejects, and failures is how many it has met.
 	failure  func() localbroker.Message
 	failures int
+	// outage is how many sound messages were dead-lettered while its consumer was broken.
+	outage int
 }
 
 // The card numbers are those that payment providers publish for tests.

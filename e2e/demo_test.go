@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,7 +17,7 @@ import (
 )
 
 var (
-	demoLink        = regexp.MustCompile(`(http://\S+)/#token=(\S+)\n`)
+	demoLink        = regexp.MustCompile(`(http://\S+)/#token=([^&\s]+)`)
 	loopbackAddress = regexp.MustCompile(`127\.0\.0\.1:\d+`)
 )
 
@@ -39,7 +40,7 @@ func startDemo(t *testing.T, port int, variables ...string) *demoRun {
 		t.Fatalf("build the demo: %v\n%s", err, output)
 	}
 	d := &demoRun{dir: t.TempDir(), output: &syncBuffer{}, exited: make(chan struct{})}
-	d.process = exec.CommandContext(t.Context(), binary+"-demo", "-fletch", binary, "-port", strconv.Itoa(port))
+	d.process = exec.CommandContext(t.Context(), binary+"-demo", "-fletch", binary, "-dashboard", "../examples/dashboard", "-port", strconv.Itoa(port))
 	d.process.Env = append(append(os.Environ(), "TMPDIR="+d.dir), variables...)
 	d.process.Stdout, d.process.Stderr = d.output, d.output
 	d.process.Cancel = func() error { return d.process.Process.Signal(os.Interrupt) }
@@ -91,7 +92,7 @@ func (d *demoRun) processes(t *testing.T) (found []string) {
 	return found
 }
 
-// addresses returns where fletch, Jolokia and the broker's messaging listen.
+// addresses returns where fletch, the dashboard, Jolokia and the broker's messaging listen.
 func (d *demoRun) addresses(t *testing.T) []string {
 	t.Helper()
 	files, err := filepath.Glob(filepath.Join(d.dir, "*", "fletch.yaml"))
@@ -115,14 +116,22 @@ func TestTheDemoServesALiveShopAndLeavesNothingBehind(t *testing.T) {
 	d := startDemo(t, 0)
 	holds(func() bool { return d.ended() || strings.Contains(d.output.String(), "Ctrl-C") })
 	links := demoLink.FindAllStringSubmatch(d.output.String(), -1)
-	if len(links) != 2 || strings.Count(d.output.String(), "://") != 2 {
-		t.Fatalf("want exactly two links in:\n%s", d.output)
+	if len(links) != 3 || strings.Count(d.output.String(), "://") != 3 {
+		t.Fatalf("want exactly three links in:\n%s", d.output)
 	}
 	visitor := client{t: t, server: &fletch{url: links[0][1]}, secret: links[0][2], broker: "shop"}
 	cardDesk := client{t: t, server: &fletch{url: links[1][1]}, secret: links[1][2], broker: "shop"}
 
+	dashboard := client{t: t, server: &fletch{url: links[2][1]}}
+	wantContains(t, string(dashboard.http(http.MethodGet, "/", "").body), "<title>fletch dashboard</title>")
+	wantContains(t, string(dashboard.http(http.MethodGet, "/config.js", "").body), strconv.Quote(visitor.server.url+"/graphql"))
+	fromDashboard := visitor.http(http.MethodPost, "/graphql", requestBody("{ viewer { subject } }", nil), "Origin", dashboard.server.url)
+	if allowed := fromDashboard.header.Get("Access-Control-Allow-Origin"); allowed != dashboard.server.url || links[2][2] != visitor.secret {
+		t.Errorf("the dashboard cannot sign in: fletch allows the origin %q, and the links are %v", allowed, links)
+	}
+
 	visitor.awaitState("ACTIVE")
-	visitor.queue("DLQ", "countByOriginalAddress { buckets { value } }").at("countByOriginalAddress.buckets.*.value").want(`["payments", "orders", "shipping"]`)
+	visitor.queue("DLQ", "countByOriginalAddress { buckets { value } }").at("countByOriginalAddress.buckets.*.value").want(`["notifications", "payments", "orders", "shipping"]`)
 	card := func(c client) string {
 		return parse(t, []byte(c.bodies("payments.review").at("0").text())).at("card.number").text()
 	}
@@ -137,7 +146,7 @@ func TestTheDemoServesALiveShopAndLeavesNothingBehind(t *testing.T) {
 	})
 
 	addresses := d.addresses(t)
-	if processes := d.processes(t); len(addresses) != 3 || runtime.GOOS == "linux" && len(processes) < 3 {
+	if processes := d.processes(t); len(addresses) != 4 || runtime.GOOS == "linux" && len(processes) < 3 {
 		t.Fatalf("found only the addresses %v and the processes %v", addresses, processes)
 	}
 	check(t, d.process.Process.Signal(os.Interrupt))
@@ -156,11 +165,13 @@ func TestTheDemoSaysWhatToDoAboutAPortInUse(t *testing.T) {
 	t.Cleanup(func() { check(t, taken.Close()) })
 	port := taken.Addr().(*net.TCPAddr).Port
 
-	d := startDemo(t, port)
-	d.wantExit(t, 1)
-	wantContains(t, d.output.String(), "port "+strconv.Itoa(port)+" is in use", "make demo PORT=9090")
-	if strings.Contains(d.output.String(), "Starting") {
-		t.Errorf("it started a broker first:\n%s", d.output)
+	for user, asked := range map[string]int{"fletch": port, "the dashboard": port - 1} {
+		d := startDemo(t, asked)
+		d.wantExit(t, 1)
+		wantContains(t, d.output.String(), "port "+strconv.Itoa(port)+" is in use, and "+user+" needs it", "make demo PORT=9090")
+		if strings.Contains(d.output.String(), "Starting") {
+			t.Errorf("it started a broker first:\n%s", d.output)
+		}
 	}
 }
 
