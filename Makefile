@@ -8,7 +8,7 @@ GOLANGCI_VERSION = v2.15.0
 GOLANGCI = bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 NODE_TOOLS = .ci/node_modules/.bin
 
-.PHONY: help build demo test test-interop bench generate check-generated lint lint-go lint-js have-go
+.PHONY: help build demo test test-interop test-browser bench generate check-generated lint lint-go lint-js have-go
 MAKEFLAGS += --no-print-directory
 
 help: ## List the targets
@@ -36,6 +36,9 @@ test-interop: have-go $(NODE_TOOLS) ## Test with the GraphQL clients from npm an
 	promtool check config --syntax-only examples/prometheus/prometheus.yml
 	promtool test rules examples/prometheus/alerts_test.yml
 
+test-browser: have-go $(NODE_TOOLS) ## Test the dashboard and GraphiQL in headless Chromium (needs Node.js, and chromium or CHROMIUM=path)
+	go test $(RACE) -count=1 -tags interop -run '^TestBrowser' ./e2e
+
 bench: build ## Measure live depth (3 minutes) and bulk actions (10) beside their baselines (ARGS='-suite live', ARGS=-help)
 	@go build -o bin/bench ./bench
 	@exec bin/bench -fletch bin/fletch $(ARGS)
@@ -55,8 +58,8 @@ lint: lint-go lint-js ## Run both of the linters below
 lint-go: $(GOLANGCI) ## Run golangci-lint, which also checks the layout of the packages
 	$(GOLANGCI) run
 
-lint-js: $(NODE_TOOLS) ## Run eslint and tsc on the GraphiQL page (needs Node.js)
-	$(NODE_TOOLS)/eslint --config .ci/eslint.config.js --max-warnings 0 server/graphiql .ci/clients.test.js
+lint-js: $(NODE_TOOLS) ## Run eslint and tsc on the GraphiQL page and the dashboard (needs Node.js)
+	$(NODE_TOOLS)/eslint --config .ci/eslint.config.js --max-warnings 0 server/graphiql examples/dashboard .ci/*.js
 	$(NODE_TOOLS)/tsc --project .ci
 
 $(GOLANGCI): | have-go
