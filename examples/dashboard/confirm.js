@@ -27,8 +27,9 @@ export async function confirm(write) {
   const preview = await mutate(write.operation, { ...write.variables, dryRun: true });
   if (write !== current) return;
   showResult(notices, preview);
-  element("matches").textContent = preview.matches ? `Matching now: ${count(preview.matches)}` : "";
-  if (preview.outcome !== "PREVIEWED") return;
+  const goesAhead = preview.outcome === "PREVIEWED";
+  element("matches").textContent = goesAhead && preview.matches ? `Matching now: ${count(preview.matches)}` : "";
+  if (!goesAhead) return;
   bounds.hidden = bounds.disabled = !preview.matches;
   atMost.value = String(preview.matches?.value ?? "");
   reason.required = write.ability.reasonRequired;
