@@ -71,9 +71,14 @@ linters:
           files: ["${base-path}/broker/**", "${base-path}/policy/**", "${base-path}/audit/**", "!$test"]
           deny: *layout
           allow: [fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
-        selector-store-config:
+        store:
           list-mode: lax
-          files: ["${base-path}/selector/**", "${base-path}/store/**", "${base-path}/config/**", "!$test"]
+          files: ["${base-path}/store/**", "!$test"]
+          deny: *layout
+          allow: [fletch/selector, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+        selector-config:
+          list-mode: lax
+          files: ["${base-path}/selector/**", "${base-path}/config/**", "!$test"]
           deny: *layout
           allow: [fletch/report, fletch/pattern, fletch/migrations]
         report-pattern-migrations:

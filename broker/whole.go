@@ -130,7 +130,7 @@ func (a attempt) run(ctx context.Context, wanted []Message, thorough bool) error
 	allUnique := !slices.ContainsFunc(wanted, func(m Message) bool { return !m.hasUniqueKey() })
 	thorough = thorough || !b.from.stillSince(a.Queue) || b.from.paging && !allUnique
 	size := len(wanted)
-	if thorough && !(allUnique && b.from.Waiting() > deepQueue) {
+	if thorough && (!allUnique || b.from.Waiting() <= deepQueue) {
 		size += len(wanted) + 1
 	}
 

@@ -221,7 +221,7 @@ func TestAnOutcomeReachesTheTrailOnceThatWorksAgainAndThePlanIsErased(t *testing
 	queue := filled(t, 1)
 	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL)))
 	c := f.admin(t)
-	mend := f.breakTrail(t, "NEW.intent_id IS NOT NULL")
+	mend := f.breakTrail(t, "NEW.intent_id <> 0")
 
 	c.finish("bulkDelete", c.all(queue))
 	eventually(t, "the failure is logged", func() bool { return strings.Contains(f.stderr.String(), "cannot take a bulk action's outcome") })

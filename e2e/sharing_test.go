@@ -120,7 +120,11 @@ func bulky(t *testing.T, configuration string) (c client, queue, field string) {
 	}
 	c = startFletch(t, oneEnvironment(brokerAt(open, artemis.URL))+configuration).admin(t)
 	c.awaitListed(depths)
-	return c, prefix + ".0", fmt.Sprintf(`queueDepths(filter: {names: ["%s.*"]}, orderBy: NAME) { depth %s: queue }`, prefix, strings.Repeat("x", 50_000))
+	var columns strings.Builder
+	for i := range 230 {
+		fmt.Fprintf(&columns, "x%0199d: queue ", i)
+	}
+	return c, prefix + ".0", fmt.Sprintf(`queueDepths(filter: {names: ["%s.*"]}, orderBy: NAME) { depth %s}`, prefix, &columns)
 }
 
 func TestASlowReaderGetsTheNewestStateAndDelaysNobody(t *testing.T) {

@@ -127,7 +127,7 @@ func (s *Server) Resume(ctx context.Context) error {
 func (s *Server) Stop() {
 	if s.process != nil {
 		_ = s.process.Process.Signal(os.Interrupt)
-		<-s.exited
+		<-s.exited //nolint:errcheck // it was told to end
 		s.process = nil
 	}
 }

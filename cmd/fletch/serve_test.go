@@ -55,7 +55,7 @@ func TestStoppingAtWorkLeavesNoGoroutine(t *testing.T) {
 		request, err := http.NewRequest(http.MethodPost, "http://"+listener.Addr().String()+"/graphql", strings.NewReader(fmt.Sprintf(`{"query": %q}`, document)))
 		check(t, err)
 		request.Header = header
-		response, err := client.Do(request) //nolint:bodyclose // read does
+		response, err := client.Do(request)
 		check(t, err)
 		return response.Body
 	}
