@@ -461,80 +461,80 @@ Every mutation answers with an ` + "`" + `outcome` + "`" + `: a refusal is data,
 """
 type Mutation {
   "Moves a message to another queue of its broker. It gets a new id, and this queue becomes its origin. Needs ` + "`" + `messages.write` + "`" + ` on both."
-  messageMove("The message." message: MessageRef!, "The queue to move it to." target: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  messageMove("The message." message: MessageRef!, "The queue to move it to." target: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Puts a copy of a message in another queue of its broker. Needs Artemis 2.39, and ` + "`" + `messages.write` + "`" + ` on both."
-  messageCopy("The message." message: MessageRef!, "The queue to copy it to." target: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  messageCopy("The message." message: MessageRef!, "The queue to copy it to." target: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Sends a message back to its ` + "`" + `origin` + "`" + `. Needs ` + "`" + `messages.write` + "`" + `."
-  messageRetry("The message." message: MessageRef!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  messageRetry("The message." message: MessageRef!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Sends a message to its expiry address, if a queue there will keep it. Needs ` + "`" + `messages.write` + "`" + `."
-  messageExpire("The message." message: MessageRef!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  messageExpire("The message." message: MessageRef!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Sends a message to its queue's dead-letter address, if a queue there will keep it. Needs ` + "`" + `messages.write` + "`" + `."
-  messageDeadLetter("The message." message: MessageRef!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  messageDeadLetter("The message." message: MessageRef!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Deletes a message for good: no copy is kept. Needs ` + "`" + `messages.delete` + "`" + ` and a reason."
-  messageDelete("The message." message: MessageRef!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  messageDelete("The message." message: MessageRef!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Makes a scheduled message due now. Needs ` + "`" + `messages.write` + "`" + `."
-  messageDeliverNow("The message." message: MessageRef!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  messageDeliverNow("The message." message: MessageRef!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Hands a new message to an address. Success means that the broker took it, not that a queue did. Needs ` + "`" + `messages.write` + "`" + ` on the address."
-  messagePublish("The message and its address." input: PublishInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): PublishResult!
+  messagePublish("The message and its address." input: PublishInput!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): PublishResult!
   "Publishes a corrected copy of a waiting message, and removes the original once it has found the copy. Needs the broker's ` + "`" + `amqp` + "`" + ` address, and ` + "`" + `messages.write` + "`" + ` here and where the copy goes. Unless the original is kept, it needs ` + "`" + `messages.delete` + "`" + ` and a reason."
-  messageResend("The original." message: MessageRef!, "What is to differ in the copy." edit: MessageEdit!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): PublishResult!
+  messageResend("The original." message: MessageRef!, "What is to differ in the copy." edit: MessageEdit!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): PublishResult!
 
   "Starts moving every match to another queue. Can be paced or limited. Needs ` + "`" + `messages.write` + "`" + ` on both queues."
-  bulkMove("Which messages." match: MessageMatch!, "The queue to move them to." target: String!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  bulkMove("Which messages." match: MessageMatch!, "The queue to move them to." target: String!, "How many to take, how fast, a guard on the count, and a key against repeats." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Starts sending every match back to its origin. Can be paced or limited. By selector in one go it needs Artemis 2.50. Needs ` + "`" + `messages.write` + "`" + `."
-  bulkRetry("Which messages." match: MessageMatch!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  bulkRetry("Which messages." match: MessageMatch!, "How many to take, how fast, a guard on the count, and a key against repeats." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Starts sending every match to the expiry address, in one go. Paged messages are skipped. Needs ` + "`" + `messages.write` + "`" + `."
-  bulkExpire("Which messages." match: MessageMatch!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  bulkExpire("Which messages." match: MessageMatch!, "A guard on the count, and a key against repeats. It takes no limit or pace." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Starts sending every match to the dead-letter address. Can be paced or limited. Needs ` + "`" + `messages.write` + "`" + `."
-  bulkDeadLetter("Which messages." match: MessageMatch!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  bulkDeadLetter("Which messages." match: MessageMatch!, "How many to take, how fast, a guard on the count, and a key against repeats." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Starts deleting every match for good: no copy is kept. Can be paced or limited. Needs ` + "`" + `messages.delete` + "`" + ` and a reason."
-  bulkDelete("Which messages." match: MessageMatch!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  bulkDelete("Which messages." match: MessageMatch!, "How many to take, how fast, a guard on the count, and a key against repeats." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Starts giving every match another priority, in one go. From Artemis 2.53 that changes the order of delivery only with ` + "`" + `requeue` + "`" + `. Needs ` + "`" + `messages.write` + "`" + `."
-  bulkChangePriority("Which messages." match: MessageMatch!, "From 0 to 9. Higher is delivered first." priority: Int!, "Also put each match back in the queue, which re-orders on every version, but gives it a new id and origin." requeue: Boolean! = false, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  bulkChangePriority("Which messages." match: MessageMatch!, "From 0 to 9. Higher is delivered first." priority: Int!, "Also put each match back in the queue, which re-orders on every version, but gives it a new id and origin." requeue: Boolean! = false, "A guard on the count, and a key against repeats. It takes no limit or pace." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Starts making every scheduled match due now, in one go. Needs ` + "`" + `messages.write` + "`" + `."
-  bulkDeliverNow("Which messages." match: MessageMatch!, "A limit, a guard, a pace and a key." options: BulkOptions, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  bulkDeliverNow("Which messages." match: MessageMatch!, "A guard on the count, and a key against repeats. It takes no limit or pace." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Pauses a paced action after the batch that is out. Needs the permission that started it, and no reason."
-  bulkActionPause("The action's ` + "`" + `id` + "`" + `." id: ID!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  bulkActionPause("The action's ` + "`" + `id` + "`" + `." id: ID!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Sets a paused action going again, and makes you its owner. It goes through all the checks of a start."
-  bulkActionResume("The action's ` + "`" + `id` + "`" + `." id: ID!, "A new pace. Left out: the one that it had." pace: PaceInput, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  bulkActionResume("The action's ` + "`" + `id` + "`" + `." id: ID!, "A new pace. Left out: the one that it had." pace: PaceInput, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Ends a paced action after the batch that is out, or one in one go that has not been sent. It undoes nothing. Needs the permission that started it, and no reason."
-  bulkActionCancel("The action's ` + "`" + `id` + "`" + `." id: ID!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): BulkResult!
+  bulkActionCancel("The action's ` + "`" + `id` + "`" + `." id: ID!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
 
   "Creates a durable queue, and its address if need be. Needs ` + "`" + `queues.write` + "`" + ` on the address, whose messages the queue will get."
-  queueCreate("The queue." input: QueueInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  queueCreate("The queue." input: QueueInput!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Deletes a queue that is empty and has no consumer. Needs ` + "`" + `queues.write` + "`" + ` and a reason."
-  queueDelete("The broker's name." broker: String!, "The queue's exact name." queue: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  queueDelete("The broker's name." broker: String!, "The queue's exact name." queue: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Stops deliveries from a queue until it is resumed, across restarts. It still takes messages. Needs ` + "`" + `queues.write` + "`" + `."
-  queuePause("The broker's name." broker: String!, "The queue's exact name." queue: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  queuePause("The broker's name." broker: String!, "The queue's exact name." queue: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Lets a paused queue deliver again. Needs ` + "`" + `queues.write` + "`" + `."
-  queueResume("The broker's name." broker: String!, "The queue's exact name." queue: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  queueResume("The broker's name." broker: String!, "The queue's exact name." queue: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Unties a message group from its consumer, so that its next message can go to another. Needs ` + "`" + `messages.write` + "`" + `."
-  groupReset("The broker's name." broker: String!, "The queue's exact name." queue: String!, "The group's name." group: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  groupReset("The broker's name." broker: String!, "The queue's exact name." queue: String!, "The group's name." group: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
 
   "Creates a divert, and checks that the broker really has. Needs ` + "`" + `diverts.write` + "`" + ` on all queues of the broker."
-  divertCreate("The broker's name." broker: String!, "The divert." input: DivertInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): DivertResult!
+  divertCreate("The broker's name." broker: String!, "The divert." input: DivertInput!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): DivertResult!
   "Changes a divert's forwarding address, filter or routing type, and keeps what is left out. A new source or effect takes a delete and a create. Needs Artemis 2.38, and ` + "`" + `diverts.write` + "`" + ` on all queues of the broker."
-  divertUpdate("The broker's name." broker: String!, "The divert's name." name: String!, "What to change." input: DivertUpdate!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): DivertResult!
+  divertUpdate("The broker's name." broker: String!, "The divert's name." name: String!, "What to change." input: DivertUpdate!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): DivertResult!
   "Deletes a divert. Needs ` + "`" + `diverts.write` + "`" + ` on all queues of the broker, and a reason."
-  divertDelete("The broker's name." broker: String!, "The divert's name." name: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  divertDelete("The broker's name." broker: String!, "The divert's name." name: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
 
   "Commits a transaction in doubt over the head of its transaction manager: its sends are delivered, and its receives removed. Needs ` + "`" + `transactions.write` + "`" + ` on all queues of the broker, and a reason."
-  transactionCommit("The broker's name." broker: String!, "The transaction's ` + "`" + `xid` + "`" + `." xid: ID!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  transactionCommit("The broker's name." broker: String!, "The transaction's ` + "`" + `xid` + "`" + `." xid: ID!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Rolls back a transaction in doubt over the head of its transaction manager: its sends are discarded, and its receives released. Needs ` + "`" + `transactions.write` + "`" + ` on all queues of the broker, and a reason."
-  transactionRollback("The broker's name." broker: String!, "The transaction's ` + "`" + `xid` + "`" + `." xid: ID!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  transactionRollback("The broker's name." broker: String!, "The transaction's ` + "`" + `xid` + "`" + `." xid: ID!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
 
   "Gives a subject a role or one permission. Needs ` + "`" + `access.manage` + "`" + `."
-  grantCreate("The grant." input: GrantInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): GrantResult!
+  grantCreate("The grant." input: GrantInput!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): GrantResult!
   "Takes a grant away. Needs ` + "`" + `access.manage` + "`" + `."
-  grantDelete("The grant's ` + "`" + `id` + "`" + `." id: ID!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  grantDelete("The grant's ` + "`" + `id` + "`" + `." id: ID!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Makes a token, which may do nothing until ` + "`" + `token:NAME` + "`" + ` has a grant. Needs ` + "`" + `access.manage` + "`" + `."
-  tokenCreate("A name that no token has ever had." name: String!, "When it stops working. Left out: never." expiresAt: DateTime, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): TokenResult!
+  tokenCreate("A name that no token has ever had." name: String!, "When it stops working. Left out: never." expiresAt: DateTime, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): TokenResult!
   "Ends a token for good, and deletes its grants. Needs ` + "`" + `access.manage` + "`" + `."
-  tokenRevoke("The token's name, not its secret." name: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  tokenRevoke("The token's name, not its secret." name: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Makes a masking rule, or replaces all of the one with its name. A notice says how many queues it matches today. Needs ` + "`" + `access.manage` + "`" + `."
-  maskingRulePut("The rule." input: MaskingRuleInput!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  maskingRulePut("The rule." input: MaskingRuleInput!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
   "Removes a masking rule, so that readers see what it hid. Needs ` + "`" + `access.manage` + "`" + `."
-  maskingRuleDelete("The rule's name." name: String!, "Why, for the trail." reason: String, "Only check." dryRun: Boolean! = false): Result!
+  maskingRuleDelete("The rule's name." name: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
 }
 
 # Results, errors and notices
@@ -779,7 +779,7 @@ type Environment {
 
 "One Artemis broker, as the last poll found it."
 type Broker {
-  "For client caches."
+  "A key for a client's cache, unique across brokers and types. No argument takes it."
   id: ID!
   "Its name in fletch's configuration, unique across environments."
   name: String!
@@ -843,7 +843,7 @@ enum BrokerState {
 
 "Where messages are sent. It hands them to its queues. The nullable fields but ` + "`" + `queues` + "`" + ` and ` + "`" + `diverts` + "`" + ` share one call to the broker."
 type Address {
-  "For client caches."
+  "A key for a client's cache, unique across brokers and types. No argument takes it."
   id: ID!
   "Unique among its broker's addresses."
   name: String!
@@ -923,7 +923,7 @@ input QueueInput {
 
 "A queue. Browsing and counting take the broker's one management lock, so they wait their turn and count towards ` + "`" + `limits.lockCalls` + "`" + `."
 type Queue {
-  "For client caches."
+  "A key for a client's cache, unique across brokers and types. No argument takes it."
   id: ID!
   "The broker that holds it."
   broker: Broker!
@@ -1484,7 +1484,7 @@ type DivertList {
 
 "Reroutes or duplicates what arrives at an address."
 type Divert {
-  "For client caches."
+  "A key for a client's cache, unique across brokers and types. No argument takes it."
   id: ID!
   "Unique among its broker's diverts and queues."
   name: String!
@@ -1592,7 +1592,7 @@ type Transactions {
 
 "One branch of an XA transaction that is in doubt."
 type Transaction {
-  "For client caches."
+  "A key for a client's cache, unique across brokers and types. No argument takes it."
   id: ID!
   "The broker's Base64 form of its id, which the mutations take."
   xid: ID!
