@@ -106,6 +106,20 @@ func TestAPolicyFileIsAppliedWholeOrNotAtAllAndExportsBackTheSame(t *testing.T) 
 	}
 }
 
+func TestAnEmptyPolicyFilePrunesNothingUnlessItSaysThatItIsEmpty(t *testing.T) {
+	anyVersion(t)
+	dir := t.TempDir()
+	succeed(t, dir, "token", "create", "old", "--role", "viewer")
+	for _, text := range []string{"", "\ufeff\r\n", "# grants:\n", "---\n", "{}"} {
+		writeFile(t, dir, "empty.yaml", text)
+		wantFailure(t, command(t, dir, "policy", "apply", "empty.yaml", "--prune"), "empty.yaml:1", "grants: []")
+	}
+	wantContains(t, succeed(t, dir, "policy", "export"), "token:old")
+
+	writeFile(t, dir, "none.yaml", "grants: []\n")
+	wantContains(t, succeed(t, dir, "policy", "apply", "none.yaml", "--prune"), "- grant viewer to token:old")
+}
+
 func TestARunningServerHonoursAnAppliedPolicy(t *testing.T) {
 	anyVersion(t)
 	f := startFletch(t, "")

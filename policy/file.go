@@ -52,6 +52,10 @@ func ParseFile(name string, data []byte) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
+	// A failed export leaves an empty file, and pruning to that would unmask everything.
+	if written.Grants == nil && written.Rules == nil {
+		return File{}, lines.Errorf("", "The file has neither grants nor maskingRules. If you mean a policy with nothing in it, write `grants: []`.")
+	}
 
 	var file File
 	var faults []error

@@ -75,6 +75,8 @@ func (g Grant) Check() *report.Error {
 		return invalid("subject", "The subject %q is not a pattern, and would match nobody. Name one user, group or token.", g.Subject)
 	case secretShape.MatchString(name):
 		return invalid("subject", "The subject holds a token's secret. Write token: and the token's name.")
+	case g.Role == "":
+		return invalid("role", "The grant has no role. Choose one of: %s.", strings.Join(grantable(), ", "))
 	case !slices.Contains(grantable(), g.Role):
 		return invalid("role", "%q is no role or permission. Choose one of: %s.", g.Role, strings.Join(grantable(), ", "))
 	}

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -195,19 +196,22 @@ func TestAnyTextIsStoredAndFoundAgain(t *testing.T) {
 func TestALeaseThatHasRunOutIsEndedByAnotherAndNeverComesBack(t *testing.T) {
 	onBoth(t, func(t *testing.T, where config.Database) {
 		db := open(t, where)
-		short, long := db.NewLease(time.Millisecond), db.NewLease(time.Hour)
+		short, long := db.NewLease(time.Millisecond), db.NewLease(2*time.Second)
 		check(t, errors.Join(short.Renew(t.Context()), long.Renew(t.Context())))
 		lost, kept := short.ID(), long.ID()
+		// A lease ends others only once it has been held for half its length.
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
 		for ended := false; !ended; {
 			var err error
-			check(t, long.Renew(t.Context()))
-			ended, err = db.LeaseHasEnded(t.Context(), lost)
+			check(t, long.Renew(ctx))
+			ended, err = db.LeaseHasEnded(ctx, lost)
 			check(t, err)
 		}
 		if short.Holds(lost) {
 			t.Error("its process still thinks that it holds it")
 		}
-		if check(t, short.Renew(t.Context())); short.ID() == lost || !long.Holds(kept) {
+		if check(t, short.Renew(t.Context())); short.ID() == lost || long.ID() != kept {
 			t.Error("want a new lease in place of the lost one, and the other kept")
 		}
 	})
