@@ -16,9 +16,12 @@ type Changes struct {
 
 // Stored returns the grants and rules as they are stored now.
 func (p *Policy) Stored(ctx context.Context) (f File, err error) {
-	if f.Grants, err = p.storedGrants(ctx); err == nil {
-		f.Rules, err = p.Rules(ctx)
-	}
+	_, err = p.atOneRevision(ctx, func() (err error) {
+		if f.Grants, err = p.storedGrants(ctx); err == nil {
+			f.Rules, err = p.Rules(ctx)
+		}
+		return err
+	})
 	return f, err
 }
 

@@ -83,29 +83,30 @@ func (p *Policy) reload(ctx context.Context) error {
 	p.reloading.Lock()
 	defer p.reloading.Unlock()
 
-	// The revision is read first, so a change that lands meanwhile causes another reload.
+	revision, err := p.storedRevision(ctx)
+	if current := p.current.Load(); err != nil || current != nil && current.revision == revision {
+		return err
+	}
 	next := &snapshot{tokensByName: map[string]Token{}, tokensByHash: map[string]Token{}}
-	if err := p.db.Get(ctx, &next.revision, "SELECT revision FROM policy_revision"); err != nil {
-		return fmt.Errorf("read the policy: %w", err)
-	}
-	if current := p.current.Load(); current != nil && current.revision == next.revision {
-		return nil
-	}
-	grants, err := p.storedGrants(ctx)
+	var grants []Grant
+	var tokens []Token
+	next.revision, err = p.atOneRevision(ctx, func() (err error) {
+		if grants, err = p.storedGrants(ctx); err != nil {
+			return err
+		}
+		if next.rules, err = p.Rules(ctx); err != nil {
+			return err
+		}
+		if err := p.db.Get(ctx, &next.untouched, "SELECT NOT EXISTS (SELECT 1 FROM tokens) AND NOT EXISTS (SELECT 1 FROM grants)"); err != nil {
+			return fmt.Errorf("read the policy: %w", err)
+		}
+		tokens, err = p.Tokens(ctx)
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	if next.enforcer, err = newEnforcer(grants); err != nil {
-		return err
-	}
-	if next.rules, err = p.Rules(ctx); err != nil {
-		return err
-	}
-	if err := p.db.Get(ctx, &next.untouched, "SELECT NOT EXISTS (SELECT 1 FROM tokens) AND NOT EXISTS (SELECT 1 FROM grants)"); err != nil {
-		return fmt.Errorf("read the policy: %w", err)
-	}
-	tokens, err := p.Tokens(ctx)
-	if err != nil {
 		return err
 	}
 	for _, t := range tokens {
@@ -115,6 +116,30 @@ func (p *Policy) reload(ctx context.Context) error {
 	next.ends = endsOf(grants, tokens)
 	p.current.Store(next)
 	return nil
+}
+
+func (p *Policy) storedRevision(ctx context.Context) (revision int64, err error) {
+	if err := p.db.Get(ctx, &revision, "SELECT revision FROM policy_revision"); err != nil {
+		return 0, fmt.Errorf("read the policy: %w", err)
+	}
+	return revision, nil
+}
+
+// atOneRevision repeats read until no change has landed during it. The grants
+// from before a change and the rules from after it could show what neither did.
+func (p *Policy) atOneRevision(ctx context.Context, read func() error) (int64, error) {
+	for {
+		before, err := p.storedRevision(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if err := read(); err != nil {
+			return 0, err
+		}
+		if after, err := p.storedRevision(ctx); err != nil || after == before {
+			return after, err
+		}
+	}
 }
 
 // change runs one change to the policy, all or nothing.
