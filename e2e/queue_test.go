@@ -247,6 +247,11 @@ func TestAPausedQueueDeliversNothingUntilItIsResumed(t *testing.T) {
 
 func TestNestingListsCannotMakeAnAnswerWithoutBound(t *testing.T) {
 	anyVersion(t)
-	nested := strings.Repeat("environment { brokers { ", 20) + "name" + strings.Repeat(" } }", 20)
-	admin(t).send(`{ broker(name: "open-1") { `+nested+` } }`).wantError("LIMIT_EXCEEDED", "limits.objects")
+	nested := func(lists int) string {
+		return `{ broker(name: "open-1") { ` + strings.Repeat("environment { brokers { ", lists) + "name" + strings.Repeat(" } }", lists) + ` } }`
+	}
+	c := startFletch(t, fourBrokers()+"limits: {objects: 100}").admin(t)
+	c.query(nested(5))
+	c.send(nested(9)).wantError("LIMIT_EXCEEDED", "limits.objects")
+	c.send(nested(10)).wantError("LIMIT_EXCEEDED", "20 deep")
 }

@@ -19,6 +19,9 @@ const (
 	valuesPerSelection = 10
 	// longestAlias bounds what is repeated in each row of an answer.
 	longestAlias = 200
+	// deepestField leaves room for introspection, which clients nest 15 deep. Far
+	// deeper lists would hold a goroutine for each of limits.objects at once.
+	deepestField = 20
 )
 
 // boundDocument refuses a document that would be costly to validate or to run.
@@ -62,6 +65,7 @@ func boundDocument(text string, limits config.Limits) error {
 type documentWalk struct {
 	limit, count int
 	values       int
+	depth        int
 	fragments    map[string]*ast.FragmentDefinition
 	walked       map[*ast.FragmentDefinition]bool
 	// open holds the fragments being expanded. A cycle is left for validation to name.
@@ -85,7 +89,11 @@ func (w *documentWalk) walk(set ast.SelectionSet, names map[string]int) (err err
 			if names[s.Alias]++; names[s.Alias] > mostRepeats && s.Name != "__typename" {
 				return report.Errorf(report.LimitExceeded, "The GraphQL document selects %q more than %d times in one place. Select it once.", s.Alias, mostRepeats)
 			}
+			if w.depth++; w.depth > deepestField {
+				return report.Errorf(report.LimitExceeded, "The GraphQL document nests its fields more than %d deep. Ask for the inner ones in a query of their own.", deepestField)
+			}
 			err = w.walk(s.SelectionSet, map[string]int{})
+			w.depth--
 		case *ast.InlineFragment:
 			w.countDirectives(s.Directives)
 			err = w.walk(s.SelectionSet, names)
