@@ -48,6 +48,9 @@ func (c *client) callError(one *call, r reply, write bool) error {
 	switch {
 	case strings.HasSuffix(r.ErrorType, "InstanceNotFoundException") && one.missing != nil:
 		return one.missing
+	// Jolokia says this of a pattern whose every match went while it was read.
+	case strings.Contains(r.Error, "No matching attributes") && errors.Is(one.missing, errNoMBean):
+		return errNoMBean
 	case r.Status == http.StatusForbidden && strings.Contains(r.Error, "Origin"):
 		return c.problemf(Misconfigured, report.BrokerRefused,
 			"refuses the Origin %s. Set its origin (or --origin) to one that allow-origin in the broker's jolokia-access.xml lists.", c.Origin)

@@ -34,7 +34,8 @@ func newParcel(raw *amqp.Message) Parcel {
 // Parcel makes the message ready for AMQP.
 func (m Outgoing) Parcel() Parcel {
 	raw := &amqp.Message{
-		Header: &amqp.MessageHeader{Durable: m.Durable, Priority: defaultPriority}, Properties: &amqp.MessageProperties{}, ApplicationProperties: map[string]any{},
+		Header: &amqp.MessageHeader{Durable: m.Durable, Priority: defaultPriority}, Properties: &amqp.MessageProperties{},
+		Annotations: amqp.Annotations{}, ApplicationProperties: map[string]any{},
 	}
 	p := newParcel(raw)
 	if raw.Value = m.Text; m.Bytes != nil {
@@ -49,7 +50,11 @@ func (m Outgoing) Parcel() Parcel {
 		raw.Header.TTL = m.TimeToLive
 	}
 	if !m.DeliverAt.IsZero() {
-		raw.Annotations = amqp.Annotations{"x-opt-delivery-time": m.DeliverAt.UnixMilli()}
+		raw.Annotations["x-opt-delivery-time"] = m.DeliverAt.UnixMilli()
+	}
+	// An older broker goes by this alone, whatever the link's target says.
+	if m.RoutingType != "" {
+		raw.Annotations["x-opt-routing-type"] = map[RoutingType]int8{Multicast: 0, Anycast: 1}[m.RoutingType]
 	}
 	for name, value := range m.Properties {
 		p.Set(name, value)

@@ -26,6 +26,8 @@ var (
 	// SinceWholeDivertUpdate is when an update could first name all of a divert. One
 	// that does not leaves a broker before 2.54 unable to start.
 	SinceWholeDivertUpdate = Version{2, 38, 0}
+	// SinceNullUserID is when a selector that names the user id stopped failing on a message with none.
+	SinceNullUserID = Version{2, 38, 0}
 	// SinceCopy is when copyMessage came.
 	SinceCopy = Version{2, 39, 0}
 	// SinceExpiryByMessage is when the expiry address began to follow the

@@ -26,6 +26,7 @@ const (
 	unsureKey   = "Its sender chose its user id, or gave none, and while the queue moves it could be taken for another. Pause the queue's consumers and senders, or have them set a core message id."
 	goneMessage = "It has left the queue, or gone to a consumer, since it was listed."
 	otherFields = "What came over AMQP does not agree with what the broker's management shows."
+	noUserID    = "It has no user id, and a broker before Artemis 2.38 cannot pick such a message out."
 	cutByBroker = "Its bytes are compressed, and the broker cuts those short when it sends them over AMQP."
 )
 
@@ -62,12 +63,16 @@ func (m Message) weight() int64 { return max(m.Size, m.number(largeSizeProperty)
 // error, what is missing from the result could not be tried.
 func (r *Reader) Whole(ctx context.Context, f Fetch) (map[int64]Fetched, error) {
 	results, twins := map[int64]Fetched{}, byKey(f.Rows)
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return results, err
+	}
 	var wanted []Message
 	for _, row := range f.Rows {
 		if row.Stage != Waiting || !f.Wanted(row) {
 			continue
 		}
-		if why := r.whyNotTried(ctx, row, len(twins[keyOf(row)])); why != "" {
+		if why := r.whyNotTried(ctx, id.version, row, len(twins[keyOf(row)])); why != "" {
 			results[row.ID] = Fetched{WhyNot: why}
 		} else {
 			wanted = append(wanted, row)
@@ -76,7 +81,7 @@ func (r *Reader) Whole(ctx context.Context, f Fetch) (map[int64]Fetched, error) 
 	if len(wanted) == 0 {
 		return results, nil
 	}
-	ctx, err := AsOneCall(ctx)
+	ctx, err = AsOneCall(ctx)
 	if err != nil {
 		return results, err
 	}
@@ -87,12 +92,14 @@ func (r *Reader) Whole(ctx context.Context, f Fetch) (map[int64]Fetched, error) 
 	return results, err
 }
 
-func (r *Reader) whyNotTried(ctx context.Context, row Message, sharing int) string {
+func (r *Reader) whyNotTried(ctx context.Context, version Version, row Message, sharing int) string {
 	limits := r.c.limits
 	left, _ := ctx.Value(wholeBudgetKey{}).(*atomic.Int64)
 	switch {
 	case sharing > 1:
 		return sharedKey
+	case keyOf(row).userID == "" && keyOf(row).originID == 0 && version.Before(SinceNullUserID):
+		return noUserID
 	case row.weight() > int64(limits.WholeMessageBytes):
 		return report.Exceeded("wholeMessageBytes", limits.WholeMessageBytes, "It is too large").Message
 	case left != nil && left.Add(-row.weight()) < 0:

@@ -87,19 +87,34 @@ func (v value) wantCounts(done, skipped int) value {
 func id(of string) vars { return vars{"id": of} }
 
 // needsPacing starts a test of paced actions.
-func needsPacing(t *testing.T) {
+func canPace() bool { return artemis.AtLeast("2.37.0") }
+
+func skipWithoutPacing(t *testing.T) {
 	t.Helper()
-	if !artemis.AtLeast("2.37.0") {
+	if !canPace() {
 		t.Skip("this broker cannot be paced")
 	}
+}
+
+func needsPacing(t *testing.T) {
+	t.Helper()
+	skipWithoutPacing(t)
 	t.Parallel()
+}
+
+// ifAble returns the options of a pace, or none where the broker cannot be paced.
+func ifAble(pace vars) vars {
+	if !canPace() {
+		return nil
+	}
+	return pace
 }
 
 // inBothForms runs a test in one go and, where the broker can, paced.
 func inBothForms(t *testing.T, test func(t *testing.T, form vars)) {
 	t.Parallel()
 	t.Run("in one go", func(t *testing.T) { test(t, nil) })
-	if artemis.AtLeast("2.37.0") {
+	if canPace() {
 		t.Run("paced", func(t *testing.T) { test(t, pace(vars{"batchSize": 40})) })
 	}
 }

@@ -9,6 +9,7 @@ import (
 )
 
 func TestAQueueTakesOneActionAtATimeAndAKeyStartsOnlyOne(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	c, other := admin(t), shared.with(t, vars{"role": "operator"})
 	queue, target := filled(t, 100), newQueue(t)
@@ -50,6 +51,7 @@ func TestTheTrailHasAnActionsIntentAndItsOutcomeWithItsCounts(t *testing.T) {
 }
 
 func TestActionsAreListedAndFollowedOnlyWhereTheyMayBeViewed(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	c := admin(t)
 	queue, hidden := filled(t, 100), filled(t, 1)
@@ -204,6 +206,7 @@ func TestARepeatThatOvertakesItsFirstRequestGetsTheSameAction(t *testing.T) {
 }
 
 func TestAPausedActionIsNotResumedOnAQueueThatWasMadeAgain(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	c, queue := admin(t), filled(t, 100)
 	started := c.start("bulkDelete", c.all(queue), crawling)

@@ -57,6 +57,7 @@ func TestAPacedActionIsPausedResumedAtANewRateByANewOwnerAndCancelled(t *testing
 }
 
 func TestARateIsNeverPassed(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	c := admin(t)
 	started := c.finish("bulkDelete", c.all(filled(t, 100)), pace(vars{"perSecond": 40})).at("id")
@@ -222,6 +223,7 @@ func TestAPacedDeleteUsesAHiddenDisabledQueueThatItChecksBeforeEachBatch(t *test
 }
 
 func TestABatchWithNoAnswerPausesTheActionAndCountsAgainstItsLimit(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	queue, target := filled(t, 50), newQueue(t)
 	f, proxy := behindProxy(t, "")
@@ -240,6 +242,7 @@ func TestABatchWithNoAnswerPausesTheActionAndCountsAgainstItsLimit(t *testing.T)
 }
 
 func TestAShutdownParksAPacedActionWithAnExactCount(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	queue, target := filled(t, 1000), newQueue(t)
 	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL)))

@@ -99,6 +99,7 @@ func TestAnIntentOrAStartWhoseCommitGetsNoAnswerIsSettled(t *testing.T) {
 }
 
 func TestABatchOrAnOutcomeWhoseCommitGetsNoAnswerCountsOnce(t *testing.T) {
+	skipWithoutPacing(t)
 	c, cutter := behindCommitCutter(t)
 	first, second, queue, target := newQueue(t), newQueue(t), filled(t, 100), newQueue(t)
 
@@ -119,6 +120,7 @@ func TestABatchOrAnOutcomeWhoseCommitGetsNoAnswerCountsOnce(t *testing.T) {
 }
 
 func TestAServerCutOffFromItsDatabaseSendsNoBatchOnceItsLeaseIsOver(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	queue, target, other := filled(t, 100), newQueue(t), newQueue(t)
 	proxy := startProxy(t, artemis.URL)

@@ -73,8 +73,10 @@ func (d *demoRun) wantExit(t *testing.T, code int) {
 	}
 	files, err := os.ReadDir(d.dir)
 	check(t, err)
-	if processes := d.processes(t); len(files) > 0 || len(processes) > 0 {
-		t.Errorf("the demo left the files %v and the processes %v", files, processes)
+	// Artemis 2.31.2 starts a cleaner as it stops, which ends by itself.
+	processes := slices.DeleteFunc(d.processes(t), func(command string) bool { return strings.Contains(command, "WebTmpCleaner") })
+	if len(files) > 0 || len(processes) > 0 {
+		t.Errorf("the demo left the files %v and the processes %q", files, processes)
 	}
 }
 
@@ -86,7 +88,8 @@ func (d *demoRun) processes(t *testing.T) (found []string) {
 	check(t, err)
 	for _, file := range files {
 		if variables, err := os.ReadFile(file); err == nil && bytes.Contains(variables, []byte("TMPDIR="+d.dir+"\x00")) {
-			found = append(found, filepath.Dir(file))
+			command, _ := os.ReadFile(filepath.Join(filepath.Dir(file), "cmdline")) // it may have ended by now
+			found = append(found, strings.ReplaceAll(string(command), "\x00", " "))
 		}
 	}
 	return found

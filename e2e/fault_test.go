@@ -58,6 +58,18 @@ func TestEachFaultGivesAReadItsCode(t *testing.T) {
 	}
 }
 
+func TestAQueueThatGoesWhileItIsReadIsMissingAndNoFault(t *testing.T) {
+	anyVersion(t)
+	f, proxy := behindProxy(t, "")
+	c, gone := f.admin(t), unique("gone")
+	c.awaitState("ACTIVE")
+	read := gone + `\"","attribute"`
+	defer proxy.Inject(read, faultproxy.Vanished)()
+	if c.query(c.queueDocument(gone, "name")).at("queue").want("null"); proxy.Count(read) == 0 {
+		t.Error("no read met the fault")
+	}
+}
+
 func TestAWriteWhoseChecksGetNoAnswerIsRefusedAndNeverSent(t *testing.T) {
 	anyVersion(t)
 	queue := newQueue(t, texts("a")...)

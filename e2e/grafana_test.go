@@ -38,6 +38,7 @@ func dashboard(t *testing.T, name string) (_ value, interpolate func(value) stri
 }
 
 func TestEachPanelOfTheGraphQLDashboardGetsItsColumns(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	queue := filled(t, 3)
 	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL), brokerAt("down", startDownProxy(t))))

@@ -56,7 +56,7 @@ func TestTheLeastRightsSufficeAndAWriteWithoutItsRightIsRefused(t *testing.T) {
 	}
 	c.finish("bulkDeadLetter", c.all("a")).wantCounts(3, 0)
 	c.mutate("messageRetry", c.first("DLQ")).succeeded()
-	c.finish("bulkDelete", c.all("DLQ"), paced, because).wantCounts(2, 0)
+	c.finish("bulkDelete", c.all("DLQ"), ifAble(paced), because).wantCounts(2, 0)
 	c.bodies("a").want(`["1"]`)
 	c.queue("a", "findings { code }").at("findings.*.code").want(`["NO_CONSUMER"]`)
 	c.createDivert(between("a", "DLQ", "COPIES")).succeeded()

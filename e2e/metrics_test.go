@@ -84,6 +84,7 @@ func busyServer(t *testing.T) (c client, queue string) {
 }
 
 func TestMetricsShowQueuesAndTheServersOwnWork(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	c, queue := busyServer(t)
 	receive(t, queue, 1)
@@ -128,6 +129,7 @@ func TestTheManualListsEveryMetricAndNoOther(t *testing.T) {
 }
 
 func TestMetricsNeedATokenAndShowOnlyWhatItMayView(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	shown, hidden := filled(t, 1), filled(t, 200)
 	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL), brokerAt("other", artemis.URL)))

@@ -87,6 +87,7 @@ func TestAGrantTokenOrRuleChangedOnOneServerHoldsOnTheOther(t *testing.T) {
 }
 
 func TestABulkActionIsWatchedAndSteeredFromAnotherServerAndRunByOne(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	queue, target := filled(t, 1000), newQueue(t)
 	first, second := startProxy(t, artemis.URL), startProxy(t, artemis.URL)
@@ -114,6 +115,7 @@ func TestABulkActionIsWatchedAndSteeredFromAnotherServerAndRunByOne(t *testing.T
 }
 
 func TestWhatAKilledServerLeftIsSettledByTheOther(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	queue, target, paused := filled(t, 100), newQueue(t), newQueue(t)
 	proxy := startProxy(t, artemis.URL)
@@ -152,6 +154,7 @@ func (c client) reserveABatch(proxy *faultproxy.Proxy, postgres *localpostgres.S
 }
 
 func TestAServerThatHasLostItsLeaseSendsNothingMore(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	queue, target, other := filled(t, 100), newQueue(t), newQueue(t)
 	proxy := startProxy(t, artemis.URL)

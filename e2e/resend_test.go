@@ -105,8 +105,9 @@ func TestPublishingOverAMQPCreatesNoAddressQueueOrRoutingType(t *testing.T) {
 	c.publish(both, urgent).refused("INVALID_INPUT", "routingType")
 	c.publish(topic, urgent).succeeded()
 	c.publish(both, merged(urgent, vars{"routingType": "MULTICAST"})).succeeded()
+	c.publish(both, merged(urgent, vars{"routingType": "ANYCAST"})).succeeded()
 	c.publish(both, vars{"text": "a"}).succeeded()
-	for queue, want := range map[string]int{subscriber: 1, worker: 1, listener: 2} {
+	for queue, want := range map[string]int{subscriber: 1, worker: 2, listener: 2} {
 		awaitDepth(t, queue, want)
 	}
 	if after := addresses(); after != before {

@@ -83,6 +83,7 @@ func TestSubscribersWithOtherVariablesOrOperationsDoNotShare(t *testing.T) {
 }
 
 func TestALatecomerToSharedBulkActionsHearsOfThoseUnderWayAndNoOthers(t *testing.T) {
+	skipWithoutPacing(t)
 	anyVersion(t)
 	f := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL)))
 	c := f.admin(t)

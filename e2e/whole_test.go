@@ -56,7 +56,9 @@ func TestEveryKindOfBodyIsFetchedWholeAndReadingChangesNothing(t *testing.T) {
 	bodies := c.messages(queue, anyBody).at("*.body").items()
 	want := []string{text, text, huge, huge, huge, `{"text":"<a>"}`, `["` + text + `"]`, text, text, "", "", text, huge, text, `{"l":[true,1.5],"n":9007199254740993}`, text}
 	for i, body := range bodies {
-		if !body.at("complete").is("true") || want[i] != "" && body.at("text").text() != want[i] {
+		if noUserID := i == 7 || i == 15; noUserID && !artemis.AtLeast("2.38.0") {
+			body.wantNotice("NOT_FETCHED", "2.38")
+		} else if !body.at("complete").is("true") || want[i] != "" && body.at("text").text() != want[i] {
 			t.Errorf("body %d is %.100s… with %s", i, body.at("text"), body.at("notices"))
 		}
 	}

@@ -32,6 +32,9 @@ const (
 	// Busy answers, without forwarding, as Artemis does after waiting in vain
 	// for its management lock. Each request of a batch gets that answer.
 	Busy
+	// Vanished answers, without forwarding, as Jolokia does when all that a
+	// pattern matched has gone before it is read.
+	Vanished
 )
 
 type injection struct {

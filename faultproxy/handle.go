@@ -43,7 +43,9 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 	case HTML:
 		loginPage().write(w)
 	case Busy:
-		busy(body).write(w)
+		failing(body, busy).write(w)
+	case Vanished:
+		failing(body, vanished).write(w)
 	default:
 		p.forward(r, body).write(w)
 	}

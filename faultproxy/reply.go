@@ -52,13 +52,18 @@ func loginPage() reply {
 `))
 }
 
-// busy returns Jolokia's answer to a request, or a batch of them, that did not
-// get the broker's management lock.
-func busy(request []byte) reply {
-	const failure = `{"status":500,` +
+// What Jolokia answers for Busy and for Vanished.
+const (
+	busy = `{"status":500,` +
 		`"error_type":"org.apache.activemq.artemis.api.core.ActiveMQTimeoutException",` +
 		`"error":"org.apache.activemq.artemis.api.core.ActiveMQTimeoutException : ` +
 		`AMQ229245: Management controller is busy with another task. Please try again"}`
+	vanished = `{"status":400,"error_type":"java.lang.IllegalArgumentException",` +
+		`"error":"java.lang.IllegalArgumentException : No matching attributes [ID] found on MBeans [gone]"}`
+)
+
+// failing gives the same failure to a request, or to each of a batch.
+func failing(request []byte, failure string) reply {
 	body := []byte(failure)
 	var batch []json.RawMessage
 	if json.Unmarshal(request, &batch) == nil {

@@ -42,8 +42,11 @@ func (b *Broker) createInstance(ctx context.Context) error {
 	args := append(jvmOptions(nil), b.distributionArgs()...)
 	args = append(args, "create", b.dir, "--force", "--silent", "--nio", "--no-autotune",
 		"--require-login", "--user", b.User, "--password", b.Password, "--http-host", "localhost")
-	_, err := runTool(ctx, b.dir, "java", args...)
-	return err
+	if _, err := runTool(ctx, b.dir, "java", args...); err != nil {
+		return err
+	}
+	// The console would work out the password's hash for each request, which takes a core in the tests.
+	return os.WriteFile(filepath.Join(b.dir, "etc", "artemis-users.properties"), []byte(b.User+" = "+b.Password+"\n"), 0o600)
 }
 
 // render fills in the named template and writes it to dir.
