@@ -190,7 +190,7 @@ func (b *bulkBench) fill(ctx context.Context, n, origins int) error {
 
 // steer times a pause and a cancel, each against the batches around it.
 func (b *bulkBench) steer(ctx context.Context, n int) error {
-	fmt.Println("\n| Work | Longest batch | Pause takes | Cancel takes |\n|---|---|---|---|")
+	fmt.Println("\n| Work | Longest batch before them | Pause takes | Cancel takes |\n|---|---|---|---|")
 	if err := b.fill(ctx, n, len(targets)); err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ const tallySize = 5000
 // absentKey is where the broker counts the messages that lack the property.
 const absentKey = "null"
 
-// Groups is a count of waiting messages by the value of one property.
-type Groups struct {
+// Breakdown is a count of waiting messages by the value of one property.
+type Breakdown struct {
 	// ByValue is keyed by the value as the broker prints it, whatever its type.
 	ByValue map[string]int64
 	// Without counts the messages that lack the property.
@@ -25,7 +25,7 @@ type Groups struct {
 }
 
 // Total is the sum of all the counts.
-func (g Groups) Total() int64 {
+func (g Breakdown) Total() int64 {
 	total := g.Without
 	for _, n := range g.ByValue {
 		total += n
@@ -33,86 +33,86 @@ func (g Groups) Total() int64 {
 	return total
 }
 
-// CountBy groups the waiting messages that match by a property. It is one call
+// CountBy counts the waiting messages that match by a property. It is one call
 // to the lock budget.
-func (r *Reader) CountBy(ctx context.Context, q Queue, match selector.Selector, property string) (Groups, error) {
+func (r *Reader) CountBy(ctx context.Context, q Queue, match selector.Selector, property string) (Breakdown, error) {
 	ctx, err := AsOneCall(ctx)
 	if err != nil {
-		return Groups{}, err
+		return Breakdown{}, err
 	}
 	id, err := r.c.identify(ctx)
 	if err != nil {
-		return Groups{}, err
+		return Breakdown{}, err
 	}
 	byValue := map[string]int64{}
 	if err := r.c.lockedRead(ctx, id.queue(q.QueueRef).operation("countMessages(String,String)", &jsonText{&byValue}, match.Filter(), property)); err != nil {
-		return Groups{}, err
+		return Breakdown{}, err
 	}
-	groups := Groups{ByValue: byValue, Without: byValue[absentKey], Exact: true}
+	counts := Breakdown{ByValue: byValue, Without: byValue[absentKey], Exact: true}
 	delete(byValue, absentKey)
 
 	// Such a broker counts every AMQP message as lacking the broker's own properties.
 	// No broker looks in the other sections of an AMQP message.
 	_, elsewhere := amqpSelectorName(property)
-	if groups.Without > 0 && (elsewhere || id.version.Before(SinceAMQPGrouping)) {
-		groups.Without, groups.Exact = 0, false
-	} else if groups.Without > 0 {
-		if err := r.splitAbsent(ctx, q, match, property, &groups); err != nil {
-			return Groups{}, err
+	if counts.Without > 0 && (elsewhere || id.version.Before(SinceAMQPGrouping)) {
+		counts.Without, counts.Exact = 0, false
+	} else if counts.Without > 0 {
+		if err := r.splitAbsent(ctx, q, match, property, &counts); err != nil {
+			return Breakdown{}, err
 		}
 	}
-	if groups.Exact && id.version.Before(SinceWholeCounts) {
-		more, err := r.AtLeast(ctx, q.QueueRef, match, groups.Total()+1)
+	if counts.Exact && id.version.Before(SinceWholeCounts) {
+		more, err := r.AtLeast(ctx, q.QueueRef, match, counts.Total()+1)
 		if err != nil {
-			return Groups{}, err
+			return Breakdown{}, err
 		}
-		groups.Exact = !more
+		counts.Exact = !more
 	}
-	if groups.Exact {
-		return groups, nil
+	if counts.Exact {
+		return counts, nil
 	}
 
 	tallied, err := r.tally(ctx, q.QueueRef, match, property)
 	if err != nil {
-		return Groups{}, err
+		return Breakdown{}, err
 	}
-	if tallied.Exact || tallied.Total() > groups.Total() {
-		groups = tallied
+	if tallied.Exact || tallied.Total() > counts.Total() {
+		counts = tallied
 	}
-	if !groups.Exact && elsewhere {
-		groups.Notices = []report.Notice{report.Warnf("COUNT_LOWER_BOUND",
+	if !counts.Exact && elsewhere {
+		counts.Notices = []report.Notice{report.Warnf("COUNT_LOWER_BOUND",
 			"There are at least this many. The broker cannot group AMQP messages by %s, and there are too many messages for fletch to read them all. Narrow the selector.", property)}
-	} else if !groups.Exact {
-		groups.Notices = []report.Notice{lowerBound(id)}
+	} else if !counts.Exact {
+		counts.Notices = []report.Notice{lowerBound(id)}
 	}
-	return groups, nil
+	return counts, nil
 }
 
 // splitAbsent tells messages without the property from those whose value is the
 // text "null". The broker puts both under one key, where one count overwrites the other.
-func (r *Reader) splitAbsent(ctx context.Context, q Queue, match selector.Selector, property string, groups *Groups) error {
+func (r *Reader) splitAbsent(ctx context.Context, q Queue, match selector.Selector, property string, counts *Breakdown) error {
 	spelled, err := r.Count(ctx, q, selector.And(match, selector.Equals(property, absentKey)))
 	if err != nil || spelled.Value == 0 {
 		return err
 	}
 	absent, err := r.Count(ctx, q, selector.And(match, selector.IsNull(property)))
-	groups.ByValue[absentKey], groups.Without, groups.Exact = spelled.Value, absent.Value, spelled.Exact && absent.Exact
+	counts.ByValue[absentKey], counts.Without, counts.Exact = spelled.Value, absent.Value, spelled.Exact && absent.Exact
 	return err
 }
 
-// tally groups by reading the messages themselves.
-func (r *Reader) tally(ctx context.Context, q QueueRef, match selector.Selector, property string) (Groups, error) {
+// tally counts by reading the messages themselves.
+func (r *Reader) tally(ctx context.Context, q QueueRef, match selector.Selector, property string) (Breakdown, error) {
 	messages, err := r.Browse(ctx, q, match, 1, tallySize+1)
-	groups := Groups{ByValue: map[string]int64{}, Exact: len(messages) <= tallySize}
+	counts := Breakdown{ByValue: map[string]int64{}, Exact: len(messages) <= tallySize}
 	for _, m := range messages {
 		switch p, has := m.Property(property); {
 		case !has:
-			groups.Without++
+			counts.Without++
 		case p.Complete:
-			groups.ByValue[p.text()]++
+			counts.ByValue[p.text()]++
 		default:
-			groups.Exact = false
+			counts.Exact = false
 		}
 	}
-	return groups, err
+	return counts, err
 }

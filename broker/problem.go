@@ -63,12 +63,13 @@ func (c *client) networkProblem(err error, connected bool) error {
 	case unknownHost:
 		return c.problemf(Unreachable, report.BrokerUnreachable, "cannot be reached: the host name in %s does not resolve. Check its spelling, and this machine's DNS.", c.node().url)
 	case !connected && timedOut:
-		return c.problemf(Unreachable, report.BrokerUnreachable, "cannot be reached: connecting to %s timed out. Check the host, the port and any firewall between.", c.node().url)
+		return c.problemf(Unreachable, report.BrokerUnreachable, "cannot be reached: connecting to %s timed out. Check the host, the port, any firewall between, and whether it is http or https.", c.node().url)
 	case !connected:
 		return c.problemf(Unreachable, report.BrokerUnreachable,
 			"cannot be reached: nothing is listening at %s (%v). Start the broker, or correct the host and port. Its console listens on 8161, and only on localhost unless bootstrap.xml says otherwise.", c.node().url, err)
 	case timedOut:
-		return c.problemf(Unreachable, report.NoAnswer, "did not answer within %s. It may be overloaded or paused: look at its log.", c.Timeout)
+		return c.problemf(Unreachable, report.NoAnswer,
+			"did not answer within %s. It may be overloaded or paused: look at its log. If it never has, check that %s is its console's port and not its messaging port.", c.Timeout, c.node().url)
 	default:
 		return c.problemf(Unreachable, report.NoAnswer,
 			"closed the connection before it had answered. If that lasts, check that %s is its console's port and not its messaging port, and whether it needs https.", c.node().url)

@@ -49,7 +49,7 @@ func jolokiaURL(text, credentials string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if u.Path == "" {
+	if u.Path == "" || u.Path == "/console" {
 		u.Path = defaultPath
 	}
 	return u.String(), nil

@@ -14,6 +14,7 @@ func TestABrokersURLIsCompleted(t *testing.T) {
 		"mq":                              "http://mq/console/jolokia",
 		" mq:8161/ ":                      "http://mq:8161/console/jolokia",
 		"[::1]:8161":                      "http://[::1]:8161/console/jolokia",
+		"http://mq:8161/console/":         "http://mq:8161/console/jolokia",
 		"HTTPS://mq":                      "https://mq/console/jolokia",
 		"http://mq:8161/console/jolokia/": "http://mq:8161/console/jolokia",
 		"http://mq/a%2Fb/jolokia":         "http://mq/a%2Fb/jolokia",

@@ -106,6 +106,16 @@ func TestAPolicyFileIsAppliedWholeOrNotAtAllAndExportsBackTheSame(t *testing.T) 
 	}
 }
 
+func TestACommandInTheWrongFolderDoesNotPassForOneOnTheServersDatabase(t *testing.T) {
+	anyVersion(t)
+	dir := t.TempDir()
+	for _, args := range [][]string{{"token", "list"}, {"token", "revoke", "a"}, {"policy", "export"}} {
+		wantFailure(t, command(t, dir, args...), "no database at fletch.db", "--config")
+	}
+	wantContains(t, command(t, dir, "token", "create", "a").stderr, "new database at fletch.db")
+	wantContains(t, succeed(t, dir, "token", "list"), "never")
+}
+
 func TestAnEmptyPolicyFilePrunesNothingUnlessItSaysThatItIsEmpty(t *testing.T) {
 	anyVersion(t)
 	dir := t.TempDir()

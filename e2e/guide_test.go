@@ -48,6 +48,7 @@ func TestTheGuideEmptiesADeadLetterQueue(t *testing.T) {
 	ten := c.query(g.step("TryTen")).at("bulkRetry").wantOutcome("STARTED")
 	c.awaitAction(ten.at("action.id").text(), "SUCCEEDED")
 	awaitDepth(t, orders, 10)
+	c.query(g.step("CheckTen"), id(ten.at("action.id").text())).at("bulkAction.done.value").want("10")
 
 	preview := c.query(g.step("Preview")).at("bulkRetry").wantOutcome("PREVIEWED")
 	wantContains(t, preview.at("notices").String(), orders)

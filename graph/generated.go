@@ -455,7 +455,7 @@ type Subscription {
 """
 Every mutation answers with an ` + "`" + `outcome` + "`" + `: a refusal is data, not a GraphQL error. Each takes two more arguments.
 
-` + "`" + `reason` + "`" + ` goes into the audit trail. Deletes, commits and rollbacks need one, and so does every write to a broker in a guarded environment.
+` + "`" + `reason` + "`" + ` goes into the audit trail. Deletes on a broker, commits and rollbacks need one, and so does every write to a broker in a guarded environment.
 
 ` + "`" + `dryRun` + "`" + ` goes through the same checks, changes and records nothing, needs no reason, and returns the notices for a confirmation dialog.
 """
@@ -1802,7 +1802,7 @@ type AuditEntry {
   outcome: Outcome!
   "Why it did not succeed."
   errorCode: ErrorCode
-  "An object with the other arguments and message ids. It never holds a body or a property's value."
+  "An object with the other arguments and message ids. It never holds a message's body or properties. A selector is as typed, but for masked values."
   detail: JSON!
   "The IP address that the request came from."
   clientAddress: String

@@ -248,7 +248,7 @@ func (p *bulkPlanner) checkHeap() error {
 	p.a.Plan.Rescans = p.passedOver() > 0
 	if p.a.Kind.CanBePaced() && fillsHeap(p.version, p.address, p.queue, p.passedOver()) {
 		return report.Errorf(report.Unsupported,
-			"The queue is paging, and Artemis %s keeps in memory each paged message that it passes over: here up to %d, which can bring it down. Move the whole queue with `all: true`, a part at a time with `limit`, to one that is not paging and select there, or upgrade to %s.",
+			"The queue is paging, and Artemis %s keeps in memory each paged message that it passes over: here up to %d, which can bring it down. Move the whole queue with `all: true`, a part at a time with `limit`, to one that is not paging and select there, or upgrade to %s. A moved message forgets its origin, so to retry, take the whole queue instead.",
 			p.version, p.passedOver(), broker.SinceDeepActions)
 	}
 	return nil

@@ -120,7 +120,7 @@ func (w *write) involve(rules ...string) {
 	w.rules = slices.Compact(slices.Sorted(slices.Values(append(w.rules, rules...))))
 }
 
-// write is the write gate, and the only way to a broker's Writer. No record, no action.
+// write is the write gate, which every change passes, a bulk action at its start. No record, no action.
 func (s *Service) write(ctx context.Context, c policy.Caller, r request) Result {
 	w := &write{request: r, caller: c}
 	if w.detail == nil {

@@ -75,13 +75,36 @@ func withService(ctx context.Context, cfg config.Config, log *slog.Logger, do fu
 }
 
 // withDatabase is withService for a command that needs no broker, and so none
-// of their passwords either.
+// of their passwords either. It refuses to make a new SQLite file.
 func (f configFlag) withDatabase(ctx context.Context, do func(*ops.Service) error) error {
 	cfg, err := f.databaseOnly()
 	if err != nil {
 		return err
 	}
+	if isNew(cfg.Database) {
+		return fmt.Errorf("there is no database at %s; run this in the server's folder, or give --config its configuration file", cfg.Database)
+	}
 	return withService(ctx, cfg, newLogger(cfg.Log), do)
+}
+
+// withDatabaseOrNew is withDatabase for a command that may come before a server's first start.
+func (f configFlag) withDatabaseOrNew(ctx context.Context, do func(*ops.Service) error) error {
+	cfg, err := f.databaseOnly()
+	if err != nil {
+		return err
+	}
+	if isNew(cfg.Database) {
+		fmt.Fprintf(os.Stderr, "Making a new database at %s. For that of an existing server, give --config its configuration file.\n", cfg.Database)
+	}
+	return withService(ctx, cfg, newLogger(cfg.Log), do)
+}
+
+func isNew(database config.Database) bool {
+	if database.IsPostgres() {
+		return false
+	}
+	_, err := os.Stat(database.Reveal())
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func (f configFlag) databaseOnly() (config.Config, error) {

@@ -30,7 +30,7 @@ func (c policyApplyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.withDatabase(ctx, func(service *ops.Service) error {
+	return c.withDatabaseOrNew(ctx, func(service *ops.Service) error {
 		result := service.ApplyPolicy(ctx, localCaller(), file, c.Prune, ops.WriteOptions{DryRun: c.DryRun})
 		if result.Error == nil {
 			c.describe(result.Changes)

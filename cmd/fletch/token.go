@@ -23,7 +23,7 @@ type tokenCreateCommand struct {
 }
 
 func (c tokenCreateCommand) Run(ctx context.Context) error {
-	return c.withDatabase(ctx, func(service *ops.Service) error {
+	return c.withDatabaseOrNew(ctx, func(service *ops.Service) error {
 		result := service.CreateToken(ctx, localCaller(), c.Name, time.Time{}, c.Role, ops.WriteOptions{})
 		if result.Secret != nil {
 			if _, err := fmt.Println(*result.Secret); err != nil {
