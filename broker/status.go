@@ -31,6 +31,20 @@ func (r *Reader) Probe(ctx context.Context, refs []QueueRef) (Status, []Queue, e
 	return status, queues, err
 }
 
+// Queues reads the given queues in one request, and leaves out those that are
+// gone. It fails unless the broker is active.
+func (r *Reader) Queues(ctx context.Context, refs []QueueRef) ([]Queue, error) {
+	_, queues, err := r.c.probe(ctx, refs)
+	return queues, err
+}
+
+// CheckActive tells queues that have been deleted from those of a broker that is
+// stopping, whose Jolokia goes on answering as if it had none.
+func (r *Reader) CheckActive(ctx context.Context) error {
+	_, err := r.Queues(ctx, nil)
+	return err
+}
+
 // ErrFailedOver marks a probe after which another is worth making at once.
 var ErrFailedOver = errors.New("the other node is active")
 

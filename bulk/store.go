@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"fletch/report"
@@ -121,6 +122,13 @@ func (m *Manager) Current(ctx context.Context) ([]*Action, int64, error) {
 	}
 	actions, err := m.find(ctx, isUnderWay+" AND revision <= ? ORDER BY position", revision)
 	return actions, revision, err
+}
+
+// LastEnded returns the last n actions to have ended by a revision, in that order.
+func (m *Manager) LastEnded(ctx context.Context, revision int64, n int) ([]*Action, error) {
+	actions, err := m.find(ctx, "NOT ("+isUnderWay+") AND revision <= ? ORDER BY revision DESC LIMIT ?", revision, n)
+	slices.Reverse(actions)
+	return actions, err
 }
 
 // Since returns the actions that have changed after a revision, in that order.

@@ -106,6 +106,8 @@ type Limits struct {
 	Objects int `yaml:"objects,positive"`
 	// HistoryRows bounds the rows of queueHistory in one answer.
 	HistoryRows int `yaml:"historyRows,positive"`
+	// AnswerBytes bounds the estimated size of the lists in one answer.
+	AnswerBytes int `yaml:"answerBytes,size,positive"`
 	// LookupMessages bounds the messages read to find one by its id.
 	LookupMessages int `yaml:"lookupMessages,positive"`
 	// ListedMessages bounds the scheduled messages, those in flight and the groups that a queue is asked to list.
@@ -179,6 +181,7 @@ func Default() Config {
 			LockWaiters:         64,
 			LockWait:            10 * time.Second,
 			ReplyBytes:          64 << 20,
+			AnswerBytes:         128 << 20,
 			SocketSubscriptions: 200,
 			Sockets:             20000,
 		},

@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"fletch/faultproxy"
 	"fletch/graph"
 	"fletch/localbroker"
 )
@@ -191,4 +193,45 @@ func TestASubscriptionEndsWithItsTokenAndStopsShowingAQueueWithItsGrant(t *testi
 
 	admin(t).mutate("tokenRevoke", vars{"name": c.name}).succeeded()
 	all.wantEnd("UNAUTHENTICATED")
+}
+
+func TestTheQueuesOfABrokerThatStopsAreStaleAndNotGone(t *testing.T) {
+	anyVersion(t)
+	own := ownBroker(t, localbroker.Options{})
+	check(t, own.CreateQueue(t.Context(), localbroker.Queue{Name: "orders"}))
+	// No probe comes between the stop and the sweeps.
+	c := startFletch(t, "poll: {watched: 1h, inventory: 50ms, silentAfter: 1m}\nenvironments: [{name: test, brokers: ["+configOf(open, own)+"]}]").admin(t)
+	c.awaitListed(map[string]int{"orders": 0})
+	s := c.watchDepth("orders", "stale")
+	s.until(`{"stale": false}`)
+
+	// This stops the broker, and leaves its Jolokia running.
+	_ = own.Exec(t.Context(), own.BrokerMBean(), "forceFailover()", nil) // the answer may not get out
+	s.until(`{"stale": true}`)
+	c.queue("orders", "stats { stale }").want(`{"stats": {"stale": true}}`)
+	c.query(`{ queueDepths(filter: {names: "orders"}) { stale } }`).at("queueDepths").want(`[{"stale": true}]`)
+}
+
+func TestADepthSubscriptionWaitsForABrokerThatHasNeverAnswered(t *testing.T) {
+	anyVersion(t)
+	queue, proxy := newQueue(t, texts("a")...), startProxy(t, artemis.URL)
+	answer := proxy.Inject("", faultproxy.ResetBefore)
+	c := startFletch(t, oneEnvironment(brokerAt(open, proxy.URL))).admin(t)
+	s := c.watchDepth(queue, "depth")
+	asked := proxy.Count("")
+	eventually(t, "several polls have failed", func() bool { return proxy.Count("") > asked+3 })
+	answer()
+	s.next().want(`{"depth": 1}`)
+}
+
+func TestAPublishShowsAtOnceInEveryQueueOfAWideAddress(t *testing.T) {
+	anyVersion(t)
+	topic, depths := unique("topic"), map[string]int{}
+	for i := range 25 {
+		depths[createQueue(t, localbroker.Queue{Name: fmt.Sprint(topic, ".", i), Address: topic, Multicast: true})] = 0
+	}
+	c := startFletch(t, "poll: {inventory: 1h, silentAfter: 1m}\nenvironments: [{name: test, brokers: ["+brokerAt(open, artemis.URL)+"]}]").admin(t)
+	c.awaitListed(depths)
+	c.publish(topic, vars{"text": "a"}).succeeded()
+	c.query(`{ queueDepths(filter: {names: "`+topic+`.*"}) { depth } }`).at("queueDepths.*.depth").want("%s", slices.Repeat([]int{1}, 25))
 }

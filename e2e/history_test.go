@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"fletch/localbroker"
 )
 
 const historyDocument = `query($filter: QueueFilter!, $from: DateTime!, $to: DateTime, $step: Duration) {
@@ -104,4 +106,18 @@ func TestHistoryRefusesBadSpansAndTooManyRowsByName(t *testing.T) {
 	c.history(past, thin).at("*.depth").want(`[0]`)
 	field := ` queueHistory(filter: {names: ` + asJSON(queue) + `}, from: 0, step: "876000h") { depth }`
 	c.send(strings.Join([]string{"{ a:", " b:", " c:", "}"}, field)).wantError("LIMIT_EXCEEDED", "limits.historyRows")
+}
+
+func TestAQueueThatWasMadeAgainHasOneHistory(t *testing.T) {
+	anyVersion(t)
+	c, queue := ownServer(t), newQueue(t, texts("a", "b")...)
+	c.awaitHistory(queue, 2, 2)
+	destroyQueue(t, queue)
+	c.query(c.queueDocument(queue, "name")).at("queue").want("null")
+	createQueue(t, localbroker.Queue{Name: queue})
+	c.awaitHistory(queue, 2, 0)
+
+	c.history(pastOf(queue), vars{"step": "876000h"}).at("*.depth").want("[2]")
+	rows := c.history(pastOf(queue), vars{"filter": vars{"names": queue, "minDepth": 1}}).items()
+	rows[len(rows)-1].at("depth").want("0")
 }

@@ -58,6 +58,37 @@ func TestARequestThatCannotRunGetsAStatusAndACode(t *testing.T) {
 	}
 }
 
+func TestAliasesCannotMakeAnAnswerWithoutBound(t *testing.T) {
+	anyVersion(t)
+	queue := newQueue(t)
+	c := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL))+"limits: {answerBytes: 1000}").admin(t)
+	c.awaitListed(map[string]int{queue: 0})
+	filter, wide := `(filter: {names: "`+queue+`"}`, ""
+	for i := range 3 {
+		wide += fmt.Sprintf(" x%0199d: depth", i)
+	}
+	one := "queueDepths" + filter + ") {" + wide + "}"
+	c.query("{" + one + "}")
+	c.send("{ a: "+one+" b: "+one+"}").wantError("LIMIT_EXCEEDED", "limits.answerBytes")
+	c.send("{ queues"+filter+") { nodes { a: stats { ...f } b: stats { ...f } } } } fragment f on QueueStats {"+wide+"}").wantError("LIMIT_EXCEEDED", "limits.answerBytes")
+	c.watch("queueDepths" + filter + ", first: 1) {" + wide + "}").next()
+	c.watch("queueDepths" + filter + ", first: 2) {" + wide + "}").wantEnd("LIMIT_EXCEEDED")
+}
+
+func TestANullVariableIsRefusedWhereAValueIsNeeded(t *testing.T) {
+	anyVersion(t)
+	for _, document := range []string{
+		"query($v: QueueOrder = DEPTH) { queueDepths(orderBy: $v) { depth } }",
+		"query($v: Int) { ...f } fragment f on Query { queues(first: $v) { totalCount } }",
+		"query($v: Boolean = true) { viewer { subject @include(if: $v) } }",
+		`mutation($v: Boolean) { bulkRetry(match: {broker: "a", queue: "b", all: $v}) { outcome } }`,
+		`mutation($v: Boolean) { queuePause(broker: "a", queue: "b", dryRun: $v) { outcome } }`,
+	} {
+		admin(t).send(document, vars{"v": nil}).wantError("INVALID_INPUT", "$v")
+	}
+	admin(t).query("query($v: Int) { queueDepths(first: $v) { depth } }", vars{"v": nil})
+}
+
 func TestACostlyDocumentIsRefusedBeforeItIsValidated(t *testing.T) {
 	anyVersion(t)
 	doubling := "fragment f40 on Query { __typename }"

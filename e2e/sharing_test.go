@@ -166,3 +166,40 @@ func TestAReaderThatTakesNothingIsDropped(t *testing.T) {
 		return m[`fletch_connections{transport="sse"}`] == 0 && m[`fletch_connections{transport="graphql-transport-ws"}`] == 0
 	})
 }
+
+func TestALatecomerIsNotSentWhatARuleHasHiddenSince(t *testing.T) {
+	skipWithoutPacing(t)
+	anyVersion(t)
+	c, queue := ownServer(t), filled(t, 100, carded("4111"))
+	action := c.start("bulkDelete", c.where(queue, "card = '4111'"), crawling)
+	c.mutate("bulkActionPause", id(action)).succeeded()
+	c.awaitAction(action, "PAUSED")
+	const field = "bulkActions { selector }"
+	early := c.watch(field)
+	early.next().want(`{"selector": "card = '4111'"}`)
+
+	c.maskCards(queue)
+	c.watch(field).next().want(`{"selector": "card = '••••'"}`)
+	early.until(`{"selector": "card = '••••'"}`)
+}
+
+func TestASubscriberWhoseGrantsChangeStillHearsHowAnActionEnds(t *testing.T) {
+	skipWithoutPacing(t)
+	anyVersion(t)
+	c := ownServer(t)
+	for _, newRightsHaveAFeed := range []bool{false, true} {
+		queue := filled(t, 100)
+		action := c.start("bulkDelete", c.all(queue), crawling)
+		viewer := c.server.with(t, viewerOf(queue))
+		s := viewer.watch("bulkActions { state }")
+		if s.next(); newRightsHaveAFeed {
+			c.server.with(t, viewerOf(queue), viewerOf("other")).watch("bulkActions { state }").next()
+		}
+		c.mutate("bulkActionPause", id(action)).succeeded()
+		s.until(`{"state": "PAUSED"}`)
+
+		c.mutate("grantCreate", vars{"input": vars{"subject": "token:" + viewer.name, "role": "viewer", "queue": "other"}}).succeeded()
+		c.mutate("bulkActionCancel", id(action)).succeeded()
+		s.until(`{"state": "CANCELLED"}`)
+	}
+}

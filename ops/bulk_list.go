@@ -89,24 +89,27 @@ func (s *Service) WatchBulkAction(ctx context.Context, c policy.Caller, id strin
 	}
 }
 
-// WatchBulkActions yields the actions under way, and then each that changes.
-func (s *Service) WatchBulkActions(ctx context.Context, c policy.Caller, filter BulkActionFilter) iter.Seq2[*bulk.Action, error] {
-	return func(yield func(*bulk.Action, error) bool) {
+// watchBulkActions yields the last actions to have ended and those under way, and then each that changes.
+func (s *Service) watchBulkActions(ctx context.Context, c policy.Caller, filter BulkActionFilter) Updates[*bulk.Action] {
+	return func(yield func(Update[*bulk.Action], error) bool) {
 		revision := int64(-1)
 		for range s.bulkWakings(ctx) {
-			var actions []*bulk.Action
+			var actions, past []*bulk.Action
 			rights, err := s.policy.Rights(c)
 			if err == nil && revision < 0 {
-				actions, revision, err = s.bulk.Current(ctx)
+				if actions, revision, err = s.bulk.Current(ctx); err == nil {
+					past, err = s.bulk.LastEnded(ctx, revision, MostPast)
+				}
 			} else if err == nil {
 				actions, err = s.bulk.Since(ctx, revision)
 			}
 			if err != nil {
-				yield(nil, err)
+				yield(Update[*bulk.Action]{}, err)
 				return
 			}
-			for _, a := range actions {
-				if revision = max(revision, a.Revision); filter.picks(rights, a) && !yield(a, nil) {
+			for i, a := range append(past, actions...) {
+				revision = max(revision, a.Revision)
+				if filter.picks(rights, a) && !yield(Update[*bulk.Action]{a, About{Past: i < len(past)}}, nil) {
 					return
 				}
 			}

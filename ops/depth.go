@@ -2,10 +2,12 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"fletch/broker"
 	"fletch/policy"
+	"fletch/report"
 	"fletch/watch"
 )
 
@@ -53,6 +55,9 @@ func (s *Service) depths(c policy.Caller, picker *queuePicker, first *int) ([]*w
 	return window(picker.first(*first, rights, sites), *first, 0, s.limits.Queues)
 }
 
+// errNoStateYet has a subscription wait for the next poll: a silent broker does not end it.
+var errNoStateYet = errors.New("there is no state yet")
+
 // WatchDepth yields a queue's sample now, and again after each poll. It ends
 // with an error when the queue, or the caller's right to view it, has gone.
 func (s *Service) WatchDepth(ctx context.Context, c policy.Caller, brokerName, queue string) Updates[*watch.Sample] {
@@ -60,6 +65,8 @@ func (s *Service) WatchDepth(ctx context.Context, c policy.Caller, brokerName, q
 		sample, err := s.Depth(ctx, c, brokerName, queue)
 		if sample == nil && err == nil {
 			err = broker.NoQueue(brokerName, queue)
+		} else if report.Is(err, report.NoAnswer) || report.Is(err, report.BrokerUnreachable) {
+			err = errNoStateYet
 		}
 		return sample, []*watch.Sample{sample}, err
 	})
@@ -89,17 +96,17 @@ func follow[T any](ctx context.Context, s *Service, look func() (state T, shown 
 		var watched []*watch.Sample
 		for {
 			changed, poll := s.changes.Next(), s.Polls()
-			state, shown, err := look()
-			if err != nil {
+			if state, shown, err := look(); err == nil {
+				if !slices.EqualFunc(shown, watched, sameQueue) {
+					before := unwatch
+					unwatch, watched = s.watch(shown), shown
+					before()
+				}
+				if !yield(Update[T]{State: state, About: About{Poll: poll}}, nil) {
+					return
+				}
+			} else if !errors.Is(err, errNoStateYet) {
 				yield(Update[T]{}, err)
-				return
-			}
-			if !slices.EqualFunc(shown, watched, sameQueue) {
-				before := unwatch
-				unwatch, watched = s.watch(shown), shown
-				before()
-			}
-			if !yield(Update[T]{State: state, About: About{Poll: poll}}, nil) {
 				return
 			}
 			select {

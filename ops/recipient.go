@@ -51,7 +51,6 @@ func (w *write) recipientsAt(ctx context.Context, name string, routingType broke
 	if to.address.Overflows(local, 1, 0) == "DROP" {
 		return to, report.Errorf(report.WouldLoseMessages, "The address %q is full and its policy is DROP, so the broker would drop the message. Let its queues drain first.", name)
 	}
-	to.queues = to.queues[:min(len(to.queues), mostRefreshed)]
 	return to, nil
 }
 
@@ -75,6 +74,9 @@ func (to recipients) target() (broker.Target, error) {
 	return target, broker.CheckAMQPName(target.Address)
 }
 
+// mostAwaited bounds the queues in which a message that has been sent is looked for.
+const mostAwaited = 20
+
 // awaitArrival gives the message a moment to reach a queue, so that the next
 // read shows it: the broker answers before it has.
 func (w *write) awaitArrival(ctx context.Context, queues []broker.Intake) {
@@ -86,7 +88,7 @@ func (w *write) awaitArrival(ctx context.Context, queues []broker.Intake) {
 	ticker := time.NewTicker(arrivalWait / 20)
 	defer ticker.Stop()
 	for len(queues) > 0 {
-		for _, before := range queues {
+		for _, before := range queues[:min(len(queues), mostAwaited)] {
 			if now, err := w.site.poller.Read(ctx, before.Name); err != nil || now.Added > before.Added {
 				return
 			}

@@ -115,7 +115,7 @@ func (x *resending) aimAtAddress(ctx context.Context, address string) error {
 	}
 	to, err := x.recipientsAt(ctx, address, "")
 	if err == nil {
-		x.recipients = to.queues
+		x.recipients = to.queues[:min(len(to.queues), mostAwaited)]
 		x.to, err = to.target()
 	}
 	if report.Is(err, report.InvalidInput) {

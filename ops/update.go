@@ -13,6 +13,9 @@ import (
 // but their rights, so all who have the same rights can share it.
 type Updates[T any] = iter.Seq2[Update[T], error]
 
+// MostPast is how many topics that have ended are kept for About.Past.
+const MostPast = 32
+
 // Update is one state of what a subscription follows.
 type Update[T any] struct {
 	State T
@@ -26,6 +29,9 @@ type About struct {
 	Topic string
 	// Last is set when there will be no more of this topic, so latecomers need not hear of it.
 	Last bool
+	// Past is set on a last state from before the subscription began. It is only
+	// for one who followed the topic under other rights, until just now.
+	Past bool
 	// Withdrawn is set in place of a state, when the topic is no longer followed.
 	Withdrawn bool
 	// Poll is what Service.Polls was before the state was read. If that has moved
@@ -44,15 +50,14 @@ func (s *Service) BulkActionUpdates(ctx context.Context, c policy.Caller, id str
 	}
 }
 
-// BulkActionsUpdates is WatchBulkActions for sharing, with a topic for each action.
+// BulkActionsUpdates is watchBulkActions for sharing, with a topic for each action.
 func (s *Service) BulkActionsUpdates(ctx context.Context, c policy.Caller, filter BulkActionFilter) Updates[*bulk.Action] {
 	states := filter.States
 	filter.States = nil // an action that leaves them must be withdrawn
 	return func(yield func(Update[*bulk.Action], error) bool) {
-		for a, err := range s.WatchBulkActions(ctx, c, filter) {
-			update := Update[*bulk.Action]{State: a}
-			if err == nil {
-				update.About = About{Topic: a.ID, Last: a.State.Final(), Withdrawn: states != nil && !slices.Contains(states, a.State)}
+		for update, err := range s.watchBulkActions(ctx, c, filter) {
+			if a := update.State; err == nil {
+				update.Topic, update.Last, update.Withdrawn = a.ID, a.State.Final(), states != nil && !slices.Contains(states, a.State)
 			}
 			if !yield(update, err) {
 				return

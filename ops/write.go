@@ -15,11 +15,8 @@ import (
 	"fletch/report"
 )
 
-// These bound the reading, after a write, of the queues that it changed.
-const (
-	refreshTimeout = 2 * time.Second
-	mostRefreshed  = 20
-)
+// refreshTimeout bounds the reading, after a write, of the queues that it changed.
+const refreshTimeout = 2 * time.Second
 
 // errRepeated ends the checks of a request that has been made, and recorded, before.
 var errRepeated = errors.New("the request is a repeat")
@@ -309,7 +306,7 @@ func (w *write) refresh(ctx context.Context) {
 func (at *site) refresh(ctx context.Context, queues []string) {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
-	at.poller.Refresh(ctx, queues[:min(len(queues), mostRefreshed)])
+	at.poller.Refresh(ctx, queues)
 }
 
 // coded returns an error that is fit to show, and logs one that is not.

@@ -4,6 +4,7 @@ package policy
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -37,6 +38,8 @@ type snapshot struct {
 	tokensByName map[string]Token
 	tokensByHash map[string]Token
 	rules        []Rule
+	// rulesPrint is the fingerprint of rules.
+	rulesPrint Fingerprint
 	// untouched is set while there is no grant, and has never been a token.
 	untouched bool
 	// ends is when grants and tokens expire, ascending.
@@ -113,7 +116,7 @@ func (p *Policy) reload(ctx context.Context) error {
 		next.tokensByName[t.Name] = t
 		next.tokensByHash[t.hash] = t
 	}
-	next.ends = endsOf(grants, tokens)
+	next.ends, next.rulesPrint = endsOf(grants, tokens), sha256.Sum256([]byte(File{Rules: next.rules}.String()))
 	p.current.Store(next)
 	return nil
 }

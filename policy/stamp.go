@@ -20,6 +20,9 @@ func (p *Policy) Stamp() Stamp {
 	return Stamp{s, sort.Search(len(s.ends), func(i int) bool { return !passed(s.ends[i], now) })}
 }
 
+// Rules is the same in two stamps if their masking rules are.
+func (s Stamp) Rules() Fingerprint { return s.snapshot.rulesPrint }
+
 func endsOf(grants []Grant, tokens []Token) []time.Time {
 	var ends []time.Time
 	for _, g := range grants {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/executor"
@@ -91,39 +90,23 @@ func (e *engine) prepare(ctx context.Context, r request) (operation *graphql.Ope
 		}
 		return nil, faults
 	}
+	if err := checkNulls(operation); err != nil {
+		return nil, e.errors(ctx, err)
+	}
 	if operation.Operation.Operation == ast.Subscription && len(graphql.CollectFields(operation, operation.Operation.SelectionSet, []string{"Subscription"})) != 1 {
 		return nil, e.errors(ctx, report.Errorf(report.InvalidInput, "A subscription must select exactly one field, and not skip it. Send one subscription for each."))
 	}
-	operation.DisableIntrospection, operation.ResolverMiddleware = false, graph.WriteDirectly
+	size := &answerSize{limit: e.limits.AnswerBytes}
+	operation.DisableIntrospection = false
+	operation.ResolverMiddleware = func(ctx context.Context, next graphql.Resolver) (any, error) {
+		return graph.WriteDirectly(ctx, size.bound(next))
+	}
 	for _, v := range operation.Operation.VariableDefinitions {
 		if value, given := operation.Variables[v.Variable]; given {
 			operation.Variables[v.Variable] = exactEnums(value, v.Type)
 		}
 	}
 	return operation, nil
-}
-
-// exactEnums puts enum values in capitals: gqlparser accepts them in any case
-// in a variable, and hands them on as they came.
-func exactEnums(value any, t *ast.Type) any {
-	definition := graph.Schema().Types[t.Name()]
-	switch value := value.(type) {
-	case string:
-		if definition.Kind == ast.Enum {
-			return strings.ToUpper(value)
-		}
-	case []any:
-		for i := range value {
-			value[i] = exactEnums(value[i], t)
-		}
-	case map[string]any:
-		for _, field := range definition.Fields {
-			if inner, given := value[field.Name]; given {
-				value[field.Name] = exactEnums(inner, field.Type)
-			}
-		}
-	}
-	return value
 }
 
 // dispatch starts a prepared operation. Each call of next gives a response,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
+	"fletch/ops"
 	"fletch/policy"
 	"fletch/resolvers"
 )
@@ -29,7 +30,8 @@ type feeds struct {
 
 type feedKey struct {
 	request [sha256.Size]byte
-	rights  policy.Fingerprint
+	// A state that is kept for latecomers was masked by the rules of its time.
+	rights, rules policy.Fingerprint
 }
 
 // feed is one execution. It lasts until it ends by itself or its last member leaves.
@@ -42,6 +44,8 @@ type feed struct {
 	checked policy.Stamp
 	// current is what a latecomer is sent first: the newest state of each topic.
 	current []*state
+	// ended has the last states of the latest topics to end, for those who followed them in another feed.
+	ended []*state
 }
 
 // state is one response, encoded once. It is never changed.
@@ -97,12 +101,17 @@ func (all *feeds) join(s *subscriber) {
 		s.end(ending{all.engine.errors(context.Background(), err)})
 		return
 	}
-	key := feedKey{s.request, rights.Fingerprint()}
+	key := feedKey{s.request, rights.Fingerprint(), all.engine.ops.RightsStamp().Rules()}
 	if all.open[key] == nil {
 		all.open[key] = all.start(key, rights.Holder(), s.operation)
 	}
 	s.feed, s.firstPoll = all.open[key], all.engine.ops.Polls()
 	s.place, s.feed.members = len(s.feed.members), append(s.feed.members, s)
+	for _, last := range s.feed.ended {
+		if s.following[last.Topic] {
+			s.offer(last)
+		}
+	}
 	for _, current := range s.feed.current {
 		if s.lacks(current) {
 			s.offer(current)
@@ -135,7 +144,7 @@ func (all *feeds) close(f *feed) (members []*subscriber) {
 	return members
 }
 
-// checkRights moves each member whose rights have changed to the right feed, or ends them with their token.
+// checkRights moves each member whose rights or masking rules have changed to the right feed, or ends them with their token.
 func (all *feeds) checkRights(f *feed) {
 	stamp := all.engine.ops.RightsStamp()
 	if stamp == f.checked {
@@ -143,7 +152,7 @@ func (all *feeds) checkRights(f *feed) {
 	}
 	f.checked = stamp
 	for _, s := range slices.Clone(f.members) {
-		if rights, err := all.engine.ops.Rights(s.caller); err != nil || rights.Fingerprint() != f.key.rights {
+		if rights, err := all.engine.ops.Rights(s.caller); err != nil || rights.Fingerprint() != f.key.rights || stamp.Rules() != f.key.rules {
 			all.leave(s)
 			all.join(s)
 		}
@@ -203,10 +212,15 @@ func (all *feeds) publish(f *feed, st *state) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	f.current = slices.DeleteFunc(f.current, func(old *state) bool { return old.Topic == st.Topic })
-	if st.Withdrawn {
+	switch {
+	case st.Withdrawn:
+		for _, s := range f.members {
+			delete(s.following, st.Topic)
+		}
 		return
-	}
-	if !st.Last {
+	case st.Last:
+		f.ended = append(f.ended[max(0, len(f.ended)+1-ops.MostPast):], st)
+	default:
 		f.current = append(f.current, st)
 	}
 	all.checkRights(f)

@@ -21,7 +21,7 @@ type subscriber struct {
 	// that has returned wake is not called again.
 	wake func()
 
-	// These five are guarded by the mutex of feeds.
+	// These six are guarded by the mutex of feeds.
 	request [sha256.Size]byte
 	feed    *feed
 	// place is their index among its members.
@@ -29,6 +29,8 @@ type subscriber struct {
 	// firstPoll keeps a state that was read before they joined from being their first.
 	firstPoll int64
 	offered   *state
+	// following has the topics that they have heard of, and not yet the last of.
+	following map[string]bool
 
 	mu      sync.Mutex
 	awake   bool
@@ -41,14 +43,21 @@ type ending struct{ errors gqlerror.List }
 
 // lacks reports whether the state would be news.
 func (s *subscriber) lacks(st *state) bool {
-	if st.Poll != 0 && st.Poll < s.firstPoll {
+	if st.Poll != 0 && st.Poll < s.firstPoll || st.Past && !s.following[st.Topic] {
 		return false
 	}
 	return s.offered == nil || s.offered.Topic != st.Topic || !bytes.Equal(s.offered.Gist, st.Gist)
 }
 
 func (s *subscriber) offer(st *state) {
-	s.offered = st
+	switch s.offered = st; {
+	case st.Last:
+		delete(s.following, st.Topic)
+	case st.Topic != "" && s.following == nil:
+		s.following = map[string]bool{st.Topic: true}
+	case st.Topic != "":
+		s.following[st.Topic] = true
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.waiting = append(slices.DeleteFunc(s.waiting, func(old *state) bool { return old.Topic == st.Topic }), st)

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"sync"
@@ -91,21 +92,30 @@ type Span struct {
 func (h *History) Queues(wanted func(*broker.Queue) bool, span Span) iter.Seq[[]Sample] {
 	return func(yield func([]Sample) bool) {
 		copies, sweeps := h.snapshot(wanted)
+		// A queue that was deleted and made again has several series, oldest first.
+		slices.SortStableFunc(copies, func(a, b *series) int {
+			return cmp.Or(cmp.Compare(a.queue.Name, b.queue.Name), cmp.Compare(a.queue.Address, b.queue.Address))
+		})
 		var samples []Sample
-		for i := range copies {
-			if samples = h.appendSamples(samples[:0], &copies[i], sweeps, span); !yield(samples) {
+		for len(copies) > 0 {
+			n := 1
+			for n < len(copies) && copies[n].queue.Name == copies[0].queue.Name && copies[n].queue.Address == copies[0].queue.Address {
+				n++
+			}
+			if samples = h.appendSamples(samples[:0], copies[:n], sweeps, span); !yield(samples) {
 				return
 			}
+			copies = copies[n:]
 		}
 	}
 }
 
-func (h *History) snapshot(wanted func(*broker.Queue) bool) (copies []series, sweeps []int64) {
+func (h *History) snapshot(wanted func(*broker.Queue) bool) (copies []*series, sweeps []int64) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	take := func(s *series) {
 		if wanted(&s.queue) {
-			copies = append(copies, *s)
+			copies = append(copies, new(*s))
 		}
 	}
 	for _, s := range h.ended {
@@ -117,7 +127,8 @@ func (h *History) snapshot(wanted func(*broker.Queue) bool) (copies []series, sw
 	return copies, h.sweeps
 }
 
-func (h *History) appendSamples(samples []Sample, s *series, sweeps []int64, span Span) []Sample {
+func (h *History) appendSamples(samples []Sample, lives []*series, sweeps []int64, span Span) []Sample {
+	s := lives[len(lives)-1]
 	from := max(span.From.UnixMilli(), s.newest.at-HistoryKept.Milliseconds())
 	to, step := span.To.UnixMilli(), max(1, span.Step.Milliseconds())
 	var meter rateMeter
@@ -132,7 +143,7 @@ func (h *History) appendSamples(samples []Sample, s *series, sweeps []int64, spa
 			samples = append(samples, sample)
 		}
 	}
-	for r := range s.readings(sweeps) {
+	for r := range readingsOf(lives, sweeps) {
 		if r.at > to {
 			break
 		}

@@ -124,7 +124,7 @@ func TestAQueueThatIsMadeAgainHasNoRowsWhileItWasGoneAndKeepsEachAddress(t *test
 	for _, s := range table.history.past(Span{To: start.Add(time.Hour)}) {
 		got = append(got, fmt.Sprint(s.Time.Sub(start), " ", s.Address))
 	}
-	if want := []string{"0s q", "3s q", "4s elsewhere"}; !slices.Equal(got, want) {
+	if want := []string{"4s elsewhere", "0s q", "3s q"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

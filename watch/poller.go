@@ -3,6 +3,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -12,6 +13,9 @@ import (
 	"fletch/config"
 	"fletch/report"
 )
+
+// mostReadSingly bounds the requests of a Refresh. Only a queue that is read by itself can be found new, or gone.
+const mostReadSingly = 20
 
 // Health is how a broker stands.
 type Health struct {
@@ -108,6 +112,9 @@ func (p *Poller) Read(ctx context.Context, name string) (*Sample, error) {
 	}
 	asked := time.Now()
 	q, err := p.reader.Queue(ctx, name, known)
+	if report.Is(err, report.NotFound) && known != nil {
+		err = cmp.Or(p.reader.CheckActive(ctx), err)
+	}
 	if report.Is(err, report.NotFound) {
 		p.table.remove(name, asked)
 	}
@@ -120,12 +127,20 @@ func (p *Poller) Read(ctx context.Context, name string) (*Sample, error) {
 // Refresh reads queues that a write has changed, and tells their subscribers.
 // If that fails, the next poll brings the change.
 func (p *Poller) Refresh(ctx context.Context, names []string) {
-	for _, name := range names {
+	defer p.changes.Raise()
+	singly := min(len(names), mostReadSingly)
+	for _, name := range names[:singly] {
 		if _, err := p.Read(ctx, name); err != nil && !report.Is(err, report.NotFound) {
-			break
+			return
 		}
 	}
-	p.changes.Raise()
+	if refs := p.table.refs(names[singly:]); len(refs) > 0 {
+		asked := time.Now()
+		queues, _ := p.reader.Queues(ctx, refs)
+		for _, q := range queues {
+			p.table.put(q, asked)
+		}
+	}
 }
 
 // Watch has the named queues polled on the short interval until stop is called.

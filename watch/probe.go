@@ -29,13 +29,7 @@ func (p *Poller) probeLoop(ctx context.Context) {
 }
 
 func (p *Poller) probe(ctx context.Context) error {
-	var refs []broker.QueueRef
-	for _, name := range p.watched.names() {
-		if s := p.table.get(name); s != nil {
-			refs = append(refs, s.QueueRef)
-		}
-	}
-
+	refs := p.table.refs(p.watched.names())
 	silence := report.Errorf(report.NoAnswer, "Broker %q has not answered for more than %s. It may be overloaded, paused or cut off: look at its log.", p.name, p.every.SilentAfter)
 	marked := make(chan struct{})
 	late := time.AfterFunc(p.every.SilentAfter, func() {

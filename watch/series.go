@@ -171,3 +171,16 @@ func (s *series) readings(sweeps []int64) iter.Seq[reading] {
 		}
 	}
 }
+
+// readingsOf yields the readings of one series after another, with none for the time between.
+func readingsOf(lives []*series, sweeps []int64) iter.Seq[reading] {
+	return func(yield func(reading) bool) {
+		for _, s := range lives {
+			for r := range s.readings(sweeps) {
+				if !yield(r) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -64,6 +64,9 @@ func (p *Poller) sweep(ctx context.Context, overdue time.Duration) (listed bool)
 	defer late.Stop()
 	asked := time.Now()
 	queues, err := p.reader.Inventory(ctx)
+	if err == nil && !p.table.allAmong(queues) {
+		err = p.reader.CheckActive(ctx)
+	}
 
 	p.mu.Lock()
 	defer p.changes.Raise()

@@ -38,6 +38,16 @@ func (t *table) all() []*Sample {
 	return slices.AppendSeq(make([]*Sample, 0, len(t.samples)), maps.Values(t.samples))
 }
 
+// refs leaves out the names that have no sample.
+func (t *table) refs(names []string) (refs []broker.QueueRef) {
+	for _, name := range names {
+		if s := t.get(name); s != nil {
+			refs = append(refs, s.QueueRef)
+		}
+	}
+	return refs
+}
+
 // inOrder sorts once for all who ask between two changes.
 func (t *table) inOrder(order Order) []*Sample {
 	t.mu.Lock()
@@ -82,6 +92,19 @@ func (t *table) remove(name string, asked time.Time) {
 		clear(t.sorted)
 		t.history.End(name)
 	}
+}
+
+// allAmong reports whether every queue that has a sample is one of these.
+func (t *table) allAmong(queues []broker.Queue) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	known := 0
+	for i := range queues {
+		if t.samples[queues[i].Name] != nil {
+			known++
+		}
+	}
+	return known == len(t.samples)
 }
 
 // replace stores a reading of every queue.

@@ -2,13 +2,15 @@
 groups:
   - name: fletch
     rules:
-      # Change the pattern to your dead-letter addresses. An address also covers
-      # the queues that the broker makes on it by itself.
+      # Change the pattern, in all three places, to your dead-letter addresses. An address also covers
+      # the queues that the broker makes on it by itself, which appear with their first messages.
       - alert: ArtemisDeadLettersGrowing
         expr: |
           max by (environment, broker, queue) (
             increase(fletch_queue_added_total{address=~"(?i).*(dlq|dla|dead.?letters?)([^a-z].*)?"}[10m]) > 0
             and delta(fletch_queue_depth[10m]) > 0
+            or (fletch_queue_depth{address=~"(?i).*(dlq|dla|dead.?letters?)([^a-z].*)?"} > 0 unless fletch_queue_depth offset 10m)
+            and on (instance, environment, broker) fletch_broker_stale offset 10m == 0
           )
         labels: {severity: warning}
         annotations:
@@ -35,6 +37,15 @@ groups:
         annotations:
           summary: "fletch cannot use the broker {{ $labels.broker }}"
           description: "The broker's problem field, or fletch check, gives the cause and the remedy."
+
+      # Meanwhile its queues have no series, and the first two rules are blind.
+      - alert: ArtemisQueuesNotListed
+        expr: min by (environment, broker) (fletch_broker_stale) == 1 and max by (environment, broker) (fletch_broker_up) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "fletch cannot list the queues of {{ $labels.broker }}"
+          description: "The notices of the queues query say why."
 
       # Any XA transaction is in doubt for a moment, between its prepare and its commit.
       - alert: ArtemisTransactionInDoubt

@@ -23,6 +23,40 @@ tests:
               description: The queue's countByOriginalAddress says where they come from.
       - {eval_time: 35m, alertname: ArtemisDeadLettersGrowing}
 
+  - name: a dead-letter queue that appears with messages raises an alert, unless its broker has only come back
+    interval: 1m
+    input_series:
+      - {series: 'fletch_queue_depth{environment="p", broker="b", address="DLA", queue="DLQ.orders"}', values: _x19 500x30}
+      - {series: 'fletch_broker_stale{environment="p", broker="b"}', values: 0x50}
+      - {series: 'fletch_queue_depth{environment="p", broker="back", address="DLA", queue="DLQ.orders"}', values: _x19 500x30}
+      - {series: 'fletch_broker_stale{environment="p", broker="back"}', values: 1x18 0x31}
+    alert_rule_test:
+      - eval_time: 22m
+        alertname: ArtemisDeadLettersGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning, environment: p, broker: b, queue: DLQ.orders}
+            exp_annotations:
+              summary: Dead letters are arriving in DLQ.orders on b
+              description: The queue's countByOriginalAddress says where they come from.
+      - {eval_time: 35m, alertname: ArtemisDeadLettersGrowing}
+
+  - name: a broker that is up and whose queues are not listed raises an alert
+    interval: 1m
+    input_series:
+      - {series: 'fletch_broker_up{environment="p", broker="b"}', values: 1x20}
+      - {series: 'fletch_broker_stale{environment="p", broker="b"}', values: 1x20}
+      - {series: 'fletch_broker_up{environment="p", broker="down"}', values: 0x20}
+      - {series: 'fletch_broker_stale{environment="p", broker="down"}', values: 1x20}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ArtemisQueuesNotListed}
+      - eval_time: 15m
+        alertname: ArtemisQueuesNotListed
+        exp_alerts:
+          - exp_labels: {severity: warning, environment: p, broker: b}
+            exp_annotations:
+              summary: fletch cannot list the queues of b
+              description: The notices of the queues query say why.
+
   - name: a backlog raises an alert only when it is due, lasts and has no consumer
     interval: 1m
     input_series:
