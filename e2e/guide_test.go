@@ -37,7 +37,8 @@ func TestTheGuideEmptiesADeadLetterQueue(t *testing.T) {
 
 	c := shared.with(t, vars{"role": "operator"}, vars{"role": "auditor"}).on(guarded)
 	g := guide{t, findAll(t, graphQLBlock, "docs/dead-letters.md"), strings.NewReplacer(
-		`"default"`, asJSON(guarded), `"DLQ"`, asJSON(dead), `"orders"`, asJSON(orders), `"newsletter"`, asJSON(newsletter))}
+		`"default"`, asJSON(guarded), `"DLQ"`, asJSON(dead), `"orders"`, asJSON(orders), `"newsletter"`, asJSON(newsletter),
+		"orders-after-the-stock-outage", unique("key"))}
 
 	buckets := c.query(g.step("Survey")).at("queue.countByOriginalAddress.buckets")
 	buckets.at("*.value").want("[%s, %s]", orders, newsletter)
