@@ -67,7 +67,7 @@ func TestEachWayOfMissingABrokerIsToldApartWithItsFix(t *testing.T) {
 	if hasConsole() {
 		cases = append(cases,
 			problemCase{"origin", brokerAt("origin", artemis.URL, "origin: http://elsewhere.example"), "MISCONFIGURED", []string{"Origin http://elsewhere.example", "jolokia-access.xml"}},
-			problemCase{"console", brokerAt("console", withPath(t, artemis.URL, "/console/artemis")), "MISCONFIGURED", []string{"login page", "/console/jolokia"}})
+			problemCase{"console", brokerAt("console", withPath(t, artemis.URL, "/console/index.html")), "MISCONFIGURED", []string{"login page", "/console/jolokia"}})
 	}
 	wantProblems(t, brokerAt("good", secure.URL, fmt.Sprintf("tls: {caFile: %q}", authority)), cases...)
 }
