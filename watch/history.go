@@ -182,7 +182,7 @@ func (m *rateMeter) next(r reading) rates {
 	case m.at == 0 || r.unrated || in < m.in || out < m.out:
 		*m = rateMeter{r.at, in, out, rates{}}
 	case span >= shortestRateSpan:
-		seconds := float64(span) / 1000
+		seconds := (time.Duration(span) * time.Millisecond).Seconds()
 		*m = rateMeter{r.at, in, out, rates{true, float64(in-m.in) / seconds, float64(out-m.out) / seconds}}
 	}
 	return m.last

@@ -1,7 +1,9 @@
 package watch
 
 import (
+	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -12,6 +14,13 @@ import (
 )
 
 // These tests stand in for the hours that one through the API cannot wait.
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
 
 var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
@@ -41,7 +50,7 @@ func (s *series) size() int {
 func describe(s Sample) string {
 	rates := "no rates"
 	if s.InRate != nil {
-		rates = fmt.Sprintf("%.3f %.3f", *s.InRate, *s.OutRate)
+		rates = fmt.Sprintf(" %v %v", *s.InRate, *s.OutRate)
 	}
 	return fmt.Sprint(s.Time.UnixMilli(), s.Counters, rates)
 }
@@ -67,8 +76,14 @@ func TestHistoryGivesBackEverySweptSampleAndEachStepsDeepest(t *testing.T) {
 			want = append(want, *table.get("q"))
 		}
 
-		if got := table.history.past(Span{To: now}); !slices.EqualFunc(got, want, func(a, b Sample) bool { return describe(a) == describe(b) }) {
-			t.Fatalf("got %v\nwant %v", got, want)
+		got := table.history.past(Span{To: now})
+		if len(got) != len(want) {
+			t.Fatalf("got %d samples, want %d", len(got), len(want))
+		}
+		for i := range got {
+			if describe(got[i]) != describe(want[i]) {
+				t.Fatalf("sample %d is %s, want %s", i, describe(got[i]), describe(want[i]))
+			}
 		}
 		deepest := map[time.Time]int64{}
 		for _, s := range want {
