@@ -7,6 +7,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -69,6 +70,13 @@ func run(m *testing.M) (code int, err error) {
 		return 0, err
 	}
 	defer artemis.Stop()
+	// Such a broker takes address settings by a reload, during which every other test's diverts are gone.
+	if !artemis.AtLeast("2.32.0") {
+		flag.Parse()
+		if err := flag.Set("test.parallel", "1"); err != nil {
+			return 0, err
+		}
+	}
 
 	if shared, err = launch(dir, fourBrokers()); err != nil {
 		return 0, err
