@@ -198,7 +198,7 @@ func TestAPacedActionWarnsOfConsumersOnItsSource(t *testing.T) {
 
 // It is not parallel: it tampers with the one discard queue.
 func TestAPacedDeleteUsesAHiddenDisabledQueueThatItChecksBeforeEachBatch(t *testing.T) {
-	if !artemis.AtLeast("2.37.0") {
+	if !canPace() {
 		t.Skip("this broker cannot be paced")
 	}
 	const discard = "fletch.discard"

@@ -144,12 +144,12 @@ func TestARetryBySelectorInOneGoNeedsANewerBrokerAndPointsToPace(t *testing.T) {
 	ability("").at("allowed").want(`true`)
 	ability(`(selector: "a =")`).at("refusal.code").want(`"INVALID_SELECTOR"`)
 	ability(`(selector: "a = 1")`).at("allowed").want("%s", artemis.AtLeast("2.50.0"))
-	ability(`(originalAddress: "a", paced: true)`).at("allowed").want("%s", artemis.AtLeast("2.37.0"))
+	ability(`(originalAddress: "a", paced: true)`).at("allowed").want("%s", canPace())
 
 	switch {
 	case artemis.AtLeast("2.50.0"):
 		c.finish("bulkRetry", fromA).wantCounts(2, 0)
-	case artemis.AtLeast("2.37.0"):
+	case canPace():
 		c.bulk("bulkRetry", fromA).refused("UNSUPPORTED", "2.50.0", "pace")
 		c.finish("bulkRetry", fromA, paced).wantCounts(2, 0)
 	default:
@@ -193,7 +193,7 @@ func TestAFirstNMoveMovesExactlyNOrIsRefused(t *testing.T) {
 	wantDepth(t, queue, 5)
 
 	deep := pagingQueue(t, 100)
-	if !artemis.AtLeast("2.37.0") {
+	if !canPace() {
 		c.bulk("bulkMove", c.all(deep), to(target), first(50)).refused("UNSUPPORTED", "paging")
 		return
 	}

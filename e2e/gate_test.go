@@ -142,7 +142,7 @@ func bulkCase(more vars) func(*testing.T, client) gateCase {
 // steerCase has a paced action on each broker, which sends one batch and then waits for minutes.
 func steerCase(paused bool) func(*testing.T, client) gateCase {
 	return func(t *testing.T, c client) gateCase {
-		if !artemis.AtLeast("2.37.0") {
+		if !canPace() {
 			return gateCase{since: "2.37.0"}
 		}
 		queue := filled(t, 2000)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -73,7 +72,7 @@ func (c checkCommand) Run(ctx context.Context) error {
 // checkDatabase makes no database: one made by whoever runs the check might not
 // be writable by the user who runs the server.
 func checkDatabase(ctx context.Context, path config.Database) finding {
-	if _, err := os.Stat(path.Reveal()); !path.IsPostgres() && errors.Is(err, fs.ErrNotExist) {
+	if isNew(path) {
 		trial, err := os.CreateTemp(filepath.Dir(path.Reveal()), ".fletch-check")
 		if err == nil {
 			err = errors.Join(trial.Close(), os.Remove(trial.Name()))
