@@ -26,12 +26,9 @@ linters:
       rules:
         product:
           list-mode: lax
-          files: [$all, "!${base-path}/demo/**", "!${base-path}/e2e/**", "!${base-path}/bench/**", "!$test"]
+          files: [$all, "!${base-path}/devtools/**", "!${base-path}/e2e/**", "!$test"]
           deny:
-            - {pkg: fletch/localbroker, desc: it is for tests and the demo}
-            - {pkg: fletch/localpostgres, desc: it is for tests}
-            - {pkg: fletch/faultproxy, desc: it is for tests}
-            - {pkg: fletch/demo, desc: it is a program of its own}
+            - {pkg: fletch/devtools, desc: "it is for tests, benchmarks and the demo"}
 
         # One rule for each row of the layout, from the top. Each denies all of
         # fletch, its own row too, and then allows the rows below. Tests are

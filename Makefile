@@ -37,7 +37,7 @@ dist: have-go ## Write an archive for each of PLATFORMS, and their checksums, to
 
 # The demo is built and not `go run`, which would not pass a signal on to it.
 demo: have-go ## Run fletch and a real Artemis with a small shop in it (PORT=8080)
-	@CGO_ENABLED=0 go build -trimpath -o bin/demo ./demo
+	@CGO_ENABLED=0 go build -trimpath -o bin/demo ./devtools/demo
 	@bin/demo -port '$(PORT)' -check
 	@echo 'Building fletch...'
 	@$(MAKE) build
@@ -60,7 +60,7 @@ test-browser: have-go $(NODE_TOOLS) ## Test the dashboard and GraphiQL in headle
 
 bench: build ## Measure everything beside its baseline, in about 20 minutes (ARGS='-suite live', ARGS=-help)
 	$(if $(ARGS),,go test -run '^$$' -bench . -p 1 ./mask ./audit)
-	@go build -o bin/bench ./bench
+	@go build -o bin/bench ./devtools/bench
 	@exec bin/bench -fletch bin/fletch $(ARGS)
 
 generate: have-go ## Write graph/generated.go from schema.graphqls

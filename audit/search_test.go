@@ -8,7 +8,7 @@ import (
 
 	"fletch/audit"
 	"fletch/config"
-	"fletch/localpostgres"
+	"fletch/devtools/localpostgres"
 	"fletch/store"
 )
 

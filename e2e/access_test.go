@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 func TestWhatACallerMayNotViewIsLeftOutAndSeemsNotToExist(t *testing.T) {

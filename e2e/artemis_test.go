@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // These reach the shared broker directly, not through fletch.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 const (

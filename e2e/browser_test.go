@@ -16,8 +16,8 @@ import (
 	"sync"
 	"testing"
 
-	"fletch/faultproxy"
-	"fletch/localbroker"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 )
 
 func TestBrowserRunsTheDashboardAndGraphiQL(t *testing.T) {

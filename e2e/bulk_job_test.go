@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"fletch/faultproxy"
-	"fletch/localbroker"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 )
 
 func TestAQueueTakesOneActionAtATimeAndAKeyStartsOnlyOne(t *testing.T) {

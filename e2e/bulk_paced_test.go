@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"fletch/faultproxy"
-	"fletch/localbroker"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 )
 
 func TestALimitImpliesPaceSoThatOneCanTryTenFirst(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"fletch/faultproxy"
+	"fletch/devtools/faultproxy"
 )
 
 // numbered fills a paging queue with n messages whose bodies count from 0, tagged as tagOf says.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 func TestABulkActionReachesEveryMatchAndNothingElse(t *testing.T) {

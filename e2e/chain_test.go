@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"fletch/localpostgres"
+	"fletch/devtools/localpostgres"
 )
 
 // onBothDatabases runs a test with the admin of a new server on each kind of database.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"fletch/localpostgres"
+	"fletch/devtools/localpostgres"
 )
 
 // commitCutter stands before PostgreSQL. It passes one COMMIT on, and drops its answer.

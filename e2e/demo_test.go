@@ -23,7 +23,7 @@ var (
 
 // buildDemo compiles the demo once, into the folder of the server's binary.
 var buildDemo = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-o", binary+"-demo", "fletch/demo").CombinedOutput()
+	return exec.Command("go", "build", "-o", binary+"-demo", "fletch/devtools/demo").CombinedOutput()
 })
 
 // demoRun is a demo process, with its temporary files in dir.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"fletch/faultproxy"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 	"fletch/graph"
-	"fletch/localbroker"
 )
 
 func TestADepthSubscriptionSendsTheStateAtOnceAndThenEachChange(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"fletch/devtools/localbroker"
 	"fletch/graph"
-	"fletch/localbroker"
 )
 
 // Long lists are written by hand, unless a selected field leaves them to the generated code.

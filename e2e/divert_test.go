@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"fletch/faultproxy"
-	"fletch/localbroker"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 )
 
 func TestQueriesAndSubscriptionsFollowTheBackupAndNoWriteIsRepeatedThere(t *testing.T) {

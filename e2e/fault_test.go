@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"fletch/faultproxy"
+	"fletch/devtools/faultproxy"
 )
 
 const hang = faultproxy.Hang

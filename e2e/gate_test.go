@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"fletch/devtools/localbroker"
 	"fletch/graph"
-	"fletch/localbroker"
 )
 
 // gateCase is one call of a mutation that would succeed.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"fletch/faultproxy"
+	"fletch/devtools/faultproxy"
 )
 
 // dashboard reads an example, and returns the way to fill in its variables and

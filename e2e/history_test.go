@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 const historyDocument = `query($filter: QueueFilter!, $from: DateTime!, $to: DateTime, $step: Duration) {

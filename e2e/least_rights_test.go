@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 func TestTheManualsLeastRightsCoverEveryOperationAndNoOther(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // wantKept checks that an action on a queue's one message is refused, in a dry run too, and that the message stays.

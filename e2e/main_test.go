@@ -16,7 +16,7 @@ import (
 	"slices"
 	"testing"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"fletch/faultproxy"
+	"fletch/devtools/faultproxy"
 )
 
 func TestAMaskedCallerCannotTakeCoveredMessagesOutAndIsToldBeforehand(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"fletch/devtools/localbroker"
 	"fletch/graph"
-	"fletch/localbroker"
 )
 
 // marker is planted in every hidden place. Its Base64 is searched for too.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 func TestAMaskedCallerSeesAllButTheHiddenFieldsByteForByte(t *testing.T) {

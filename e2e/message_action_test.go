@@ -6,7 +6,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 func TestTwoIdenticalMessagesWithNoUserIDAreToldApart(t *testing.T) {

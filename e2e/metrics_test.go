@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 func (c client) metricsText() string {

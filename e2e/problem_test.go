@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"fletch/faultproxy"
-	"fletch/localbroker"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 )
 
 // problemCase is a broker that cannot be used, and what should be said of it.

@@ -17,8 +17,8 @@ import (
 	"github.com/jmoiron/sqlx"
 	_ "modernc.org/sqlite"
 
-	"fletch/faultproxy"
-	"fletch/localpostgres"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localpostgres"
 )
 
 // quickPolls is patient with a broker that shares two cores with many servers.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 func (c client) publish(address string, input vars, more ...vars) value {

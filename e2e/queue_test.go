@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 const listQueues = `query($filter: QueueFilter, $order: QueueOrder! = NAME, $first: Int! = 100, $offset: Int! = 0) {

@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"testing"
 
-	"fletch/faultproxy"
-	"fletch/localpostgres"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localpostgres"
 )
 
 // shortLease has a dead server found out within seconds.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"fletch/faultproxy"
-	"fletch/localbroker"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 )
 
 func typed(name, kind, value string) vars { return vars{"name": name, "type": kind, "value": value} }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 func TestARuleThatWouldSilentlyDoNothingIsRefusedOrWarnedOf(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"fletch/faultproxy"
-	"fletch/localbroker"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 )
 
 // search gives what a search finds, with the arguments after the text.

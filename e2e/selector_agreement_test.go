@@ -12,7 +12,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 	"fletch/selector"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 const executions = "fletch_subscription_executions"

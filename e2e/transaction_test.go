@@ -7,7 +7,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // prepare leaves a branch in doubt on the shared broker until the test ends, and returns its xid.

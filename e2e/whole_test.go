@@ -11,8 +11,8 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"fletch/faultproxy"
-	"fletch/localbroker"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 )
 
 const anyBody = "body { text base64 complete " + notices + " }"

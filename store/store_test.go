@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"fletch/config"
-	"fletch/localpostgres"
+	"fletch/devtools/localpostgres"
 	"fletch/migrations"
 	"fletch/store"
 )

@@ -17,7 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"fletch/config"
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 	"fletch/ops"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"fletch/faultproxy"
-	"fletch/localbroker"
+	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // openShop creates the shop's queues, its dead letters, its waiting messages and its troubles.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // The live suite's broker has teams of queues. The first queue of the first teams has messages.

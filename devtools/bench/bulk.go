@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // The queues of a run. Each is made anew for it, except the bystander.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // makeTrouble adds what makes a queue hard to explain: two diverts, two

@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"syscall"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 type settings struct {

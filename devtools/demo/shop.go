@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // shop is every queue of the demo. Each has an address of its own name.

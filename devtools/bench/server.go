@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // server is a fletch process, and the admin's way to it.

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 const welcome = `

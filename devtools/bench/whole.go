@@ -9,7 +9,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // benchWhole measures what fletch reads over AMQP.

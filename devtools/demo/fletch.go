@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 // stopWait is how long fletch gets to stop before it is killed.

@@ -10,7 +10,7 @@ import (
 	"github.com/Azure/go-amqp"
 	"golang.org/x/sync/errgroup"
 
-	"fletch/localbroker"
+	"fletch/devtools/localbroker"
 )
 
 const (
