@@ -34,6 +34,12 @@ type Options struct {
 	// It is the primary of the two, or with Backup waits until that has stopped.
 	Store  string
 	Backup bool
+	// XML is more elements for the core of broker.xml. The disk is watched only if it has max-disk-usage.
+	XML string
+	// Acceptor is more parameters for the messaging acceptor, such as "anycastPrefix=jms.queue.;a=b".
+	Acceptor string
+	// Agent is more options for Jolokia's agent, such as "maxCollectionSize=50,a=b". A console ignores it.
+	Agent string
 	// Password is Jolokia's. It defaults to a random one.
 	Password string
 	// Progress is told when a download begins. It defaults to standard error.
@@ -54,6 +60,9 @@ type Broker struct {
 	javaOptions []string
 	store       string
 	backup      bool
+	xml         string
+	acceptor    string
+	agent       string
 	http        *http.Client
 
 	reloading sync.Mutex // lets one configuration reload run at a time
@@ -116,6 +125,9 @@ func newBroker(opts Options) (*Broker, error) {
 		javaOptions: opts.JavaOptions,
 		store:       opts.Store,
 		backup:      opts.Backup,
+		xml:         opts.XML,
+		acceptor:    opts.Acceptor,
+		agent:       opts.Agent,
 		// With no idle connections, none is stale after a restart.
 		http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}},
 	}, nil

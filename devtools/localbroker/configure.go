@@ -7,6 +7,7 @@ import (
 	"embed"
 	"os"
 	"path/filepath"
+	"strings"
 	"text/template"
 )
 
@@ -21,6 +22,10 @@ func (b *Broker) configure(ctx context.Context) error {
 	}
 	values := map[string]string{
 		"Name": brokerName, "Management": loopback(b.ports.management), "Messaging": loopback(b.ports.messaging),
+	}
+	values["XML"], values["Acceptor"] = b.xml, b.acceptor
+	if !strings.Contains(b.xml, "<max-disk-usage>") {
+		values["XML"] += "<max-disk-usage>-1</max-disk-usage>"
 	}
 	if values["Data"] = cmp.Or(b.store, "data"); b.store != "" {
 		values["Role"] = map[bool]string{false: "primary", true: "backup"}[b.backup]

@@ -42,9 +42,10 @@ func (b *Broker) launch(ctx context.Context) error {
 func (b *Broker) serverArgs() []string {
 	if !hasConsole(b.Version) {
 		agent := filepath.Join(b.home, "lib", "jolokia-agent-jvm-"+jolokiaVersion+"-javaagent.jar")
+		options := fmt.Sprintf("host=127.0.0.1,port=%d,user=%s,password=%s,discoveryEnabled=false,executor=cached,%s",
+			b.ports.management, b.User, b.Password, b.agent)
 		return slices.Concat([]string{
-			fmt.Sprintf("-javaagent:%s=host=127.0.0.1,port=%d,user=%s,password=%s,discoveryEnabled=false,executor=cached",
-				agent, b.ports.management, b.User, b.Password),
+			"-javaagent:" + agent + "=" + strings.TrimSuffix(options, ","),
 			"-Dorg.slf4j.simpleLogger.showDateTime=true",
 			"-Dorg.slf4j.simpleLogger.log.org.apache.activemq.audit=off", // or each message is a line
 		}, jvmOptions(b.javaOptions), []string{
