@@ -23,7 +23,7 @@ func (r *Reader) Browse(ctx context.Context, q QueueRef, match selector.Selector
 	}
 	var rows []browsedRow
 	ask, settings := id.settings(q.Address)
-	if err := r.c.lockedRead(ctx, id.queue(q).operation(browseSignature, &rows, page, size, match.Filter()), ask.mayFail()); err != nil {
+	if err := r.lockedRead(ctx, id.queue(q).operation(browseSignature, &rows, page, size, match.Filter()), ask.mayFail()); err != nil {
 		return nil, err
 	}
 	limit := settings().cutAt
@@ -42,7 +42,7 @@ func (r *Reader) AtLeast(ctx context.Context, q QueueRef, match selector.Selecto
 		return false, err
 	}
 	var rows []struct{}
-	if err := r.c.lockedRead(ctx, id.queue(q).operation(browseSignature, &rows, n, 1, match.Filter())); err != nil {
+	if err := r.lockedRead(ctx, id.queue(q).operation(browseSignature, &rows, n, 1, match.Filter())); err != nil {
 		return false, err
 	}
 	return len(rows) > 0, nil
@@ -76,7 +76,7 @@ func (r *Reader) scheduled(ctx context.Context, q QueueRef) ([]Message, error) {
 	}
 	var rows []flatRow
 	ask, settings := id.settings(q.Address)
-	if err := r.c.lockedRead(ctx, id.queue(q).operation("listScheduledMessagesAsJSON()", &jsonText{&rows}), ask.mayFail()); err != nil {
+	if err := r.lockedRead(ctx, id.queue(q).operation("listScheduledMessagesAsJSON()", &jsonText{&rows}), ask.mayFail()); err != nil {
 		return nil, err
 	}
 	return flatMessages(rows, Scheduled, settings().cutAt), nil

@@ -16,7 +16,7 @@ var errIdle = errors.New("nothing has arrived")
 
 // standing is a queue as it is just before or after a browser has read it.
 type standing struct {
-	Intake
+	QueueConfig
 	paging bool
 }
 
@@ -33,10 +33,10 @@ func (r *Reader) standing(ctx context.Context, q QueueRef) (standing, error) {
 	if err != nil {
 		return standing{}, err
 	}
-	var queue intakeAttributes
+	var queue configAttributes
 	var address struct{ Paging bool }
-	err = r.c.read(ctx, id.queue(q).attributes(&queue, id.intakeAttributeNames()...), id.address(q.Address).attributes(&address, "Paging", "Address"))
-	return standing{queue.intake(q), address.Paging}, err
+	err = r.c.read(ctx, id.queue(q).attributes(&queue, id.configAttributeNames()...), id.address(q.Address).attributes(&address, "Paging", "Address"))
+	return standing{queue.config(q), address.Paging}, err
 }
 
 // browser reads a queue over AMQP, and takes nothing from it.

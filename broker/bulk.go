@@ -26,13 +26,22 @@ func (w *Writer) CreateDiscard(ctx context.Context) error {
 // management lock throughout and cannot be stopped. An empty selector means every
 // message. Each returns the broker's count, which includes messages that it dropped.
 
-// MoveMessages moves the first count matches to the named queue, or with 0 all.
-// With a count it makes any scheduled matches that it does not move vanish, and
-// before SinceCountedMove it moves every paged match as well.
-func (w *Writer) MoveMessages(ctx context.Context, q QueueRef, match selector.Selector, target string, count int64) (int64, error) {
-	if count == 0 {
-		count = -1
+// MoveAll moves every match to the named queue, scheduled ones included.
+func (w *Writer) MoveAll(ctx context.Context, q QueueRef, match selector.Selector, target string) (int64, error) {
+	const noLimit = -1
+	return w.move(ctx, q, match, target, noLimit)
+}
+
+// MoveFirst moves the first count matches to the named queue. It makes any scheduled
+// matches that it does not move vanish, and before SinceCountedMove it moves every paged match as well.
+func (w *Writer) MoveFirst(ctx context.Context, q QueueRef, match selector.Selector, target string, count int64) (int64, error) {
+	if count < 1 {
+		return 0, nil // the broker would take it for no limit
 	}
+	return w.move(ctx, q, match, target, count)
+}
+
+func (w *Writer) move(ctx context.Context, q QueueRef, match selector.Selector, target string, count int64) (int64, error) {
 	const rejectDuplicates = false
 	return w.actOnAll(ctx, q, "moveMessages(int,String,String,boolean,int)", flushLimit, match.Filter(), target, rejectDuplicates, count)
 }
@@ -40,7 +49,7 @@ func (w *Writer) MoveMessages(ctx context.Context, q QueueRef, match selector.Se
 // RequeueMessages moves the first count matches to the tail of their own queue.
 // The broker refuses that by the queue's name, but not as address::queue.
 func (w *Writer) RequeueMessages(ctx context.Context, q QueueRef, match selector.Selector, count int64) (int64, error) {
-	return w.MoveMessages(ctx, q, match, q.Address+"::"+q.Name, count)
+	return w.MoveFirst(ctx, q, match, q.Address+"::"+q.Name, count)
 }
 
 // DeleteMessages removes the matches, scheduled ones included.
@@ -85,7 +94,7 @@ func (w *Writer) setPriority(ctx context.Context, q QueueRef, match selector.Sel
 	}
 	var count int64
 	queue := id.queue(q)
-	err = w.c.lockedWrite(ctx, queue.operation("flushExecutor()", nil), queue.operation("changeMessagesPriority(String,int)", &count, match.Filter(), priority))
+	err = w.lockedWrite(ctx, queue.operation("flushExecutor()", nil), queue.operation("changeMessagesPriority(String,int)", &count, match.Filter(), priority))
 	return count, err
 }
 
@@ -100,7 +109,7 @@ func (w *Writer) actOnAll(ctx context.Context, q QueueRef, signature string, arg
 		return 0, err
 	}
 	var count int64
-	err = w.c.lockedWrite(ctx, id.queue(q).operation(signature, &count, args...))
+	err = w.lockedWrite(ctx, id.queue(q).operation(signature, &count, args...))
 	return count, err
 }
 
@@ -145,7 +154,7 @@ func (w *Writer) measured(ctx context.Context, q QueueRef, signature string, int
 	queue := id.queue(q)
 	readBefore := queue.attributes(&before, id.queueAttributeNames()...).mayFail()
 	readAfter := queue.attributes(&after, id.queueAttributeNames()...).mayFail()
-	if err := w.c.lockedWrite(ctx, readBefore, queue.operation(signature, into, args...), readAfter); err != nil || readBefore.err != nil || readAfter.err != nil {
+	if err := w.lockedWrite(ctx, readBefore, queue.operation(signature, into, args...), readAfter); err != nil || readBefore.err != nil || readAfter.err != nil {
 		return nil, err
 	}
 	return &counterChange{before.queue(q).Counters, after.queue(q).Counters}, nil

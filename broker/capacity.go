@@ -41,7 +41,7 @@ func (a Address) Limited() bool {
 // Overflows returns the policy, DROP or FAIL, that the last of n more messages
 // would meet at an address with these queues, or "" if there is room. The bytes
 // are those of all but the last: the broker takes any message until it is full.
-func (a Address) Overflows(queues []Intake, n, bytes int64) (policy string) {
+func (a Address) Overflows(queues []QueueConfig, n, bytes int64) (policy string) {
 	var all, deepest int64
 	for _, q := range queues {
 		all, deepest = all+q.Depth, max(deepest, q.Depth)

@@ -26,12 +26,18 @@ const (
 )
 
 // Reader asks a broker questions. Nothing that it can do changes the broker.
-type Reader struct{ c *client }
+type Reader struct{ handle }
 
 // Writer changes a broker. Each method sends its change at most once. An error
 // with the code NoAnswer means that the change may have happened, and one that
 // wraps ErrFailed that part of it may; after any other, nothing has changed.
-type Writer struct{ c *client }
+type Writer struct{ handle }
+
+// handle is a client, and the way in which its calls wait for the management lock.
+type handle struct {
+	c    *client
+	wait lockWait
+}
 
 // Connection is the way to one broker. Making it sends nothing.
 type Connection struct {
@@ -49,7 +55,7 @@ type client struct {
 	reads, writes *http.Client
 	readSlots     chan struct{}
 	monitorSlots  chan struct{}
-	answering     atomic.Pointer[spell]
+	answering     atomic.Pointer[readEpoch]
 	lock          *lockQueue
 	login         loginGuard
 	amqp          *amqpPool
@@ -96,8 +102,12 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 		identifying:  make(chan struct{}, 1),
 	}
 	c.life, c.end = context.WithCancel(context.Background())
-	c.answering.Store(newSpell())
-	return &Connection{Reader: &Reader{c}, Writer: &Writer{c}, c: c}, c.connectNodes(b, limits)
+	c.answering.Store(newReadEpoch())
+	return c.connection(bounded), c.connectNodes(b, limits)
+}
+
+func (c *client) connection(wait lockWait) *Connection {
+	return &Connection{Reader: &Reader{handle{c, wait}}, Writer: &Writer{handle{c, wait}}, c: c}
 }
 
 // Dial connects to a broker. The benchmark gives its baselines the same connections.

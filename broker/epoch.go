@@ -2,20 +2,20 @@ package broker
 
 import "context"
 
-// spell is a stretch of time in which the broker is taken to be answering.
-type spell struct {
+// readEpoch is a stretch of time in which the broker is taken to be answering.
+type readEpoch struct {
 	ctx context.Context
 	end context.CancelCauseFunc
 }
 
-func newSpell() *spell {
+func newReadEpoch() *readEpoch {
 	ctx, end := context.WithCancelCause(context.Background())
-	return &spell{ctx, end}
+	return &readEpoch{ctx, end}
 }
 
 // GiveUp fails, with this cause, every read that a caller is waiting for. The
 // poller calls it on finding the broker silent, long before their own timeout.
-func (r *Reader) GiveUp(cause error) { r.c.answering.Swap(newSpell()).end(cause) }
+func (r *Reader) GiveUp(cause error) { r.c.answering.Swap(newReadEpoch()).end(cause) }
 
 // untilSilent returns a context that also ends on GiveUp, with its cause.
 func (c *client) untilSilent(ctx context.Context) (_ context.Context, stop func()) {

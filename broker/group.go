@@ -31,7 +31,7 @@ func (r *Reader) Groups(ctx context.Context, q QueueRef) ([]Group, error) {
 		GroupID string
 		sessionConsumer
 	}
-	if err := r.c.lockedRead(ctx, id.queue(q).operation("listGroupsAsJSON()", &jsonText{&rows})); err != nil {
+	if err := r.lockedRead(ctx, id.queue(q).operation("listGroupsAsJSON()", &jsonText{&rows})); err != nil {
 		return nil, err
 	}
 	consumers, err := r.Consumers(ctx, q)

@@ -45,7 +45,7 @@ func (r *Reader) CountBy(ctx context.Context, q Queue, match selector.Selector, 
 		return Breakdown{}, err
 	}
 	byValue := map[string]int64{}
-	if err := r.c.lockedRead(ctx, id.queue(q.QueueRef).operation("countMessages(String,String)", &jsonText{&byValue}, match.Filter(), property)); err != nil {
+	if err := r.lockedRead(ctx, id.queue(q.QueueRef).operation("countMessages(String,String)", &jsonText{&byValue}, match.Filter(), property)); err != nil {
 		return Breakdown{}, err
 	}
 	counts := Breakdown{ByValue: byValue, Without: byValue[absentKey], Exact: true}

@@ -24,12 +24,24 @@ func newLockQueue(broker string, limits config.Limits) *lockQueue {
 	return &lockQueue{broker: broker, limits: limits, turn: make(chan struct{}, 1)}
 }
 
-// enter waits for the turn, first come first served, unless ctx already has it.
-func (q *lockQueue) enter(ctx context.Context) (leave func(), err error) {
-	if ctx.Value(q) != nil {
+// lockWait is how a call gets its turn at the management lock.
+type lockWait int
+
+const (
+	// bounded is a request's wait, within the limits lockWait, lockWaiters and lockCalls.
+	bounded lockWait = iota
+	// patient is a bulk action's wait, which lasts as long as its context.
+	patient
+	// held is no wait: the call is part of a Turn.
+	held
+)
+
+// enter waits for the turn, first come first served.
+func (q *lockQueue) enter(ctx context.Context, wait lockWait) (leave func(), err error) {
+	switch wait {
+	case held:
 		return func() {}, nil
-	}
-	if ctx.Value(patienceKey{}) != nil {
+	case patient:
 		return q.wait(ctx, nil)
 	}
 	if err := spend(ctx); err != nil {
@@ -59,40 +71,44 @@ func (q *lockQueue) wait(ctx context.Context, timeout <-chan time.Time) (leave f
 	}
 }
 
-type patienceKey struct{}
+// Patient returns the connection with calls that wait for their turn for as long as their context lasts.
+func (conn *Connection) Patient() *Connection { return conn.c.connection(patient) }
 
-// Patiently returns a context whose calls wait for their turn for as long as it lasts.
-func Patiently(ctx context.Context) context.Context {
-	return context.WithValue(ctx, patienceKey{}, true)
+// Turn is a turn at the management lock. Its calls do not wait again, so a check
+// and the write that it guards have nothing of fletch's between them.
+type Turn struct {
+	*Connection
+	// Release ends the turn. It may be called more than once.
+	Release func()
 }
 
-// TakeTurn waits for the turn at the management lock for as long as ctx lasts.
-// Calls in the context that it returns do not wait again, so a check and the
-// write that it guards have nothing of fletch's between them. Release may be
-// called more than once.
-func (w *Writer) TakeTurn(ctx context.Context) (_ context.Context, release func(), err error) {
-	release, err = w.c.lock.wait(ctx, nil)
-	return context.WithValue(ctx, w.c.lock, true), release, err
+// TakeTurn waits as any call of this Writer would, and keeps the turn until it is released.
+func (w *Writer) TakeTurn(ctx context.Context) (*Turn, error) {
+	release, err := w.c.lock.enter(ctx, w.wait)
+	if err != nil {
+		return nil, err
+	}
+	return &Turn{Connection: w.c.connection(held), Release: release}, nil
 }
 
 // lockedRead sends reads that take the management lock. The turn is kept until
 // the broker has answered, even if the caller has left.
-func (c *client) lockedRead(ctx context.Context, calls ...*call) error {
-	leave, err := c.lock.enter(ctx)
+func (h handle) lockedRead(ctx context.Context, calls ...*call) error {
+	leave, err := h.c.lock.enter(ctx, h.wait)
 	if err != nil {
 		return err
 	}
-	return c.detach(ctx, leave, calls)
+	return h.c.detach(ctx, leave, calls)
 }
 
 // lockedWrite sends a change that takes the management lock.
-func (c *client) lockedWrite(ctx context.Context, calls ...*call) error {
-	leave, err := c.lock.enter(ctx)
+func (h handle) lockedWrite(ctx context.Context, calls ...*call) error {
+	leave, err := h.c.lock.enter(ctx, h.wait)
 	if err != nil {
 		return err
 	}
 	defer leave()
-	return c.write(ctx, calls...)
+	return h.c.write(ctx, calls...)
 }
 
 // budget counts one request's calls that take a management lock.

@@ -58,7 +58,7 @@ func (w *Writer) DeliverMessage(ctx context.Context, q QueueRef, message int64) 
 	listBefore := queue.operation("listScheduledMessagesAsJSON()", &jsonText{&before}).mayFail()
 	listAfter := queue.operation("listScheduledMessagesAsJSON()", &jsonText{&after}).mayFail()
 	isIt := func(row flatRow) bool { return int64(row.MessageID) == message }
-	switch err := w.c.lockedWrite(ctx, listBefore, queue.operation("deliverScheduledMessage(long)", nil, long(message)), listAfter); {
+	switch err := w.lockedWrite(ctx, listBefore, queue.operation("deliverScheduledMessage(long)", nil, long(message)), listAfter); {
 	case err != nil:
 		return err
 	case listAfter.err != nil:
@@ -80,7 +80,7 @@ func (w *Writer) actOn(ctx context.Context, q QueueRef, signature string, messag
 		return err
 	}
 	var reached bool
-	if err := w.c.lockedWrite(ctx, id.queue(q).operation(signature, &reached, append([]any{long(message)}, args...)...)); err != nil {
+	if err := w.lockedWrite(ctx, id.queue(q).operation(signature, &reached, append([]any{long(message)}, args...)...)); err != nil {
 		return err
 	}
 	if !reached {

@@ -52,7 +52,7 @@ func (w *Writer) Publish(ctx context.Context, address string, m Outgoing) (int64
 	}
 	const withUserID = true
 	var messageID looseNumber
-	err = w.c.lockedWrite(ctx, id.address(address).operation("sendMessage(Map,int,String,boolean,String,String,boolean)",
+	err = w.lockedWrite(ctx, id.address(address).operation("sendMessage(Map,int,String,boolean,String,String,boolean)",
 		&messageID, headers, kind, body, m.Durable, user, password, withUserID))
 	return int64(messageID), err
 }

@@ -188,7 +188,7 @@ func (w *Writer) DeleteQueue(ctx context.Context, q QueueRef) error {
 	if err != nil {
 		return err
 	}
-	leave, err := w.c.lock.enter(ctx)
+	leave, err := w.c.lock.enter(ctx, w.wait)
 	if err != nil {
 		return err
 	}

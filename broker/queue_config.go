@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// Intake is a queue with the rules by which it keeps or drops what is routed to it.
-type Intake struct {
+// QueueConfig is a queue with the rules by which it keeps or drops what is routed to it.
+type QueueConfig struct {
 	Queue
 	Enabled            bool
 	PurgeOnNoConsumers bool
@@ -17,55 +17,55 @@ type Intake struct {
 	LastValueKey string
 }
 
-type intakeAttributes struct {
+type configAttributes struct {
 	queueAttributes
 	Enabled, PurgeOnNoConsumers, LastValue bool
 	RingSize                               int64
 	LastValueKey                           string
 }
 
-func (id *identity) intakeAttributeNames() []string {
+func (id *identity) configAttributeNames() []string {
 	return append(id.queueAttributeNames(), "Enabled", "PurgeOnNoConsumers", "LastValue", "RingSize", "LastValueKey")
 }
 
-func (a intakeAttributes) intake(ref QueueRef) Intake {
+func (a configAttributes) config(ref QueueRef) QueueConfig {
 	if a.LastValue && a.LastValueKey == "" {
 		a.LastValueKey = LastValueProperty
 	}
-	return Intake{a.queue(ref), a.Enabled, a.PurgeOnNoConsumers, a.RingSize, a.LastValueKey}
+	return QueueConfig{a.queue(ref), a.Enabled, a.PurgeOnNoConsumers, a.RingSize, a.LastValueKey}
 }
 
-// IntakesOf reads the given queues with their rules, in one request. It answers
+// QueueConfigs reads the given queues with their rules, in one request. It answers
 // NotFound if one is gone.
-func (r *Reader) IntakesOf(ctx context.Context, refs ...QueueRef) ([]Intake, error) {
+func (r *Reader) QueueConfigs(ctx context.Context, refs ...QueueRef) ([]QueueConfig, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
 		return nil, err
 	}
-	read, calls := make([]intakeAttributes, len(refs)), make([]*call, len(refs))
+	read, calls := make([]configAttributes, len(refs)), make([]*call, len(refs))
 	for i, ref := range refs {
-		calls[i] = id.queue(ref).attributes(&read[i], id.intakeAttributeNames()...)
+		calls[i] = id.queue(ref).attributes(&read[i], id.configAttributeNames()...)
 	}
 	if err := r.c.read(ctx, calls...); err != nil {
 		return nil, err
 	}
-	intakes := make([]Intake, len(refs))
+	configs := make([]QueueConfig, len(refs))
 	for i, ref := range refs {
-		intakes[i] = read[i].intake(ref)
+		configs[i] = read[i].config(ref)
 	}
-	return intakes, nil
+	return configs, nil
 }
 
-// Intakes reads the queues of an address with their rules, by name.
-func (r *Reader) Intakes(ctx context.Context, address string) ([]Intake, error) {
+// QueuesOn reads the queues of an address with their rules, by name.
+func (r *Reader) QueuesOn(ctx context.Context, address string) ([]QueueConfig, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
 		return nil, err
 	}
-	read, err := readAll[intakeAttributes](ctx, r.c.read, id.queues(quoted(address), anyValue), id.intakeAttributeNames())
-	var intakes []Intake
+	read, err := readAll[configAttributes](ctx, r.c.read, id.queues(quoted(address), anyValue), id.configAttributeNames())
+	var configs []QueueConfig
 	for _, name := range slices.Sorted(maps.Keys(read)) {
-		intakes = append(intakes, read[name].intake(refOf(name)))
+		configs = append(configs, read[name].config(refOf(name)))
 	}
-	return intakes, err
+	return configs, err
 }

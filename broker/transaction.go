@@ -169,7 +169,7 @@ func (w *Writer) ResolveTransaction(ctx context.Context, xid string, commit bool
 	if commit {
 		signature = "commitPreparedTransaction(String)"
 	}
-	err = w.c.lockedWrite(ctx, id.server.operation(signature, &found, xid))
+	err = w.lockedWrite(ctx, id.server.operation(signature, &found, xid))
 	return found, err
 }
 

@@ -29,7 +29,7 @@ type Hooks struct {
 	// to each target. It takes no lock of the broker's.
 	Recheck func(ctx context.Context, a *Action, targets map[broker.QueueRef]int64) error
 	// Replan makes all the checks of a start again, and renews the action's Matches and Plan.
-	Replan func(ctx context.Context, a *Action) error
+	Replan func(ctx context.Context, reader *broker.Reader, a *Action) error
 	// Refresh reads again the queues that an action has changed, before it is seen to have stopped.
 	Refresh func(ctx context.Context, a *Action)
 	// Report adds an ended action's outcome to the trail.

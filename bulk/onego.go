@@ -1,7 +1,6 @@
 package bulk
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,11 +29,11 @@ type answer struct {
 // runOneGo has the broker do the whole action in one call.
 func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 	conn := m.hooks.Connection(a.Broker)
-	turn, release, err := conn.Writer.TakeTurn(ctx)
+	turn, err := conn.Patient().Writer.TakeTurn(ctx)
 	var before broker.Queue
 	if err == nil {
-		defer release()
-		before, err = m.begin(turn, conn, a)
+		defer turn.Release()
+		before, err = m.begin(ctx, turn, a)
 	}
 	if err != nil {
 		m.persist(a, func(a *Action) {
@@ -51,21 +50,21 @@ func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 	}
 
 	// Only the server's stopping ends the wait for an answer, not a request to cancel.
-	calling, hangUp := context.WithCancel(broker.WithTimeout(context.WithoutCancel(turn), lateAnswerWait))
+	calling, hangUp := context.WithCancel(broker.WithTimeout(context.WithoutCancel(ctx), lateAnswerWait))
 	defer hangUp()
 	defer context.AfterFunc(m.life, hangUp)()
 	answered := make(chan answer, 1)
 	started := time.Now()
 	m.running.Go(func() {
 		if m.lease.Holds(a.Runner) {
-			answered <- call(calling, conn, a)
+			answered <- call(calling, turn.Connection, a)
 		} else {
 			answered <- answer{err: errLeaseLost}
 		}
 	})
 
 	result, inTime := m.await(answered, conn, a, before)
-	release()
+	turn.Release()
 	if !inTime {
 		m.persist(a, func(a *Action) {
 			a.unanswered(fmt.Sprintf("the broker has not answered within the %s of bulk.answerTimeout, and may still be at work", m.cfg.AnswerTimeout))
@@ -81,7 +80,7 @@ func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 }
 
 // begin makes the last checks, and marks the action as sent.
-func (m *Manager) begin(ctx context.Context, conn *broker.Connection, a *Action) (broker.Queue, error) {
+func (m *Manager) begin(ctx context.Context, turn *broker.Turn, a *Action) (broker.Queue, error) {
 	targets := map[broker.QueueRef]int64{}
 	for _, target := range a.Plan.Targets {
 		targets[target] = 1 // the plan has checked each one's whole share
@@ -89,12 +88,12 @@ func (m *Manager) begin(ctx context.Context, conn *broker.Connection, a *Action)
 	err := m.hooks.Recheck(ctx, a, targets)
 	// What it waited for may have been a move into this very queue.
 	if err == nil && time.Since(a.CreatedAt) > staleAfter {
-		err = m.hooks.Replan(ctx, a)
+		err = m.hooks.Replan(ctx, turn.Reader, a)
 	}
 	if err != nil {
 		return broker.Queue{}, err
 	}
-	before, err := conn.Reader.Queue(ctx, a.Source.Name, &a.Source)
+	before, err := turn.Reader.Queue(ctx, a.Source.Name, &a.Source)
 	if err != nil {
 		return before, err
 	}
@@ -177,8 +176,11 @@ func call(ctx context.Context, conn *broker.Connection, a *Action) (r answer) {
 	r.done.Exact = true
 	switch a.Kind {
 	case Move:
-		var all int64
-		r.done.Value, r.err = w.MoveMessages(ctx, a.Source, match, a.Plan.Targets[0].Name, *cmp.Or(a.Limit, &all))
+		if a.Limit == nil {
+			r.done.Value, r.err = w.MoveAll(ctx, a.Source, match, a.Plan.Targets[0].Name)
+		} else {
+			r.done.Value, r.err = w.MoveFirst(ctx, a.Source, match, a.Plan.Targets[0].Name, *a.Limit)
+		}
 	case Delete:
 		r.done.Value, r.err = w.DeleteMessages(ctx, a.Source, match)
 	case DeadLetter:

@@ -39,7 +39,7 @@ func (r *pacedRun) replan(ctx context.Context) error {
 		return err
 	}
 	renewed := *r.action
-	if err := r.hooks.Replan(ctx, &renewed); err != nil {
+	if err := r.hooks.Replan(ctx, r.conn.Reader, &renewed); err != nil {
 		return broker.NotSent(err)
 	}
 	if renewed.Plan.Filter != r.action.Plan.Filter {

@@ -46,9 +46,7 @@ const (
 var errFinished = errors.New("nothing is left to do")
 
 func (m *Manager) runPaced(ctx context.Context, a *Action) {
-	r := &pacedRun{Manager: m, conn: m.hooks.Connection(a.Broker), action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value, sent: map[string]int64{}}
-	// A request's wait for the lock is bounded. An action's is not.
-	ctx = broker.Patiently(ctx)
+	r := &pacedRun{Manager: m, conn: m.hooks.Connection(a.Broker).Patient(), action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value, sent: map[string]int64{}}
 	err := r.prepare(ctx)
 	for r.started = time.Now(); err == nil; {
 		err = r.batch(ctx)
@@ -188,11 +186,11 @@ func (r *pacedRun) batch(ctx context.Context) error {
 	}
 
 	r.ended = &batchEnd{}
-	turn, release, err := r.conn.Writer.TakeTurn(ctx)
+	turn, err := r.conn.Writer.TakeTurn(ctx)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer turn.Release()
 	if time.Since(checked) > staleAfter {
 		r.pages.loaded = nil
 		if err := check(); err != nil {
@@ -200,14 +198,14 @@ func (r *pacedRun) batch(ctx context.Context) error {
 		}
 	}
 	sent := time.Now()
-	r.ended.moved, r.ended.doubtful, err = r.send(context.WithoutCancel(turn), legs)
+	r.ended.moved, r.ended.doubtful, err = r.send(context.WithoutCancel(ctx), turn, legs)
 	r.pacer.observe(began, checked, sent, size, r.ended.moved)
 	r.log.Debug("a batch has ended", "id", r.action.ID, "asked", size, "moved", r.ended.moved, "checks", checked.Sub(began), "turn", sent.Sub(checked), "moves", time.Since(sent))
 	switch {
 	case report.Is(err, report.BrokerBusy):
 		return nil // someone outside fletch has the lock, and nothing was done
 	case err == nil && r.ended.moved == 0:
-		release()
+		turn.Release()
 		return r.foundNone(ctx)
 	}
 	r.empty = 0
@@ -241,12 +239,12 @@ func (r *pacedRun) rest(ctx context.Context) error {
 }
 
 // send makes a batch's moves in turn, and stops at the first that fails.
-func (r *pacedRun) send(ctx context.Context, legs []leg) (moved, doubtful int64, err error) {
+func (r *pacedRun) send(ctx context.Context, turn *broker.Turn, legs []leg) (moved, doubtful int64, err error) {
 	for _, l := range legs {
 		if !r.lease.Holds(r.action.Runner) {
 			return moved, 0, errLeaseLost
 		}
-		n, err := r.conn.Writer.MoveMessages(ctx, r.action.Source, l.match, l.target.Name, l.count)
+		n, err := turn.Writer.MoveFirst(ctx, r.action.Source, l.match, l.target.Name, l.count)
 		if report.Is(err, report.NoAnswer) || errors.Is(err, broker.ErrFailed) {
 			return moved, l.count, err
 		} else if err != nil {
@@ -261,14 +259,14 @@ func (r *pacedRun) send(ctx context.Context, legs []leg) (moved, doubtful int64,
 // measureRescan times the scan to the first match: what every
 // batch spends on the messages that earlier ones passed over.
 func (r *pacedRun) measureRescan(ctx context.Context) error {
-	ctx, release, err := r.conn.Writer.TakeTurn(ctx)
+	turn, err := r.conn.Writer.TakeTurn(ctx)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer turn.Release()
 	began := time.Now()
 	// If it fails, so will the batch's own checks, which say why.
-	if _, err := r.conn.Reader.AtLeast(ctx, r.action.Source, r.pages.unpinned(r.match()), 1); err == nil {
+	if _, err := turn.Reader.AtLeast(ctx, r.action.Source, r.pages.unpinned(r.match()), 1); err == nil {
 		r.pacer.rescan = time.Since(began)
 	}
 	return nil

@@ -93,15 +93,15 @@ func (r *pacedRun) load(ctx context.Context, legs []leg) (total int64, err error
 
 // loadAndCount checks within its turn: like a batch, the call must not meet a scheduled message.
 func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, priority int) (n int64, err error) {
-	ctx, release, err := r.conn.Writer.TakeTurn(ctx)
+	turn, err := r.conn.Writer.TakeTurn(ctx)
 	if err != nil {
 		return 0, err
 	}
-	defer release()
+	defer turn.Release()
 	if err = r.hooks.Recheck(ctx, r.action, nil); err == nil && !r.lease.Holds(r.action.Runner) {
 		err = errLeaseLost
 	} else if err == nil {
-		n, err = r.conn.Writer.LoadAndCount(ctx, r.action.Source, match, priority)
+		n, err = turn.Writer.LoadAndCount(ctx, r.action.Source, match, priority)
 	}
 	return n, broker.NotSent(err)
 }

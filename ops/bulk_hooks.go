@@ -51,11 +51,12 @@ func (s *Service) asOwner(a *bulk.Action) (_ *write, err error) {
 
 // replanBulk is the whole gate once more, for a call in one go that has had to
 // wait, or a retry that has met another origin.
-func (s *Service) replanBulk(ctx context.Context, a *bulk.Action) error {
+func (s *Service) replanBulk(ctx context.Context, reader *broker.Reader, a *bulk.Action) error {
 	w, err := s.asOwner(a)
 	if err != nil {
 		return err
 	}
+	w.reader = reader
 	if w.queue, err = w.reader.Queue(ctx, a.Source.Name, &a.Source); err != nil {
 		return err
 	}
@@ -75,7 +76,7 @@ func (s *Service) recheckBulk(ctx context.Context, a *bulk.Action, targets map[b
 		return err
 	}
 	at := w.site
-	intakes, err := w.reader.IntakesOf(ctx, slices.AppendSeq([]broker.QueueRef{a.Source}, maps.Keys(targets))...)
+	intakes, err := w.reader.QueueConfigs(ctx, slices.AppendSeq([]broker.QueueRef{a.Source}, maps.Keys(targets))...)
 	if err != nil {
 		return err
 	}

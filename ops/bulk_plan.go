@@ -54,7 +54,7 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 	if p.a.Plan.RereadsPages && p.a.Limit != nil {
 		p.a.Paced = true // only batches can take the first so many, and each once
 	}
-	var target broker.Intake
+	var target broker.QueueConfig
 	if p.a.Kind == bulk.Move {
 		if target, err = p.targetQueue(ctx, *p.a.Target); err != nil {
 			return err
@@ -87,7 +87,7 @@ func (p *bulkPlanner) plan(ctx context.Context) (err error) {
 	return p.planCounted(ctx, target, origins)
 }
 
-func (p *bulkPlanner) planCounted(ctx context.Context, target broker.Intake, origins []origin) error {
+func (p *bulkPlanner) planCounted(ctx context.Context, target broker.QueueConfig, origins []origin) error {
 	if err := p.checkWithheld(); err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (p *bulkPlanner) planCounted(ctx context.Context, target broker.Intake, ori
 	return err
 }
 
-func (p *bulkPlanner) planKind(ctx context.Context, target broker.Intake, origins []origin) error {
+func (p *bulkPlanner) planKind(ctx context.Context, target broker.QueueConfig, origins []origin) error {
 	switch p.a.Kind {
 	case bulk.Move:
 		return p.planMove(ctx, target)

@@ -23,7 +23,7 @@ const (
 
 // origin is a queue that some of a retry's matches go back to.
 type origin struct {
-	broker.Intake
+	broker.QueueConfig
 	// count is how many do, and 0 if the broker cannot say.
 	count int64
 }
@@ -50,7 +50,7 @@ func (p *bulkPlanner) planFromHead(ctx context.Context) bool {
 
 	plan, notices := *p.a.Plan, p.notices
 	p.a.Matches, p.a.Plan.Sampled = &report.Count{Value: p.queue.Waiting(), Exact: true}, true
-	if p.planCounted(ctx, broker.Intake{}, origins) != nil {
+	if p.planCounted(ctx, broker.QueueConfig{}, origins) != nil {
 		*p.a.Plan, p.notices = plan, notices
 		return false
 	}
@@ -138,9 +138,9 @@ func (p *bulkPlanner) planRetry(ctx context.Context, origins []origin) error {
 			j.count, j.bytes = o.count, bytesOf(p.queue, o.count-1)
 		}
 		// In one go the broker aims some messages at the queue, and routes others to its address.
-		err := j.toQueue(ctx, o.Intake)
+		err := j.toQueue(ctx, o.QueueConfig)
 		if err == nil && !p.a.Paced {
-			err = j.homeThrough(ctx, o.Address, o.Intake)
+			err = j.homeThrough(ctx, o.Address, o.QueueConfig)
 		}
 		if err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 
 const priorityHeader = "AMQPriority"
 
-func (p *bulkPlanner) planMove(ctx context.Context, target broker.Intake) error {
+func (p *bulkPlanner) planMove(ctx context.Context, target broker.QueueConfig) error {
 	p.a.Plan.Targets = []broker.QueueRef{target.QueueRef}
 	p.notify(report.Warnf("ORIGIN_REPLACED",
 		"Each message gets a new id and loses any time to live. Its origin becomes the queue %q, so a retry can no longer take it to an origin that it has now.", p.queue.Name))
@@ -64,12 +64,12 @@ func (p *bulkPlanner) planSink(ctx context.Context) error {
 // which a dead-letter address with no filter and no divert makes needless.
 func (p *bulkPlanner) sentTo(ctx context.Context) ([]string, error) {
 	if to := deadLetterSink(p.address); p.a.Kind == bulk.DeadLetter && to.autoQueue == "" {
-		queues, err := p.reader.Intakes(ctx, to.address)
+		queues, err := p.reader.QueuesOn(ctx, to.address)
 		if err != nil {
 			return nil, err
 		}
 		diverts, err := p.reader.DivertsFrom(ctx, to.address)
-		if err != nil || len(diverts) == 0 && !slices.ContainsFunc(queues, func(q broker.Intake) bool { return q.Filter != "" }) {
+		if err != nil || len(diverts) == 0 && !slices.ContainsFunc(queues, func(q broker.QueueConfig) bool { return q.Filter != "" }) {
 			return []string{p.queue.Address}, err
 		}
 	}
@@ -123,7 +123,7 @@ func (p *bulkPlanner) planDelete(ctx context.Context) error {
 	return checkDiscard(discard)
 }
 
-func checkDiscard(q broker.Intake) error {
+func checkDiscard(q broker.QueueConfig) error {
 	if q.QueueRef != broker.Discard || q.Enabled || q.Depth > 0 {
 		return report.Errorf(report.Conflict,
 			"A paced delete needs the queue %q to be disabled and empty, and someone has changed it, so it would keep the messages. Delete that queue, or leave `pace` and `limit` out.", broker.Discard.Name)

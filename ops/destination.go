@@ -25,7 +25,7 @@ func checkTargetName(source, to string) error {
 
 // targetQueue finds the queue that a caller has chosen to send messages to. The
 // broker would also take a divert's name, or address::queue.
-func (w *write) targetQueue(ctx context.Context, name string) (broker.Intake, error) {
+func (w *write) targetQueue(ctx context.Context, name string) (broker.QueueConfig, error) {
 	to, err := w.intake(ctx, name)
 	if err != nil && !report.Is(err, report.NotFound) {
 		return to, err
@@ -46,14 +46,14 @@ func targetFilterSkipped(queue string) report.Notice {
 }
 
 // intake reads the queue of that name with its rules, or answers NotFound.
-func (w *write) intake(ctx context.Context, name string) (broker.Intake, error) {
+func (w *write) intake(ctx context.Context, name string) (broker.QueueConfig, error) {
 	sample, err := w.site.poller.Read(ctx, name)
 	if err != nil {
-		return broker.Intake{}, err
+		return broker.QueueConfig{}, err
 	}
-	intakes, err := w.reader.IntakesOf(ctx, sample.QueueRef)
+	intakes, err := w.reader.QueueConfigs(ctx, sample.QueueRef)
 	if err != nil {
-		return broker.Intake{}, err
+		return broker.QueueConfig{}, err
 	}
 	return intakes[0], nil
 }
@@ -167,7 +167,7 @@ func (k sink) check(source broker.QueueRef) error {
 }
 
 // promised returns the queue that the broker is about to make, if it is.
-func (w *write) promised(ctx context.Context, k sink) ([]broker.Intake, error) {
+func (w *write) promised(ctx context.Context, k sink) ([]broker.QueueConfig, error) {
 	if k.autoQueue == "" {
 		return nil, nil
 	}
@@ -177,11 +177,11 @@ func (w *write) promised(ctx context.Context, k sink) ([]broker.Intake, error) {
 	// The broker writes this filter without escaping the address.
 	filter := fmt.Sprintf("%s = '%s'", broker.OriginalAddressProperty, k.settingsOf)
 	ref := broker.QueueRef{Name: k.autoQueue, Address: k.address, RoutingType: broker.Multicast}
-	return []broker.Intake{{Queue: broker.Queue{QueueRef: ref, Durable: true, Filter: filter}, Enabled: true}}, nil
+	return []broker.QueueConfig{{Queue: broker.Queue{QueueRef: ref, Durable: true, Filter: filter}, Enabled: true}}, nil
 }
 
 // whyDrops says why a queue drops whatever is routed to it, or "" if it does not.
-func whyDrops(q broker.Intake) string {
+func whyDrops(q broker.QueueConfig) string {
 	switch {
 	case !q.Enabled:
 		return "is disabled, and drops what it is sent"
@@ -192,7 +192,7 @@ func whyDrops(q broker.Intake) string {
 }
 
 // checkKeeps refuses to put n more messages into a queue that would drop them, or another for them.
-func (w *write) checkKeeps(q broker.Intake, n int64) error {
+func (w *write) checkKeeps(q broker.QueueConfig, n int64) error {
 	if why := whyDrops(q); why != "" {
 		return lost("%s %s", w.describe(q.QueueRef), why)
 	}
@@ -203,15 +203,15 @@ func (w *write) checkKeeps(q broker.Intake, n int64) error {
 }
 
 // checkRoom refuses to send n more messages, of so many bytes, to an address that would turn them away.
-func (w *write) checkRoom(ctx context.Context, q broker.Intake, n, bytes int64) error {
+func (w *write) checkRoom(ctx context.Context, q broker.QueueConfig, n, bytes int64) error {
 	address, err := w.reader.Address(ctx, q.Address)
 	if report.Is(err, report.NotFound) || err == nil && !address.Limited() {
 		return nil // an address that is not there is made with its queue
 	}
 	w.bounded = true
-	var siblings []broker.Intake
+	var siblings []broker.QueueConfig
 	if err == nil {
-		siblings, err = w.reader.Intakes(ctx, q.Address)
+		siblings, err = w.reader.QueuesOn(ctx, q.Address)
 	}
 	if policy := address.Overflows(siblings, n, bytes); err == nil && policy != "" {
 		return report.Errorf(report.WouldLoseMessages,

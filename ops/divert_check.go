@@ -33,10 +33,10 @@ func (w *write) checkRoutingName(ctx context.Context, d broker.Divert) error {
 	if d.Exclusive {
 		return nil
 	}
-	queues, err := w.reader.Intakes(ctx, d.SourceAddress)
+	queues, err := w.reader.QueuesOn(ctx, d.SourceAddress)
 	// An anycast queue can be added at any time.
 	future := broker.QueueRef{Address: d.SourceAddress, RoutingType: broker.Anycast}
-	if d.TakesTurnsWith(future) || slices.ContainsFunc(queues, func(q broker.Intake) bool { return d.TakesTurnsWith(q.QueueRef) }) {
+	if d.TakesTurnsWith(future) || slices.ContainsFunc(queues, func(q broker.QueueConfig) bool { return d.TakesTurnsWith(q.QueueRef) }) {
 		return report.Errorf(report.WouldLoseMessages,
 			"The broker routes to queues of %q by the name %q too, so the divert would take turns with them instead of copying. Give another `routingName`.", d.SourceAddress, d.RoutingName).On("routingName")
 	}
@@ -76,8 +76,8 @@ func (w *write) checkDivert(ctx context.Context, d broker.Divert, all []broker.D
 
 // keepsDiverted reports whether an address has a queue that would keep what a divert sends it.
 func (w *write) keepsDiverted(ctx context.Context, d broker.Divert, address string) (bool, error) {
-	queues, err := w.reader.Intakes(ctx, address)
-	return slices.ContainsFunc(queues, func(q broker.Intake) bool {
+	queues, err := w.reader.QueuesOn(ctx, address)
+	return slices.ContainsFunc(queues, func(q broker.QueueConfig) bool {
 		return whyDrops(q) == "" && (d.RoutingType == broker.Pass || d.RoutingType == broker.Strip || string(d.RoutingType) == string(q.RoutingType))
 	}), err
 }

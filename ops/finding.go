@@ -75,7 +75,7 @@ func (e *examination) deliveries(ctx context.Context, stalledAfter time.Duration
 // arrivals asks why messages may not be coming.
 func (e *examination) arrivals(ctx context.Context, nameDiverts bool) error {
 	q := e.queue
-	intakes, err := e.reader.IntakesOf(ctx, q.QueueRef)
+	intakes, err := e.reader.QueueConfigs(ctx, q.QueueRef)
 	if err != nil {
 		return err
 	}
@@ -146,6 +146,6 @@ func (e *examination) usable(ctx context.Context, to sink) (bool, error) {
 	if to.address == "" || to.autoQueue != "" {
 		return to.address != "", nil
 	}
-	queues, err := e.reader.Intakes(ctx, to.address)
-	return slices.ContainsFunc(queues, func(q broker.Intake) bool { return whyDrops(q) == "" }), err
+	queues, err := e.reader.QueuesOn(ctx, to.address)
+	return slices.ContainsFunc(queues, func(q broker.QueueConfig) bool { return whyDrops(q) == "" }), err
 }

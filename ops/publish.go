@@ -111,7 +111,7 @@ type publication struct {
 	message broker.Outgoing
 	result  *PublishResult
 
-	recipients []broker.Intake
+	recipients []broker.QueueConfig
 	// over is the way by AMQP, if there is one. unmanageable says why there must be, if there must.
 	over         *broker.Target
 	unmanageable error

@@ -100,8 +100,8 @@ func (w *write) checkNewQueue(ctx context.Context, ref broker.QueueRef) error {
 	if err := w.checkNameIsFree(ctx, ref.Name); err != nil {
 		return err
 	}
-	others, err := w.reader.Intakes(ctx, ref.Address)
-	if ref.RoutingType == broker.Anycast && slices.ContainsFunc(others, func(q broker.Intake) bool { return q.RoutingType == broker.Anycast }) {
+	others, err := w.reader.QueuesOn(ctx, ref.Address)
+	if ref.RoutingType == broker.Anycast && slices.ContainsFunc(others, func(q broker.QueueConfig) bool { return q.RoutingType == broker.Anycast }) {
 		w.notify(report.Warnf("SHARES_TRAFFIC",
 			"The address %q already has an anycast queue. The new one takes turns with it, so its consumers will get only part of the messages.", ref.Address))
 	}

@@ -18,7 +18,7 @@ type recipients struct {
 	// routingType is the one that the broker can be told without its creating anything, or empty.
 	routingType broker.RoutingType
 	// all is the queues of the type that was asked for, and queues some of those that would keep the message.
-	all, queues []broker.Intake
+	all, queues []broker.QueueConfig
 }
 
 // recipientsAt checks an address, and finds who may get a message of this routing type, or of any.
@@ -31,11 +31,11 @@ func (w *write) recipientsAt(ctx context.Context, name string, routingType broke
 	if routingType != "" && !slices.Contains(to.address.RoutingTypes, routingType) {
 		return to, invalid("routingType", "The address %q is not %s, and the broker would change it to be. Leave `routingType` out.", name, routingType)
 	}
-	local, err := w.reader.Intakes(ctx, name)
+	local, err := w.reader.QueuesOn(ctx, name)
 	if err != nil {
 		return to, err
 	}
-	to.all = slices.DeleteFunc(slices.Clone(local), func(q broker.Intake) bool { return routingType != "" && q.RoutingType != routingType })
+	to.all = slices.DeleteFunc(slices.Clone(local), func(q broker.QueueConfig) bool { return routingType != "" && q.RoutingType != routingType })
 	// Told that a message is anycast, the broker makes a queue for it if there is none.
 	if to.routingType = routingType; routingType == broker.Anycast && len(to.all) == 0 {
 		if len(to.address.Queues) > 0 {
@@ -44,7 +44,7 @@ func (w *write) recipientsAt(ctx context.Context, name string, routingType broke
 		to.routingType = ""
 	}
 
-	to.queues = slices.DeleteFunc(slices.Clone(to.all), func(q broker.Intake) bool { return whyDrops(q) != "" })
+	to.queues = slices.DeleteFunc(slices.Clone(to.all), func(q broker.QueueConfig) bool { return whyDrops(q) != "" })
 	if elsewhere := len(to.address.Queues) - len(local); len(to.queues) == 0 && elsewhere == 0 {
 		w.notify(report.Warnf("NO_RECIPIENT", "The address %q has no queue that can take this message. Unless a divert forwards it, the broker drops it.", name))
 	}
@@ -58,7 +58,7 @@ func (w *write) recipientsAt(ctx context.Context, name string, routingType broke
 func (to recipients) target() (broker.Target, error) {
 	target := broker.Target{Address: to.address.Name, RoutingType: to.routingType}
 	has := func(kind broker.RoutingType) bool {
-		return slices.ContainsFunc(to.all, func(q broker.Intake) bool { return q.RoutingType == kind })
+		return slices.ContainsFunc(to.all, func(q broker.QueueConfig) bool { return q.RoutingType == kind })
 	}
 	switch {
 	case target.RoutingType != "":
@@ -79,7 +79,7 @@ const mostAwaited = 20
 
 // awaitArrival gives the message a moment to reach a queue, so that the next
 // read shows it: the broker answers before it has.
-func (w *write) awaitArrival(ctx context.Context, queues []broker.Intake) {
+func (w *write) awaitArrival(ctx context.Context, queues []broker.QueueConfig) {
 	for _, q := range queues {
 		w.touched = append(w.touched, q.Name)
 	}

@@ -35,7 +35,7 @@ type resending struct {
 
 	parcel     broker.Parcel
 	to         broker.Target
-	recipients []broker.Intake
+	recipients []broker.QueueConfig
 	result     PublishResult
 }
 
@@ -137,7 +137,7 @@ func (x *resending) aimAtOrigin(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	x.detail["target"], x.recipients = name, []broker.Intake{home}
+	x.detail["target"], x.recipients = name, []broker.QueueConfig{home}
 	x.to = broker.Target{Address: home.Address, Queue: home.Name, RoutingType: home.RoutingType}
 	address, err := x.reader.Address(ctx, home.Address)
 	if len(address.Queues) == 1 {
@@ -160,8 +160,8 @@ func (x *resending) followDiverts(ctx context.Context, address string, seen map[
 	for _, d := range slices.DeleteFunc(diverts, func(d broker.Divert) bool { return !d.Exclusive }) {
 		x.notify(report.Warnf("DIVERTED", "The divert %q takes what it matches from the address %q, and sends it to %q instead.", d.Name, address, d.ForwardingAddress))
 		for _, target := range d.Targets() {
-			queues, err := x.reader.Intakes(ctx, broker.BareAddress(target))
-			x.recipients = append(x.recipients, slices.DeleteFunc(queues, func(q broker.Intake) bool { return whyDrops(q) != "" })...)
+			queues, err := x.reader.QueuesOn(ctx, broker.BareAddress(target))
+			x.recipients = append(x.recipients, slices.DeleteFunc(queues, func(q broker.QueueConfig) bool { return whyDrops(q) != "" })...)
 			if err = cmp.Or(err, x.followDiverts(ctx, broker.BareAddress(target), seen)); err != nil {
 				return err
 			}
@@ -186,7 +186,7 @@ func (x *resending) checkRecipients(ctx context.Context) error {
 }
 
 // checkReplacesNoOther lets the copy take only its own original's place in a last-value queue.
-func (x *resending) checkReplacesNoOther(ctx context.Context, q broker.Intake) error {
+func (x *resending) checkReplacesNoOther(ctx context.Context, q broker.QueueConfig) error {
 	if q.LastValueKey == "" {
 		return nil
 	}

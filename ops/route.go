@@ -47,7 +47,7 @@ type journey struct {
 
 // arrival is a queue, and the part of the cargo that it may get.
 type arrival struct {
-	broker.Intake
+	broker.QueueConfig
 	of selector.Selector
 }
 
@@ -110,7 +110,7 @@ func (j *journey) toSink(ctx context.Context, to sink) error {
 }
 
 // homeThrough follows a retry that the broker routes to its origin's address.
-func (j *journey) homeThrough(ctx context.Context, address string, home broker.Intake) error {
+func (j *journey) homeThrough(ctx context.Context, address string, home broker.QueueConfig) error {
 	err := j.toAddress(ctx, address, nil)
 	if slices.ContainsFunc(*j.arrivals, func(q arrival) bool { return q.Address == home.Address && q.Name != home.Name }) {
 		j.notify(report.Warnf("RETRY_FANS_OUT", "The broker can send a retry through the address %q, so other queues there may get it too, or get it instead.", home.Address))
@@ -119,7 +119,7 @@ func (j *journey) homeThrough(ctx context.Context, address string, home broker.I
 }
 
 // pastDivertsTo follows a retry that the broker aims at one queue. Exclusive diverts still come first.
-func (j *journey) pastDivertsTo(ctx context.Context, home broker.Intake) error {
+func (j *journey) pastDivertsTo(ctx context.Context, home broker.QueueConfig) error {
 	rest, err := j.throughDiverts(ctx, home.Address)
 	if rest == nil {
 		return err
@@ -129,14 +129,14 @@ func (j *journey) pastDivertsTo(ctx context.Context, home broker.Intake) error {
 
 // toAddress follows cargo that is routed to an address, or to address::queue.
 // Each multicast queue whose filter passes a message gets it, and one such anycast queue.
-func (j *journey) toAddress(ctx context.Context, name string, promised []broker.Intake) error {
+func (j *journey) toAddress(ctx context.Context, name string, promised []broker.QueueConfig) error {
 	address, only, _ := strings.Cut(name, "::")
 	j, err := j.throughDiverts(ctx, address)
 	if j == nil {
 		return err
 	}
 	j.rewritten[broker.AddressHeader] = name
-	queues, err := j.reader.Intakes(ctx, address)
+	queues, err := j.reader.QueuesOn(ctx, address)
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (j *journey) toAddress(ctx context.Context, name string, promised []broker.
 		if q.RoutingType == broker.Anycast {
 			exposed = unsure
 		}
-		if err := exposed.narrowed(q.of).refuseIfAny(j.lost("%s %s", j.describe(q.QueueRef), whyDrops(q.Intake))); err != nil {
+		if err := exposed.narrowed(q.of).refuseIfAny(j.lost("%s %s", j.describe(q.QueueRef), whyDrops(q.QueueConfig))); err != nil {
 			return err
 		}
 	}
@@ -243,7 +243,7 @@ func (j *journey) along(ctx context.Context, d broker.Divert, from string) error
 }
 
 // toQueue follows cargo that is put straight into a queue.
-func (j *journey) toQueue(ctx context.Context, q broker.Intake) error {
+func (j *journey) toQueue(ctx context.Context, q broker.QueueConfig) error {
 	if matches, constant := j.within.Constant(); constant && !matches {
 		return nil
 	}
@@ -287,7 +287,7 @@ func (j *journey) warnIfUncovered(q broker.QueueRef) {
 }
 
 // checkLastValue refuses what would replace a message in a last-value queue.
-func (j *journey) checkLastValue(ctx context.Context, q broker.Intake) error {
+func (j *journey) checkLastValue(ctx context.Context, q broker.QueueConfig) error {
 	if q.LastValueKey == "" {
 		return nil
 	}
