@@ -109,6 +109,8 @@ func readPassword(file string) (Secret, error) {
 	switch {
 	case err != nil:
 		return Secret{}, err
+	case strings.ContainsRune(password, 0):
+		return Secret{}, errors.New("the file is not UTF-8 text; save the file as UTF-8")
 	case password == "":
 		return Secret{}, errors.New("the file is empty; put the password in it")
 	case strings.Contains(password, "\n"):

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -106,7 +107,6 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		strings.TrimSuffix(clean, "\n"),
 		inUTF16("\ufeff"+crlf, binary.LittleEndian),
 		inUTF16("\ufeff"+crlf, binary.BigEndian),
-		inUTF16(clean, binary.LittleEndian),
 		strings.ReplaceAll(clean, ": ", ":\t"),
 		strings.ReplaceAll(clean, "\n", " \t\n"),
 		"\t" + clean,
@@ -116,6 +116,18 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"{\r\n\t\"text\":\t\"café\",\r\n\t\"grants\": [\r\n\t\t{\r\n\t\t\t\"role\" : \"reader\",\r\n\t\t\t\"queue\": \"*\"\r\n\t\t}\r\n\t]\r\n}",
 	} {
 		wantDocument(t, text, document{Text: "café", Grants: []grant{{"reader", "*"}}})
+	}
+}
+
+func TestUTF16WithoutAMarkIsNotGuessedAt(t *testing.T) {
+	dir := t.TempDir()
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		_, err := load(t, inUTF16("listen: :9000\n", order))
+		wantFaults(t, err, ":1: …save the file as UTF-8")
+
+		write(t, filepath.Join(dir, "secret"), inUTF16("password\r\n", order))
+		_, err = loadBroker(t, dir, "passwordFile: secret")
+		wantFaults(t, err, "save the file as UTF-8")
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // field is a struct field that a key sets.
@@ -102,7 +104,7 @@ func nearestKey(key string, fields []field) string {
 	typed := fold(key)
 	rank := func(f field) []int {
 		known := fold(f.key)
-		edits := editDistance(typed, known)
+		edits := levenshtein.ComputeDistance(typed, known)
 		switch {
 		case edits*3 <= len(known):
 			return []int{0, edits}
@@ -117,24 +119,3 @@ func nearestKey(key string, fields []field) string {
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
 func fold(key string) string { return strings.ToLower(separators.Replace(key)) }
-
-// editDistance is Levenshtein's, over bytes.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			replace := diagonal
-			if a[i] != b[j] {
-				replace++
-			}
-			diagonal = row[j+1]
-			row[j+1] = min(replace, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
-}

@@ -1,43 +1,23 @@
 package config
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// plainText undoes what editors do to a file: UTF-16, a byte-order mark, CRLF.
+// plainText undoes what editors do to a file: a byte-order mark, the UTF-16 that
+// it may announce, and CRLF. A file with no mark is taken as it is.
 func plainText(data []byte) string {
-	text := string(data)
-	if order := utf16Order(data); order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
-	}
-	return lineEndings.Replace(strings.TrimLeft(text, "\ufeff"))
-}
-
-// utf16Order returns nil unless data is UTF-16. Without a byte-order mark, the
-// zero byte of a first ASCII character tells.
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case len(data) < 2 || len(data)%2 != 0:
-		return nil
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
-	}
-	return nil
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot decode
+	return lineEndings.Replace(string(decoded))
 }
 
 // readText reads the file that a key names. Its error leaves out the path,

@@ -39,7 +39,8 @@ func (t TLS) roots() (*x509.CertPool, error) {
 	}
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM([]byte(text)) {
-		return nil, errors.New("caFile holds no PEM certificate; export one from a Java keystore with keytool -exportcert -rfc")
+		return nil, errors.New("caFile holds no PEM certificate; save the file as UTF-8, " +
+			"or export one from a Java keystore with keytool -exportcert -rfc")
 	}
 	return roots, nil
 }
@@ -61,7 +62,8 @@ func (t TLS) certificates() ([]tls.Certificate, error) {
 	}
 	pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
 	if err != nil {
-		return nil, fmt.Errorf("certFile and keyFile are not a pair (%w); give a PEM certificate and its unencrypted key", err)
+		return nil, fmt.Errorf("certFile and keyFile are not a pair (%w); "+
+			"give a PEM certificate and its unencrypted key, saved as UTF-8", err)
 	}
 	return []tls.Certificate{pair}, nil
 }
