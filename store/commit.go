@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"runtime/debug"
 
 	"github.com/jmoiron/sqlx"
 )
@@ -113,7 +115,8 @@ func (c *committer) commit(group []pendingWrite, failures []error) error {
 			return err
 		}
 		one, end := &Tx{tx: tx}, "RELEASE one_write"
-		if failures[i] = write.change(one); failures[i] != nil {
+		failures[i] = catchPanic(func() error { return write.change(one) })
+		if failures[i] != nil {
 			one.committed, end = nil, "ROLLBACK TO one_write; RELEASE one_write"
 		}
 		committed = append(committed, one.committed...)
@@ -127,7 +130,20 @@ func (c *committer) commit(group []pendingWrite, failures []error) error {
 		return err
 	}
 	for _, do := range committed {
-		do()
+		// The change is on disk, so its writer must not be told that it failed.
+		if err := catchPanic(func() error { do(); return nil }); err != nil {
+			slog.Error("a change was stored, but the step after its commit failed", "error", err)
+		}
 	}
 	return nil
+}
+
+// catchPanic turns a panic into an error. On the committer's goroutine it would end the process.
+func catchPanic(callback func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return callback()
 }

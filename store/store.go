@@ -118,8 +118,8 @@ func (db *DB) Select(ctx context.Context, dest any, query string, args ...any) e
 }
 
 // Write runs change in a transaction, and returns nil once that is on disk.
-// If change fails, none of it is kept. The context bounds only the wait for a
-// turn: a change that has begun is always waited for.
+// If change fails or panics, none of it is kept. The context bounds only the wait
+// for a turn: a change that has begun is always waited for.
 func (db *DB) Write(ctx context.Context, change func(*Tx) error) error {
 	return db.commits.submit(ctx, change)
 }
@@ -156,6 +156,7 @@ func (t *Tx) Changes(statement string, args ...any) (bool, error) {
 }
 
 // OnCommit has do called once the change is on disk, in the order of the changes. It must not write.
+// A panic in it is logged, and the change stands.
 func (t *Tx) OnCommit(do func()) { t.committed = append(t.committed, do) }
 
 // Text returns text as it is stored: PostgreSQL takes only UTF-8, and no NUL.

@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,7 +25,12 @@ import (
 func onBoth(t *testing.T, test func(t *testing.T, where config.Database)) {
 	t.Parallel()
 	t.Run("SQLite", func(t *testing.T) { test(t, config.DatabaseAt(filepath.Join(t.TempDir(), "fletch.db"))) })
-	t.Run("PostgreSQL", func(t *testing.T) { test(t, config.DatabaseAt(localpostgres.Start(t).URL())) })
+	t.Run("PostgreSQL", func(t *testing.T) {
+		if testing.Short() {
+			t.Skip("it needs a database server")
+		}
+		test(t, config.DatabaseAt(localpostgres.Start(t).URL()))
+	})
 }
 
 func check(t *testing.T, err error) {
@@ -89,6 +96,46 @@ func TestAFailedWriteKeepsNothingAndSparesThoseThatShareItsCommit(t *testing.T) 
 		}
 		if kept.Total != 100 || kept.Odd != 0 {
 			t.Errorf("kept %+v, want the 100 even numbers", kept)
+		}
+	})
+}
+
+func TestAPanicInACallbackSparesThoseThatShareItsCommit(t *testing.T) {
+	onBoth(t, func(t *testing.T, where config.Database) {
+		db := open(t, where)
+		exec(t, db, "CREATE TABLE numbers (n INTEGER)")
+
+		const writes, inChange, afterCommit = 150, 1, 2
+		var told atomic.Int64
+		var writers errgroup.Group
+		for n := range writes {
+			writers.Go(func() error {
+				err := db.Write(t.Context(), func(tx *store.Tx) error {
+					_, err := tx.Exec("INSERT INTO numbers VALUES (?)", n)
+					if n == afterCommit {
+						tx.OnCommit(func() { panic("after the commit") })
+					}
+					tx.OnCommit(func() { told.Add(1) })
+					if n%3 == inChange {
+						panic("in the change")
+					}
+					return err
+				})
+				if n%3 != inChange {
+					return err
+				}
+				if err == nil || !strings.Contains(err.Error(), "panic: in the change") {
+					return fmt.Errorf("write %d panicked, and gave: %w", n, err)
+				}
+				return nil
+			})
+		}
+		check(t, writers.Wait())
+
+		var kept []int
+		check(t, db.Select(t.Context(), &kept, "SELECT n % 3 FROM numbers"))
+		if len(kept) != 100 || slices.Contains(kept, inChange) || told.Load() != 100 {
+			t.Errorf("kept %v and told of %d, want the 100 whose change did not panic", kept, told.Load())
 		}
 	})
 }

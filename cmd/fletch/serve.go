@@ -47,6 +47,7 @@ func (c serveCommand) Run(ctx context.Context) error {
 	}
 	defer listener.Close() //nolint:errcheck // the HTTP server has usually closed it
 	log := newLogger(cfg.Log)
+	slog.SetDefault(log) // store reports a panic there
 	switch secure, err := cfg.TLS.Server(); {
 	case err != nil:
 		return err
