@@ -11,7 +11,7 @@ GOLANGCI_VERSION = v2.15.0
 GOLANGCI = bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 NODE_TOOLS = .ci/node_modules/.bin
 
-.PHONY: help build dist demo test test-interop test-browser bench generate check-generated lint lint-go lint-js have-go
+.PHONY: help build dist demo test test-unit test-interop test-browser bench generate check-generated lint lint-go lint-js have-go
 MAKEFLAGS += --no-print-directory
 
 help: ## List the targets
@@ -49,6 +49,10 @@ test: have-go ## Run every test that needs no Node.js, against a real Artemis (A
 	@$(if $(RACE),,echo 'There is no C compiler, or cgo is off, so the tests run without the race detector.')
 	go test $(RACE) -count=1 -parallel=4 -timeout=20m ./...
 	@$(if $(POSTGRES),,printf '\n*** SKIPPED: %s\n*** %s\n\n' 'every test of PostgreSQL and of several servers.' 'Install PostgreSQL, or put its initdb on the PATH.')
+
+# Outside e2e, a test that needs a broker or a database server skips itself under -short.
+test-unit: have-go ## Run the quick tests, which need no Java and no database server
+	CGO_ENABLED=0 go test -short $$(go list ./... | grep -v '/e2e$$')
 
 test-interop: have-go $(NODE_TOOLS) ## Test with the GraphQL clients from npm and with Prometheus (needs Node.js, prometheus, promtool)
 	go test $(RACE) -count=1 -parallel=4 -tags interop -run '^TestInterop' ./e2e

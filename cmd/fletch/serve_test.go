@@ -30,6 +30,9 @@ func check(t *testing.T, err error) {
 
 // The server runs in the test's own process, where its goroutines can be seen.
 func TestStoppingAtWorkLeavesNoGoroutine(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs a broker")
+	}
 	artemis, err := localbroker.Start(t.Context(), localbroker.Options{Dir: t.TempDir()})
 	check(t, err)
 	defer artemis.Stop()
