@@ -8,20 +8,17 @@ import (
 	"fletch/selector"
 )
 
-// This file says to the broker, as selectors, what Rule.places works out for a
+// This file says to the broker, as selectors, what View.places works out for a
 // message in hand. Where the two could differ, the selector covers more.
 
 // recorded is the names under which a selector finds an origin.
 type recorded struct{ address, queue string }
 
-// recordings lists where a queue's messages say that they came from. On an AMQP
-// message a sender's own property of the same name hides the broker's, but not its annotation.
-func recordings(q broker.QueueRef) []recorded {
-	all := []recorded{{broker.OriginalAddressProperty, broker.OriginalQueueProperty}, {"m.x-opt-ORIG-ADDRESS", "m.x-opt-ORIG-QUEUE"}}
-	if broker.IsWildcard(q.Address) {
-		all = append(all, recorded{address: broker.AddressHeader})
-	}
-	return all
+// recordings lists where messages say that they came from. On an AMQP message
+// a sender's own property of the same name hides the broker's, but not its annotation.
+var recordings = []recorded{
+	{broker.OriginalAddressProperty, broker.OriginalQueueProperty},
+	{"m.x-opt-ORIG-ADDRESS", "m.x-opt-ORIG-QUEUE"},
 }
 
 // mostStars leaves room for one more in a LIKE, where the broker allows five wildcards.
@@ -50,10 +47,11 @@ func (o recorded) fits(p pattern.Pattern, loosely bool) selector.Selector {
 	return selector.Or(ways...)
 }
 
-// Following returns the rules that can cover some of a queue's messages by their
-// origin. One can be of both kinds, if the caller has the grant on some origins.
+// Following returns the rules that can cover some of a queue's messages by their origin
+// or their own address. One can be of both kinds, if the caller has the grant on some of those.
 func (v View) Following(q broker.QueueRef) Cover {
-	following, mayRead := v.Rules.Where(func(r *Rule) bool { return r.follows }), v.read.Has(q.Name, q.Address)
+	mixed, mayRead := v.MayHoldOthers(q), v.read.Has(q.Name, q.Address)
+	following := v.Rules.Where(func(r *Rule) bool { return r.follows || mixed })
 	c := Cover{Bound: following.Where(func(r *Rule) bool { return !mayRead || !r.within(v.unmasked) })}
 	if mayRead && v.unmasked.Any() {
 		c.Lifted = following
@@ -61,32 +59,53 @@ func (v View) Following(q broker.QueueRef) Cover {
 	return c
 }
 
-// Masked selects the messages of a queue that any of these rules covers by an
-// origin where it binds the caller. It is empty for no rules.
+// Masked selects the messages of a queue that any of these rules covers by an origin
+// or by their own address, where it binds the caller. It is empty for no rules.
 func (v View) Masked(q broker.QueueRef, rules Rules) selector.Selector {
 	if len(rules) == 0 {
 		return selector.Selector{}
 	}
+	mayRead := v.read.Has(q.Name, q.Address)
 	var ways []selector.Selector
-	for _, o := range recordings(q) {
-		var covered, granted []selector.Selector
+	if following := rules.Where(func(r *Rule) bool { return r.follows }); len(following) > 0 {
+		for _, o := range recordings {
+			ways = append(ways, v.unlessGranted(o, o.fitsAny(following), mayRead))
+		}
+	}
+	if v.MayHoldOthers(q) {
+		covered := ownAddress.fitsAny(rules)
 		for _, r := range rules {
-			covered = append(covered, o.fits(r.queue, true))
+			covered = append(covered, v.namedAddresses(r, mayRead)...)
 		}
-		for _, p := range v.unmasked {
-			granted = append(granted, o.fits(p, false))
-		}
-		way := selector.Or(covered...)
-		if len(granted) > 0 && v.read.Has(q.Name, q.Address) {
-			way = selector.And(way, selector.Fails(selector.Or(granted...)))
-		}
-		ways = append(ways, way)
+		foreign := selector.Fails(selector.Equals(broker.AddressHeader, q.Address))
+		ways = append(ways, selector.And(foreign, v.unlessGranted(ownAddress, covered, mayRead)))
 	}
 	return selector.Or(ways...)
 }
 
-// Origins selects the messages of a queue that the rule covers by their origin, for any caller.
-func (r *Rule) Origins(q broker.QueueRef) selector.Selector { return View{}.Masked(q, Rules{r}) }
+func (o recorded) fitsAny(rules Rules) (ways []selector.Selector) {
+	for _, r := range rules {
+		ways = append(ways, o.fits(r.queue, true))
+	}
+	return ways
+}
+
+// unlessGranted selects what is covered in any of these ways, less what the caller has the grant for under the same names.
+func (v View) unlessGranted(o recorded, covered []selector.Selector, mayRead bool) selector.Selector {
+	if !mayRead || !v.unmasked.Any() {
+		return selector.Or(covered...)
+	}
+	var granted []selector.Selector
+	for _, p := range v.unmasked {
+		granted = append(granted, o.fits(p, false))
+	}
+	return selector.And(selector.Or(covered...), selector.Fails(selector.Or(granted...)))
+}
+
+// Covered selects the messages of a queue that a rule covers by their origin or their own address, for any caller.
+func (v View) Covered(q broker.QueueRef, r *Rule) selector.Selector {
+	return v.KeptMasked().Masked(q, Rules{r})
+}
 
 // LeaveOut narrows match to what masked does not select. That is tested first,
 // so the broker never evaluates match on a masked message.
@@ -96,3 +115,6 @@ func LeaveOut(masked, match selector.Selector) selector.Selector {
 	}
 	return selector.And(selector.Fails(masked), match)
 }
+
+// Origins is Covered, where nothing is known of the queues on an address.
+func (r *Rule) Origins(q broker.QueueRef) selector.Selector { return View{}.Covered(q, r) }

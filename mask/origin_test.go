@@ -74,7 +74,7 @@ func TestLeaveOutTestsTheMaskBeforeTheCallersSelector(t *testing.T) {
 	if got := LeaveOut(View{}.Masked(deadLetters, nil), match).Filter(); got != match.Filter() {
 		t.Errorf("with no rule it is %s", got)
 	}
-	got := LeaveOut(cardRule("pay.#", true).Origins(deadLetters), match).Filter()
+	got := LeaveOut(View{}.Covered(deadLetters, cardRule("pay.#", true)), match).Filter()
 	if !strings.Contains(got, "pay.") || strings.Index(got, "card") < strings.LastIndex(got, "pay.") {
 		t.Errorf("got %s", got)
 	}

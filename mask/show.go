@@ -20,7 +20,10 @@ func (v View) Show(m broker.Message, c Cover) Message {
 	}
 	h := &hider{key: v.key}
 	masking := &Masking{ShownUnmasked: len(c.Lifted) > 0}
-	if m.Body != nil {
+	if len(c.Bound) > 0 && m.QuotesFilter() {
+		m.Body = &broker.Body{Text: new(Hidden)}
+		masking.WholeBodyReason = new("All of the body is hidden. It has a queue's filter, which can hold a hidden value.")
+	} else if m.Body != nil {
 		m.Body, masking.WholeBodyReason = h.body(m.Body, c.Bound)
 	}
 	m.Properties = slices.Clone(m.Properties)

@@ -17,6 +17,12 @@ type View struct {
 	Rules          Rules
 	read, unmasked policy.Queues
 	key            []byte
+	// publishes is set if the caller may publish anywhere on the broker.
+	publishes bool
+
+	// In sets these for one queue: whether its messages are bound for another broker, and each rule's queues.
+	inTransit bool
+	named     map[*Rule]namedQueues
 }
 
 // View returns how the rules of a broker stand to a caller with these rights.
@@ -24,6 +30,7 @@ func (b *Book) View(rights *policy.Rights, environment, broker string) View {
 	v := View{Rules: b.All().Where(func(r *Rule) bool { return r.On(environment, broker) }), key: b.key}
 	if len(v.Rules) > 0 {
 		v.read, v.unmasked = rights.On(policy.MessagesRead, environment, broker), rights.On(policy.MessagesReadUnmasked, environment, broker)
+		v.publishes = rights.On(policy.MessagesWrite, environment, broker).Any()
 	}
 	return v
 }
@@ -62,23 +69,27 @@ func (v View) Queue(q broker.QueueRef) Cover { return v.Message(q, broker.Messag
 
 // Message returns the rules that cover a message in a queue.
 func (v View) Message(q broker.QueueRef, m broker.Message) Cover {
-	return v.cover(v.read.Has(q.Name, q.Address), func(r *Rule) []broker.QueueRef { return r.places(q, m) })
+	return v.cover(v.read.Has(q.Name, q.Address), func(r *Rule) []broker.QueueRef { return v.places(r, q, m) })
 }
 
 // Covers reports whether the rule covers a message in a queue.
-func (r *Rule) Covers(q broker.QueueRef, m broker.Message) bool { return len(r.places(q, m)) > 0 }
+func (r *Rule) Covers(q broker.QueueRef, m broker.Message) bool { return len(View{}.places(r, q, m)) > 0 }
 
-func (r *Rule) places(q broker.QueueRef, m broker.Message) (places []broker.QueueRef) {
+// places returns the names through which a rule covers a message: its queue, its own address and its origin.
+func (v View) places(r *Rule, q broker.QueueRef, m broker.Message) (places []broker.QueueRef) {
 	if r.Matches(q) {
 		places = append(places, q)
 	}
-	if !r.follows {
-		return places
+	if m.Address != "" && m.Address != q.Address && broker.BareAddress(m.Address) != q.Address {
+		places = append(places, v.addressPlaces(r, m.Address)...)
 	}
-	if broker.IsWildcard(q.Address) && m.Address != "" {
-		places = append(places, r.originPlaces(&broker.Origin{Address: m.Address})...)
+	if r.follows {
+		places = append(places, r.originPlaces(m.Origin)...)
 	}
-	return append(places, r.originPlaces(m.Origin)...)
+	if len(r.properties) > 0 && m.QuotesFilter() {
+		places = append(places, r.anywhere()...)
+	}
+	return places
 }
 
 // originPlaces returns the origin as a place, if the rule matches it.
@@ -111,10 +122,17 @@ func (v View) Held(queues []string, m broker.Message) Cover {
 	}
 	return v.cover(v.read.Has("", ""), func(r *Rule) []broker.QueueRef {
 		places := r.originPlaces(m.Origin)
+		direct := false
 		for _, name := range queues {
-			if q := (broker.QueueRef{Name: name, Address: address}); r.Matches(q) || r.queue.Match(m.Address) {
-				places = append(places, q)
+			if !r.queue.Match(name) {
+				name = broker.WithoutNodeID(name)
 			}
+			if q := (broker.QueueRef{Name: name, Address: address}); r.Matches(q) || r.queue.Match(m.Address) {
+				places, direct = append(places, q), true
+			}
+		}
+		if !direct {
+			places = append(places, v.addressPlaces(r, address)...)
 		}
 		return places
 	})
