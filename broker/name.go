@@ -18,8 +18,9 @@ const AllProperties = "__HDR_MARSHALL_PROP"
 var sectionPrefix = regexp.MustCompile(`^(?:(?:applicationProperties|extraProperties|messageAnnotations|properties|m|mqtt\.ordered\.user\.property\.\d+)\.|JMS_AMQP_MA_)+`)
 
 // otherNames lists the names under which a value is also shown or selected.
+// An OpenWire producer's id is all of its messages' ids but their last number.
 var otherNames = map[string][]string{
-	UserIDHeader:          {"userID", "JMSMessageID", "NATIVE_MESSAGE_ID", "__HDR_MESSAGE_ID"},
+	UserIDHeader:          {"userID", "JMSMessageID", "NATIVE_MESSAGE_ID", "__HDR_MESSAGE_ID", "__HDR_PRODUCER_ID"},
 	AddressHeader:         {"address", "to"},
 	GroupProperty:         {"AMQGroupID", "JMSXGroupID", "groupId", "groupID", "__HDR_GROUP_ID"},
 	"_AMQ_GROUP_SEQUENCE": {"JMSXGroupSeq", "groupSequence", "__HDR_GROUP_SEQUENCE"},

@@ -65,13 +65,17 @@ func translate(root *node) []report.Notice {
 		})
 		if core, ok := coreNames[n.text]; ok && n.kind == nameNode && !n.quoted {
 			changes.add(n.text + " became " + core)
-			n.text = core
+			n.text, n.translated = core, true
 		}
 	})
 	if len(changes) == 0 {
 		return nil
 	}
-	return []report.Notice{report.Infof("SELECTOR_TRANSLATED", "The broker has its own names for JMS headers, so %s.", changes)}
+	notice := report.Infof("SELECTOR_TRANSLATED", "The broker has its own names for JMS headers, so %s.", changes)
+	if root.readsMessageID() {
+		notice.Message += " An OpenWire sender's id is looked for in " + openWireID + " too."
+	}
+	return []report.Notice{notice}
 }
 
 // notAHeader explains a name that looks like a header but is read as a
@@ -87,7 +91,7 @@ func notAHeader(name string) string {
 	case "JMSXGroupSeq":
 		return "Only AMQP messages have JMSXGroupSeq. Others have _AMQ_GROUP_SEQUENCE."
 	case "JMSXUserID":
-		return "Only AMQP messages have JMSXUserID. Others may have _AMQ_VALIDATED_USER."
+		return "Only AMQP messages have JMSXUserID. Others may have _AMQ_VALIDATED_USER, and OpenWire ones __HDR_USER_ID."
 	}
 	if _, ok := coreNames[name]; ok {
 		return "In double quotes, " + name + " is a property. Remove them to test the header."

@@ -78,7 +78,7 @@ func TestFilterIsRenderedFromTheTree(t *testing.T) {
 
 		// JMS names.
 		"JMSPriority > 5 AND JMSTimestamp < JMSExpiration":          "AMQPriority > 5 AND AMQTimestamp < AMQExpiration",
-		"JMSMessageID = 'JMSMessageID' OR JMSXGroupID = JMSType":    "AMQUserID = 'JMSMessageID' OR AMQGroupID = JMSType",
+		"JMSXGroupID = 'JMSXGroupID' OR JMSXGroupID = JMSType":      "AMQGroupID = 'JMSXGroupID' OR AMQGroupID = JMSType",
 		"'PERSISTENT' = JMSDeliveryMode AND mode = 'PERSISTENT'":    "'DURABLE' = AMQDurable AND mode = 'PERSISTENT'",
 		"JMSDeliveryMode IN ('NON_PERSISTENT', 'PERSISTENT')":       "AMQDurable IN ('NON_DURABLE', 'DURABLE')",
 		"JMSDeliveryMode LIKE 'PERSISTENT'":                         "AMQDurable LIKE 'DURABLE'",

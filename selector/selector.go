@@ -48,7 +48,7 @@ func Parse(text string, limits Limits) (Selector, error) {
 	}
 	notices := translate(root)
 	notices = append(notices, traps(src, tokens, root)...)
-	return Selector{root: root, convert: src.convert, notices: notices}, nil
+	return Selector{root: withOpenWireID(root), convert: src.convert, notices: notices}, nil
 }
 
 func readTree(src source, depth int) ([]token, *node, error) {

@@ -38,6 +38,8 @@ type node struct {
 	operands []*node
 	// quoted marks a name that was typed in double quotes.
 	quoted bool
+	// translated marks a name that was typed as a JMS header.
+	translated bool
 	// offset is where the node starts in the source.
 	offset int
 	// height is the number of operators on the longest path down to a leaf.

@@ -38,7 +38,7 @@ type Options struct {
 	XML string
 	// Acceptor is more parameters for the messaging acceptor, such as "anycastPrefix=jms.queue.;a=b".
 	Acceptor string
-	// Agent is more options for Jolokia's agent, such as "maxCollectionSize=50,a=b". A console ignores it.
+	// Agent is more options for Jolokia, be it the agent or the console's, such as "maxCollectionSize=50,a=b".
 	Agent string
 	// Password is Jolokia's. It defaults to a random one.
 	Password string

@@ -30,7 +30,9 @@ func (b *Broker) configure(ctx context.Context) error {
 	if values["Data"] = cmp.Or(b.store, "data"); b.store != "" {
 		values["Role"] = map[bool]string{false: "primary", true: "backup"}[b.backup]
 	}
+	values["Protocols"] = "CORE,AMQP"
 	if hasConsole(b.Version) {
+		values["Protocols"] += ",OPENWIRE"
 		if err := b.createInstance(ctx); err != nil {
 			return err
 		}

@@ -14,7 +14,11 @@ const (
 
 // download returns the broker's home in the cache, with its jars under lib.
 func download(ctx context.Context, version string, progress io.Writer) (home string, err error) {
-	dir, err := cached("artemis-"+version, func(dir string) error {
+	name := "artemis-" + version
+	if hasConsole(version) {
+		name += "-distribution"
+	}
+	dir, err := cached(name, func(dir string) error {
 		if err := checkInstalled("mvn", installMaven); err != nil {
 			return err
 		}

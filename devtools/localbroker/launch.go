@@ -52,6 +52,10 @@ func (b *Broker) serverArgs() []string {
 			"-classpath", b.jars(), "org.apache.activemq.artemis.core.server.embedded.Main", b.dir,
 		})
 	}
+	var jolokia []string
+	for option := range strings.FieldsFuncSeq(b.agent, func(r rune) bool { return r == ',' }) {
+		jolokia = append(jolokia, "-Djolokia."+option)
+	}
 	// What the instance's start script would pass. It needs a shell, and has a
 	// heap and a collector of its own.
 	return slices.Concat([]string{
@@ -63,7 +67,7 @@ func (b *Broker) serverArgs() []string {
 		"-Dhawtio.realm=activemq", "-Dhawtio.role=amq", "-Dhawtio.roles=amq",
 		"-Dhawtio.rolePrincipalClasses=org.apache.activemq.artemis.spi.core.security.jaas.RolePrincipal",
 		"-Dhawtio.offline=true", "-Dhawtio.disableProxy=true", "-Dlog4j2.disableJmx=true",
-	}, jvmOptions(b.javaOptions), b.distributionArgs(), []string{"run"})
+	}, jolokia, jvmOptions(b.javaOptions), b.distributionArgs(), []string{"run"})
 }
 
 // distributionArgs makes java the distribution's "artemis" command.

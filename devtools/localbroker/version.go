@@ -18,10 +18,11 @@ func (b *Broker) AtLeast(version string) bool {
 	return atLeast(b.Version, version)
 }
 
-// hasConsole reports whether the version runs from the full distribution,
-// which Maven has up to 2.40.0. Later ones run from jars, with Jolokia's agent.
+// hasConsole reports whether the version runs from the full distribution. Others
+// run from jars with Jolokia's agent, which starts sooner. Of those, 2.44.0 has a
+// distribution in Maven too, and 2.57.0 has none that could be fetched.
 func hasConsole(version string) bool {
-	return !atLeast(version, "2.41.0")
+	return !atLeast(version, "2.41.0") || version == "2.56.0"
 }
 
 func checkVersion(version string) error {
