@@ -16,12 +16,14 @@ var ErrFailed = errors.New("part of the work may have been done")
 // call is one Jolokia request, and after sending also its result.
 type call struct {
 	Type  string `json:"type"`
-	MBean string `json:"mbean"`
+	MBean string `json:"mbean,omitempty"`
 	// Attribute is a list of names, or one name with a Path into its value.
 	Attribute any    `json:"attribute,omitempty"`
 	Path      string `json:"path,omitempty"`
 	Operation string `json:"operation,omitempty"`
 	Arguments []any  `json:"arguments,omitempty"`
+	// Config is Jolokia's processing parameters for this call.
+	Config map[string]string `json:"config,omitempty"`
 
 	// into takes the value, unless it is nil.
 	into any
@@ -53,6 +55,12 @@ var javaTypes = strings.NewReplacer("String", "java.lang.String", "Map", "java.u
 
 func (c *call) mayFail() *call {
 	c.optional = true
+	return c
+}
+
+// ignoringErrors has a read give an attribute's error in place of its value.
+func (c *call) ignoringErrors() *call {
+	c.Config = map[string]string{"ignoreErrors": "true"}
 	return c
 }
 
@@ -184,6 +192,10 @@ func (c *client) result(one *call, r reply, write bool) error {
 func (c *call) describe() string {
 	if name, _, ok := strings.Cut(c.Operation, "("); ok {
 		return name
+	}
+	// It names none, since the caller may have no right to know of it.
+	if kind := objectKeys(c.MBean)["subcomponent"]; kind != "" {
+		return "a " + c.Type + " of one of the " + kind + " that this concerns"
 	}
 	return "a " + c.Type
 }

@@ -18,6 +18,14 @@ var (
 	amqCode    = regexp.MustCompile(`AMQ\d{6}`)
 )
 
+// allowIt is the remedy for a denial.
+const allowIt = "Allow it in the broker's management.xml and jolokia-access.xml."
+
+// denial is the error for a call that the broker's own access rules forbid.
+type denial struct{ error }
+
+func (d denial) Unwrap() error { return d.error }
+
 // harmless holds the errors that the broker raises before it has changed
 // anything. They are known by code, since the exception's class varies.
 var harmless = map[string]struct {
@@ -51,12 +59,17 @@ func (c *client) callError(one *call, r reply, write bool) error {
 	// Jolokia says this of a pattern whose every match went while it was read.
 	case strings.Contains(r.Error, "No matching attributes") && errors.Is(one.missing, errNoMBean):
 		return errNoMBean
-	case r.Status == http.StatusForbidden && strings.Contains(r.Error, "Origin"):
+	case r.Status == http.StatusForbidden && strings.Contains(r.Error, "Secure origin"):
+		return c.problemf(Misconfigured, report.BrokerRefused,
+			"refuses the Origin %s, because its scheme is https and the request reached Jolokia over http. "+
+				"Write http:// in its origin (or --origin), or use an https URL. "+
+				"Behind a proxy that ends TLS, add <ignore-scheme/> to cors in the broker's jolokia-access.xml.", c.Origin)
+	case r.Status == http.StatusForbidden && strings.Contains(r.Error, "is not allowed to call this agent"):
 		return c.problemf(Misconfigured, report.BrokerRefused,
 			"refuses the Origin %s. Set its origin (or --origin) to one that allow-origin in the broker's jolokia-access.xml lists.", c.Origin)
 	case r.Status == http.StatusForbidden, strings.HasSuffix(r.ErrorType, "SecurityException"):
-		return c.problemf(Misconfigured, report.BrokerRefused,
-			"does not let the user %q do %s. Allow it in the broker's management.xml and jolokia-access.xml.", c.Username, one.describe())
+		return denial{c.problemf(Misconfigured, report.BrokerRefused,
+			"does not let the user %q do %s. %s", c.Username, one.describe(), allowIt)}
 	}
 	if known, ok := harmless[amqCode.FindString(r.Error)]; ok {
 		return report.Errorf(known.code, "Broker %q %s", c.Name, known.text)

@@ -16,6 +16,7 @@ type identity struct {
 	server      mbean
 	version     Version
 	versionText string
+	replyLimits replyLimits
 }
 
 // serverAttributes is what even a backup, or a broker that is starting, will say.
@@ -52,6 +53,10 @@ func (c *client) identify(ctx context.Context) (*identity, error) {
 		return nil, c.problemf(Misconfigured, report.Unsupported, "runs Artemis %s, and fletch needs %s or later. Upgrade the broker.", attributes.Version, oldest)
 	}
 	id := &identity{broker: c.Name, server: server, version: version, versionText: attributes.Version}
+	id.replyLimits, err = c.checkReplyLimits(ctx)
+	if err != nil {
+		return nil, err
+	}
 	c.identity.Store(id)
 	return id, nil
 }

@@ -15,8 +15,8 @@ import (
 	"fletch/report"
 )
 
-// replyOptions trims replies where the agent knows these options.
-const replyOptions = "?includeStackTrace=false&includeRequest=false"
+// replyOptions trims replies where the agent knows these options, and has them come whole.
+const replyOptions = "?includeStackTrace=false&includeRequest=false&" + wholeReplies
 
 // reply is Jolokia's answer to one call. An older agent also echoes the
 // request, passwords included, so a raw reply is never logged or shown.
@@ -36,10 +36,25 @@ func WithTimeout(ctx context.Context, timeout time.Duration) context.Context {
 	return context.WithValue(ctx, timeoutKey{}, timeout)
 }
 
-// post makes one HTTP request, and returns one reply for each call.
+// post sends the calls as one request, and returns one reply for each.
 func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, error) {
-	if err := c.login.check(); err != nil {
+	status, body, err := c.fetch(ctx, write, calls)
+	if id := c.identity.Load(); err == nil && !write && id != nil && id.replyLimits.mayHaveCut(body) {
+		status, body, err = c.fetch(ctx, write, calls)
+	}
+	if err != nil {
 		return nil, err
+	}
+	if !write && decodeAtOnce(body, calls) {
+		return slices.Repeat([]reply{{Status: http.StatusOK, decoded: true}}, len(calls)), nil
+	}
+	return c.decodeReplies(status, body, len(calls), write)
+}
+
+// fetch makes one HTTP request, and returns a response that may be Jolokia's.
+func (c *client) fetch(ctx context.Context, write bool, calls []*call) (status int, body []byte, err error) {
+	if err := c.login.check(); err != nil {
+		return 0, nil, err
 	}
 	timeout := c.Timeout
 	if own, ok := ctx.Value(timeoutKey{}).(time.Duration); ok {
@@ -51,29 +66,25 @@ func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, 
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	request, err := c.newRequest(httptrace.WithClientTrace(timed, trace), write, calls)
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 
-	status, body, err := c.exchange(request, write)
+	status, body, err = c.exchange(request, write)
 	switch {
 	case err != nil && ctx.Err() != nil && !write:
-		return nil, context.Cause(ctx)
+		return 0, nil, context.Cause(ctx)
 	case report.Is(err, report.LimitExceeded):
-		return nil, unanswered(write, err)
+		return 0, nil, unanswered(write, err)
 	case err != nil:
 		// It may come back as another version.
 		c.identity.Store(nil)
-		return nil, unanswered(write && connected.Load(), c.networkProblem(err, connected.Load()))
+		return 0, nil, unanswered(write && connected.Load(), c.networkProblem(err, connected.Load()))
 	}
 	if turnedAway := c.turnedAway(status); turnedAway != nil {
-		return nil, turnedAway
+		return 0, nil, turnedAway
 	}
 	c.login.accepted()
-	body = mendEscapes(body)
-	if !write && decodeAtOnce(body, calls) {
-		return slices.Repeat([]reply{{Status: http.StatusOK, decoded: true}}, len(calls)), nil
-	}
-	return c.decodeReplies(status, body, len(calls), write)
+	return status, mendEscapes(body), nil
 }
 
 func (c *client) newRequest(ctx context.Context, write bool, calls []*call) (*http.Request, error) {

@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -105,19 +104,32 @@ func refOf(objectName string) QueueRef {
 	return QueueRef{Name: keys["queue"], Address: keys["address"], RoutingType: RoutingType(strings.ToUpper(keys["routing-type"]))}
 }
 
-// Inventory reads every queue. It is far cheaper than listQueues, and does not
-// wait while a queue is busy with a bulk action.
-func (r *Reader) Inventory(ctx context.Context) ([]Queue, error) {
+// Inventory reads every queue but those that the broker denies fletch. It is far
+// cheaper than listQueues, and does not wait while a queue is busy with a bulk action.
+func (r *Reader) Inventory(ctx context.Context) (queues []Queue, denied []QueueRef, err error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	read, err := readAll[queueAttributes](ctx, r.c.poll, id.queues(anyValue, anyValue), id.queueAttributeNames())
-	queues := make([]Queue, 0, len(read))
+	read, deniedNames, err := readAllowed[queueAttributes](ctx, r.c.poll, id.queues(anyValue, anyValue), id.queueAttributeNames())
+	for _, name := range deniedNames {
+		denied = append(denied, refOf(name))
+	}
+	queues = make([]Queue, 0, len(read))
 	for name, attributes := range read {
 		queues = append(queues, attributes.queue(refOf(name)))
 	}
-	return queues, err
+	return queues, denied, err
+}
+
+// DeniedNotice says that a list lacks these queues, of which there is at least one.
+func DeniedNotice(broker string, denied []QueueRef) report.Notice {
+	which := fmt.Sprintf("the queue %q", denied[0].Name)
+	if len(denied) > 1 {
+		which += fmt.Sprintf(" and %d more", len(denied)-1)
+	}
+	return report.Warnf("QUEUES_DENIED",
+		"Broker %q does not let fletch read %s, which its lists and totals therefore leave out. %s", broker, which, allowIt)
 }
 
 // Queue reads the queue of that name, or answers NotFound. Its last known ref,
@@ -235,24 +247,4 @@ func (w *Writer) setPaused(ctx context.Context, q QueueRef, want bool, signature
 			"Broker %q accepted the call, but whether %q is paused has not changed. Its log has more.", id.broker, q.Name))
 	}
 	return nil
-}
-
-// readAll reads every MBean that a pattern matches, by object name.
-func readAll[T any](ctx context.Context, send func(context.Context, ...*call) error, pattern mbean, names []string) (map[string]T, error) {
-	const attempts = 3
-	for attempt := 1; ; attempt++ {
-		var read map[string]T
-		err := send(ctx, pattern.attributes(&read, names...))
-		if !errors.Is(err, errNoMBean) {
-			return read, err
-		}
-		// The same error means no match, and a match that went while it was read.
-		var matches []string
-		if err := send(ctx, &call{Type: "search", MBean: pattern.name, into: &matches}); err != nil || len(matches) == 0 {
-			return nil, err
-		}
-		if attempt == attempts {
-			return nil, report.Errorf(report.BrokerBusy, "The broker's queues come and go too fast to be listed. Try again.")
-		}
-	}
 }

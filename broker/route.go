@@ -17,11 +17,8 @@ func (r *Reader) Routes(ctx context.Context) (Routes, error) {
 	if err != nil {
 		return Routes{}, err
 	}
-	read, err := readAll[struct{ DeadLetterAddress, ExpiryAddress string }](ctx, r.c.read, id.queues(anyValue, anyValue), []string{"DeadLetterAddress", "ExpiryAddress"})
-	routes := Routes{sinks: map[QueueRef][]string{}}
-	for name, q := range read {
-		routes.sinks[refOf(name)] = []string{BareAddress(q.DeadLetterAddress), BareAddress(q.ExpiryAddress)}
-	}
+	var routes Routes
+	routes.sinks, err = r.sinks(ctx, id)
 	if err == nil {
 		routes.diverts, err = r.Diverts(ctx)
 	}
@@ -37,6 +34,29 @@ func (r *Reader) Routes(ctx context.Context) (Routes, error) {
 		}
 	}
 	return routes, err
+}
+
+// sinks reads each queue's dead-letter and expiry addresses. For a queue that
+// the broker denies fletch it takes them from the settings of the queue's address.
+func (r *Reader) sinks(ctx context.Context, id *identity) (map[QueueRef][]string, error) {
+	type attributes struct{ DeadLetterAddress, ExpiryAddress string }
+	names := []string{"DeadLetterAddress", "ExpiryAddress"}
+	read, denied, err := readAllowed[attributes](ctx, r.c.read, id.queues(anyValue, anyValue), names)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range denied {
+		settings, err := r.Settings(ctx, refOf(name).Address)
+		if err != nil {
+			return nil, err
+		}
+		read[name] = attributes{settings.DeadLetterAddress, settings.ExpiryAddress}
+	}
+	sinks := map[QueueRef][]string{}
+	for name, q := range read {
+		sinks[refOf(name)] = []string{BareAddress(q.DeadLetterAddress), BareAddress(q.ExpiryAddress)}
+	}
+	return sinks, nil
 }
 
 // Queues lists those of the broker's queues that keep accepts.

@@ -139,8 +139,8 @@ type Target struct {
 	RoutingType    RoutingType
 }
 
-// ErrNoAMQP marks a failure to connect, or to name the target, after which nothing has been sent.
-var ErrNoAMQP = errors.New("there is no way there over AMQP")
+// ErrNoAMQP marks a failure to connect, after which nothing has been sent.
+var ErrNoAMQP = errors.New("there is no AMQP connection")
 
 // Send sends a parcel once, on a connection of its own. The broker accepts it whether or not any queue takes it.
 func (w *Writer) Send(ctx context.Context, to Target, p Parcel) error {
@@ -151,11 +151,10 @@ func (w *Writer) Send(ctx context.Context, to Target, p Parcel) error {
 		return fmt.Errorf("%w: %w", ErrNoAMQP, NotSent(err))
 	}
 	defer l.close()
-	name, err := l.prefixes.target(to)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrNoAMQP, err)
+	name, capability := to.Address, "queue"
+	if to.Queue != "" {
+		name += "::" + to.Queue
 	}
-	capability := "queue"
 	if to.RoutingType == Multicast {
 		capability = "topic"
 	}

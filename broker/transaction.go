@@ -94,8 +94,9 @@ func (r *Reader) Transactions(ctx context.Context) ([]Transaction, error) {
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := readAll[struct{ Paging bool }](ctx, r.c.read, mbean{id.addressPrefix(anyValue), errNoMBean}, []string{"Paging", "Address"})
-	paging := false
+	everyAddress := mbean{id.addressPrefix(anyValue), errNoMBean}
+	addresses, denied, err := readAllowed[struct{ Paging bool }](ctx, r.c.read, everyAddress, []string{"Paging", "Address"})
+	paging := len(denied) > 0
 	for _, a := range addresses {
 		paging = paging || a.Paging
 	}

@@ -69,6 +69,10 @@ func TestEachWayOfMissingABrokerIsToldApartWithItsFix(t *testing.T) {
 			problemCase{"origin", brokerAt("origin", artemis.URL, "origin: http://elsewhere.example"), "MISCONFIGURED", []string{"Origin http://elsewhere.example", "jolokia-access.xml"}},
 			problemCase{"console", brokerAt("console", withPath(t, artemis.URL, "/console/index.html")), "MISCONFIGURED", []string{"login page", "/console/jolokia"}})
 	}
+	if artemis.AtLeast("2.40.0") { // the Jolokia of an older console does not mind
+		cases = append(cases, problemCase{"scheme", brokerAt("scheme", artemis.URL, "origin: https://localhost"), "MISCONFIGURED",
+			[]string{"Origin https://localhost", "scheme is https", "Write http://"}})
+	}
 	wantProblems(t, brokerAt("good", secure.URL, fmt.Sprintf("tls: {caFile: %q}", authority)), cases...)
 }
 

@@ -26,6 +26,8 @@ type Health struct {
 	broker.Status
 	// Unlisted says why the samples may be old or incomplete, and is nil if they are not.
 	Unlisted *report.Error
+	// Denied is the queues that the broker did not let the last sweep read. They have no samples.
+	Denied []broker.QueueRef
 	// InDoubt is how many transactions were in doubt at the last sweep, or nil if that is not known.
 	InDoubt *int
 }

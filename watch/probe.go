@@ -73,7 +73,7 @@ func (p *Poller) succeed(status broker.Status) {
 		default:
 		}
 	}
-	p.health = Health{State: broker.Active, Status: status, Unlisted: p.health.Unlisted, InDoubt: p.health.InDoubt}
+	p.health.State, p.health.Problem, p.health.Status = broker.Active, nil, status
 }
 
 func (p *Poller) fail(state broker.State, problem *report.Error, status broker.Status) {

@@ -63,7 +63,7 @@ func (p *Poller) sweep(ctx context.Context, overdue time.Duration) (listed bool)
 	})
 	defer late.Stop()
 	asked := time.Now()
-	queues, err := p.reader.Inventory(ctx)
+	queues, denied, err := p.reader.Inventory(ctx)
 	if err == nil && !p.table.allAmong(queues) {
 		err = p.reader.CheckActive(ctx)
 	}
@@ -77,7 +77,7 @@ func (p *Poller) sweep(ctx context.Context, overdue time.Duration) (listed bool)
 		return false // a probe has failed meanwhile, and knows better
 	case err == nil:
 		p.table.replace(queues, asked)
-		p.health.Unlisted = nil
+		p.health.Unlisted, p.health.Denied = nil, denied
 	default:
 		p.unlist(report.Coded(err))
 	}

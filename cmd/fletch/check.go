@@ -29,6 +29,12 @@ type finding struct {
 	fault bool
 }
 
+// brokerReport is a broker's finding, and the warnings that go with a broker that can be used.
+type brokerReport struct {
+	finding
+	warnings []string
+}
+
 func (c checkCommand) Run(ctx context.Context) error {
 	cfg, err := c.load()
 	if err != nil {
@@ -38,7 +44,7 @@ func (c checkCommand) Run(ctx context.Context) error {
 	for _, environment := range cfg.Environments {
 		brokers = append(brokers, environment.Brokers...)
 	}
-	ofBrokers := make([]finding, len(brokers))
+	ofBrokers := make([]brokerReport, len(brokers))
 	var checking sync.WaitGroup
 	for i, b := range brokers {
 		checking.Go(func() { ofBrokers[i] = checkBroker(ctx, b, cfg.Limits) })
@@ -55,13 +61,21 @@ func (c checkCommand) Run(ctx context.Context) error {
 	} else if cfg.OIDC.Issuer != "" {
 		findings = append(findings, finding{text: fmt.Sprintf("The issuer %s answers.", cfg.OIDC.Issuer)})
 	}
-	for _, f := range append(findings, ofBrokers...) {
+	var warnings []string
+	for _, r := range ofBrokers {
+		findings = append(findings, r.finding)
+		warnings = append(warnings, r.warnings...)
+	}
+	for _, f := range findings {
 		if f.fault {
 			faults++
 			fmt.Println("FAULT", f.text)
 		} else {
 			fmt.Println("ok   ", f.text)
 		}
+	}
+	for _, warning := range warnings {
+		fmt.Println("WARN ", warning)
 	}
 	if faults > 0 {
 		return errors.New(report.Plural(faults, "fault") + " to mend")
@@ -88,11 +102,12 @@ func checkDatabase(ctx context.Context, path config.Database) finding {
 	return finding{text: fmt.Sprintf("The database %s can be read and written.", path)}
 }
 
-func checkBroker(ctx context.Context, b config.Broker, limits config.Limits) finding {
+func checkBroker(ctx context.Context, b config.Broker, limits config.Limits) brokerReport {
+	fault := func(err error) brokerReport { return brokerReport{finding: finding{err.Error(), true}} }
 	b.Timeout = min(b.Timeout, checkTimeout)
 	conn, err := broker.Connect(b, limits)
 	if err != nil {
-		return finding{err.Error(), true}
+		return fault(err)
 	}
 	defer conn.Close()
 	status, _, err := conn.Reader.Probe(ctx, nil)
@@ -100,17 +115,34 @@ func checkBroker(ctx context.Context, b config.Broker, limits config.Limits) fin
 		status, _, err = conn.Reader.Probe(ctx, nil)
 	}
 	if err != nil {
-		return finding{err.Error(), true}
+		return fault(err)
 	}
-	queues, err := conn.Reader.Inventory(ctx)
+	queues, denied, err := conn.Reader.Inventory(ctx)
 	if err != nil {
-		return finding{err.Error(), true}
+		return fault(err)
 	}
-	text := fmt.Sprintf("Broker %q is active at %s: Artemis %s, with %s.", b.Name, conn.Reader.Node(), status.VersionText, report.Plural(len(queues), "queue"))
-	if !conn.Reader.HasAMQP() {
-		return finding{text: text}
-	} else if err := conn.Reader.CheckAMQP(ctx); err != nil {
-		return finding{err.Error(), true}
+	replyLimits, err := conn.Reader.ReplyLimits(ctx)
+	if err != nil {
+		return fault(err)
 	}
-	return finding{text: text + " It answers over AMQP too."}
+
+	var r brokerReport
+	r.text = fmt.Sprintf("Broker %q is active at %s: Artemis %s, with %s.",
+		b.Name, conn.Reader.Node(), status.VersionText, report.Plural(len(queues), "queue"))
+	if len(denied) > 0 {
+		r.warnings = append(r.warnings, broker.DeniedNotice(b.Name, denied).Message)
+	}
+	if replyLimits != "" {
+		r.warnings = append(r.warnings, fmt.Sprintf("Broker %q has a Jolokia that is set to cut replies short (%s). "+
+			"fletch asks for whole ones, and reads again what looks cut. Take that out of its settings.",
+			b.Name, replyLimits))
+	}
+	if conn.Reader.HasAMQP() {
+		if err := conn.Reader.CheckAMQP(ctx); err != nil {
+			r.finding = fault(err).finding
+		} else {
+			r.text += " It answers over AMQP too."
+		}
+	}
+	return r
 }
