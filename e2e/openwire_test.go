@@ -7,8 +7,8 @@ import (
 )
 
 func TestAnOpenWireSendersHeadersAreFoundBySelectorAndMasked(t *testing.T) {
-	if !hasConsole() {
-		t.Skip("only a distribution speaks OpenWire")
+	if !hasConsole() || !artemis.AtLeast("2.40.0") {
+		t.Skip("only a distribution speaks OpenWire, and that of 2.31.2 lacks a jar of the client")
 	}
 	t.Parallel()
 	queue, c := newQueue(t), ownServer(t)
