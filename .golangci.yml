@@ -37,45 +37,45 @@ linters:
           list-mode: lax
           files: ["${base-path}/cmd/**", "!$test"]
           deny: &layout [{pkg: fletch/, desc: a package imports only from the rows below its own}]
-          allow: [fletch/server, fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/server, fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         server:
           list-mode: lax
           files: ["${base-path}/server/**", "!$test"]
           deny: *layout
-          allow: [fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         resolvers:
           list-mode: lax
           files: ["${base-path}/resolvers/**", "!$test"]
           deny: *layout
-          allow: [fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         graph:
           list-mode: lax
           files: ["${base-path}/graph/**", "!$test"]
           deny: *layout
-          allow: [fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         ops:
           list-mode: lax
           files: ["${base-path}/ops/**", "!$test"]
           deny: *layout
-          allow: [fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         bulk-watch-mask:
           list-mode: lax
           files: ["${base-path}/bulk/**", "${base-path}/watch/**", "${base-path}/mask/**", "!$test"]
           deny: *layout
-          allow: [fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         broker-policy-audit:
           list-mode: lax
           files: ["${base-path}/broker/**", "${base-path}/policy/**", "${base-path}/audit/**", "!$test"]
           deny: *layout
-          allow: [fletch/selector, fletch/store, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         store:
           list-mode: lax
           files: ["${base-path}/store/**", "!$test"]
           deny: *layout
-          allow: [fletch/selector, fletch/config, fletch/report, fletch/pattern, fletch/migrations]
-        selector-config:
+          allow: [fletch/selector, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+        selector-config-memory:
           list-mode: lax
-          files: ["${base-path}/selector/**", "${base-path}/config/**", "!$test"]
+          files: ["${base-path}/selector/**", "${base-path}/config/**", "${base-path}/memory/**", "!$test"]
           deny: *layout
           allow: [fletch/report, fletch/pattern, fletch/migrations]
         report-pattern-migrations:

@@ -4,6 +4,8 @@ schema: [schema.graphqls]
 exec:
   filename: graph/generated.go
   package: graph
+  # The items of one list that are resolved at once. Each has a goroutine, and its stack.
+  worker_limit: 64
 # Every type is bound below, so no model is generated.
 model:
   filename: graph/models.go

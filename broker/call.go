@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"fletch/memory"
 	"fletch/report"
 )
 
@@ -129,7 +130,7 @@ func (c *client) detach(ctx context.Context, done func(), calls []*call) error {
 	answered := make(chan error, 1)
 	c.detached.Go(func() {
 		defer done()
-		answered <- c.send(c.life, false, calls)
+		answered <- c.send(memory.With(c.life, memory.From(ctx)), false, calls)
 	})
 	select {
 	case err := <-answered:

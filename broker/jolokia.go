@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"fletch/memory"
 	"fletch/report"
 )
 
@@ -38,9 +39,14 @@ func WithTimeout(ctx context.Context, timeout time.Duration) context.Context {
 
 // post sends the calls as one request, and returns one reply for each.
 func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, error) {
-	status, body, err := c.fetch(ctx, write, calls)
+	if write {
+		ctx = memory.With(ctx, nil) // its reply tells what it has done
+	}
+	scratch := memory.From(ctx).Part()
+	defer scratch.Close()
+	status, body, err := c.fetch(ctx, scratch, write, calls)
 	if id := c.identity.Load(); err == nil && !write && id != nil && id.replyLimits.mayHaveCut(body) {
-		status, body, err = c.fetch(ctx, write, calls)
+		status, body, err = c.fetch(ctx, scratch, write, calls)
 	}
 	if err != nil {
 		return nil, err
@@ -52,7 +58,7 @@ func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, 
 }
 
 // fetch makes one HTTP request, and returns a response that may be Jolokia's.
-func (c *client) fetch(ctx context.Context, write bool, calls []*call) (status int, body []byte, err error) {
+func (c *client) fetch(ctx context.Context, scratch *memory.Account, write bool, calls []*call) (status int, body []byte, err error) {
 	if err := c.login.check(); err != nil {
 		return 0, nil, err
 	}
@@ -69,11 +75,11 @@ func (c *client) fetch(ctx context.Context, write bool, calls []*call) (status i
 		return 0, nil, err
 	}
 
-	status, body, err = c.exchange(request, write)
+	status, body, err = c.exchange(request, scratch, write)
 	switch {
 	case err != nil && ctx.Err() != nil && !write:
 		return 0, nil, context.Cause(ctx)
-	case report.Is(err, report.LimitExceeded):
+	case report.Is(err, report.LimitExceeded), report.Is(err, report.ServerBusy):
 		return 0, nil, unanswered(write, err)
 	case err != nil:
 		// It may come back as another version.
@@ -108,7 +114,7 @@ func (c *client) newRequest(ctx context.Context, write bool, calls []*call) (*ht
 	return request, nil
 }
 
-func (c *client) exchange(request *http.Request, write bool) (status int, body []byte, err error) {
+func (c *client) exchange(request *http.Request, scratch *memory.Account, write bool) (status int, body []byte, err error) {
 	defer func(started time.Time) { c.traffic.note(write, time.Since(started), err) }(time.Now())
 	sender := c.reads
 	if write {
@@ -119,7 +125,7 @@ func (c *client) exchange(request *http.Request, write bool) (status int, body [
 		return 0, nil, err
 	}
 	defer response.Body.Close() //nolint:errcheck // only read from
-	body, err = io.ReadAll(io.LimitReader(response.Body, int64(c.limits.ReplyBytes)+1))
+	body, err = readReply(request.Context(), scratch, io.LimitReader(response.Body, int64(c.limits.ReplyBytes)+1))
 	if len(body) > c.limits.ReplyBytes {
 		return 0, nil, report.Exceeded("replyBytes", c.limits.ReplyBytes, fmt.Sprintf("The reply of broker %q has too many bytes", c.Name))
 	}

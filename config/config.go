@@ -92,6 +92,8 @@ type Bulk struct {
 
 // Limits bounds what callers and brokers can make fletch do.
 type Limits struct {
+	// MemoryBytes bounds what all requests and subscriptions hold together.
+	MemoryBytes   int `yaml:"memoryBytes,size,positive"`
 	RequestBytes  int `yaml:"requestBytes,size,positive"`
 	DocumentBytes int `yaml:"documentBytes,size,positive"`
 	// Selections counts a document's selections once fragments are expanded.
@@ -106,7 +108,7 @@ type Limits struct {
 	Objects int `yaml:"objects,positive"`
 	// HistoryRows bounds the rows of queueHistory in one answer.
 	HistoryRows int `yaml:"historyRows,positive"`
-	// AnswerBytes bounds the estimated size of the lists in one answer.
+	// AnswerBytes bounds the data of one answer.
 	AnswerBytes int `yaml:"answerBytes,size,positive"`
 	// LookupMessages bounds the messages read to find one by its id.
 	LookupMessages int `yaml:"lookupMessages,positive"`
@@ -159,6 +161,7 @@ func Default() Config {
 		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second, SilentAfter: 5 * time.Second, StalledAfter: 30 * time.Second},
 		Bulk:     Bulk{AnswerTimeout: 5 * time.Minute, Lease: 10 * time.Second},
 		Limits: Limits{
+			MemoryBytes:         320 << 20,
 			RequestBytes:        16 << 20,
 			DocumentBytes:       64 << 10,
 			Selections:          500,

@@ -3,8 +3,6 @@ package graph
 import (
 	"bytes"
 	"context"
-	"io"
-	"slices"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -26,14 +24,14 @@ func WriteDirectly(ctx context.Context, next graphql.Resolver) (any, error) {
 	switch result := result.(type) {
 	case *watch.Sample:
 		if result != nil {
-			return marshal(result, SelectedColumns(ctx).appendRow), nil
+			return marshal(result, SelectedColumns(ctx).writeRow), nil
 		}
 	case []*watch.Sample:
-		return marshal(result, listOf(SelectedColumns(ctx).appendRow)), nil
+		return marshal(result, listOf(SelectedColumns(ctx).writeRow)), nil
 	case <-chan *watch.Sample:
-		return streamOf(ctx, result, SelectedColumns(ctx).appendRow), nil
+		return streamOf(ctx, result, SelectedColumns(ctx).writeRow), nil
 	case <-chan []*watch.Sample:
-		return streamOf(ctx, result, listOf(SelectedColumns(ctx).appendRow)), nil
+		return streamOf(ctx, result, listOf(SelectedColumns(ctx).writeRow)), nil
 	case []*ops.Queue:
 		return directList(ctx, result, "Queue", queueField), nil
 	case []*ops.Message:
@@ -42,15 +40,8 @@ func WriteDirectly(ctx context.Context, next graphql.Resolver) (any, error) {
 	return result, nil
 }
 
-// appender adds a value's JSON to a text.
-type appender[T any] func(text []byte, value T) []byte
-
-func marshal[T any](value T, write appender[T]) graphql.Marshaler {
-	return graphql.WriterFunc(func(w io.Writer) { _, _ = w.Write(write(nil, value)) }) // to a buffer
-}
-
 // fieldWriter returns nil for a field that is left to the generated code.
-type fieldWriter[T any] func(context.Context, graphql.CollectedField) appender[T]
+type fieldWriter[T any] func(context.Context, graphql.CollectedField) writer[T]
 
 // directList returns the items themselves where it cannot write them.
 func directList[T any](ctx context.Context, items []T, typeName string, field fieldWriter[T]) any {
@@ -61,44 +52,42 @@ func directList[T any](ctx context.Context, items []T, typeName string, field fi
 }
 
 // objectOf returns nil unless it can write every selected field.
-func objectOf[T any](ctx context.Context, selections ast.SelectionSet, typeName string, field fieldWriter[T]) appender[T] {
+func objectOf[T any](ctx context.Context, selections ast.SelectionSet, typeName string, field fieldWriter[T]) writer[T] {
 	fields := graphql.CollectFields(graphql.GetOperationContext(ctx), selections, []string{typeName})
-	values := make([]appender[T], len(fields))
+	values := make([]writer[T], len(fields))
 	for i := range fields {
 		if fields[i].Name == "__typename" {
-			values[i] = func(text []byte, _ T) []byte { return appendString(text, typeName) }
+			values[i] = func(out *output, _ T) { writeString(out, typeName) }
 		} else if values[i] = field(ctx, fields[i]); values[i] == nil {
 			return nil
 		}
 	}
-	return func(text []byte, value T) []byte {
-		text = append(text, '{')
+	return func(out *output, value T) {
+		out.text = append(out.text, '{')
 		for i := range fields {
-			text = values[i](appendKey(text, i, fields[i]), value)
+			out.text = appendKey(out.text, i, fields[i])
+			values[i](out, value)
 		}
-		return append(text, '}')
+		out.text = append(out.text, '}')
 	}
 }
 
-func listOf[T any](write appender[T]) appender[[]T] {
-	const long = 100
-	return func(text []byte, items []T) []byte {
-		text = append(text, '[')
+func listOf[T any](write writer[T]) writer[[]T] {
+	return func(out *output, items []T) {
+		out.text = append(out.text, '[')
 		for i, item := range items {
 			if i > 0 {
-				text = append(text, ',')
+				out.text = append(out.text, ',')
 			}
-			// A long list's items are much alike, and growing by steps would copy it several times.
-			if text = write(text, item); i == long {
-				text = slices.Grow(text, min(len(text)/long*(len(items)-long), 64<<20))
-			}
+			write(out, item)
+			out.spill()
 		}
-		return append(text, ']')
+		out.text = append(out.text, ']')
 	}
 }
 
 // streamOf returns what gqlgen calls for each response of a subscription.
-func streamOf[T any](ctx context.Context, states <-chan T, write appender[T]) func(context.Context) graphql.Marshaler {
+func streamOf[T any](ctx context.Context, states <-chan T, write writer[T]) func(context.Context) graphql.Marshaler {
 	field := []graphql.CollectedField{graphql.GetFieldContext(ctx).Field}
 	return func(context.Context) graphql.Marshaler {
 		state, more := <-states

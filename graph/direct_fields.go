@@ -12,20 +12,20 @@ import (
 
 // These repeat gqlgen.yml's bindings for WriteDirectly. Tests hold the two ways to the same answer.
 
-func queueField(ctx context.Context, field graphql.CollectedField) appender[*ops.Queue] {
+func queueField(ctx context.Context, field graphql.CollectedField) writer[*ops.Queue] {
 	switch field.Name {
 	case "id":
-		return func(text []byte, q *ops.Queue) []byte { return appendString(text, q.ID()) }
+		return part((*ops.Queue).ID, writeString)
 	case "name":
-		return func(text []byte, q *ops.Queue) []byte { return appendString(text, q.Name()) }
+		return part((*ops.Queue).Name, writeString)
 	case "stats":
 		columns := Columns(graphql.CollectFields(graphql.GetOperationContext(ctx), field.Selections, queueStats))
-		return func(text []byte, q *ops.Queue) []byte { return columns.appendRow(text, q.Stats) }
+		return func(out *output, q *ops.Queue) { columns.writeRow(out, q.Stats) }
 	}
 	return nil
 }
 
-func messageField(ctx context.Context, field graphql.CollectedField) appender[*ops.Message] {
+func messageField(ctx context.Context, field graphql.CollectedField) writer[*ops.Message] {
 	switch field.Name {
 	case "body":
 		return part((*ops.Message).Body, orNull(objectOf(ctx, field.Selections, "Body", bodyField)))
@@ -37,79 +37,85 @@ func messageField(ctx context.Context, field graphql.CollectedField) appender[*o
 	return messageScalars[field.Name]
 }
 
-var messageScalars = map[string]appender[*ops.Message]{
-	"messageId":    part((*ops.Message).MessageID, func(text []byte, id int64) []byte { return appendMarshaled(text, MarshalNumericID(id)) }),
-	"userId":       optional((*ops.Message).UserID, appendString),
-	"type":         optional((*ops.Message).Type, appendEnum),
-	"protocol":     optional((*ops.Message).Protocol, appendString),
-	"priority":     part((*ops.Message).Priority, appendInteger),
-	"durable":      part((*ops.Message).Durable, strconv.AppendBool),
-	"redelivered":  optional((*ops.Message).Redelivered, strconv.AppendBool),
-	"size":         optional((*ops.Message).Size, appendInteger),
-	"timestamp":    part((*ops.Message).Timestamp, appendDateTime),
-	"expiresAt":    part((*ops.Message).ExpiresAt, appendDateTime),
-	"scheduledFor": part((*ops.Message).ScheduledFor, appendDateTime),
-	"address":      optional((*ops.Message).Address, appendString),
+var messageScalars = map[string]writer[*ops.Message]{
+	"messageId":    part((*ops.Message).MessageID, writeNumericID),
+	"userId":       optional((*ops.Message).UserID, writeString),
+	"type":         optional((*ops.Message).Type, writeEnum),
+	"protocol":     optional((*ops.Message).Protocol, writeString),
+	"priority":     part((*ops.Message).Priority, writeInteger),
+	"durable":      part((*ops.Message).Durable, short(strconv.AppendBool)),
+	"redelivered":  optional((*ops.Message).Redelivered, short(strconv.AppendBool)),
+	"size":         optional((*ops.Message).Size, writeInteger),
+	"timestamp":    part((*ops.Message).Timestamp, short(appendDateTime)),
+	"expiresAt":    part((*ops.Message).ExpiresAt, short(appendDateTime)),
+	"scheduledFor": part((*ops.Message).ScheduledFor, short(appendDateTime)),
+	"address":      optional((*ops.Message).Address, writeString),
 }
 
-func bodyField(_ context.Context, field graphql.CollectedField) appender[broker.Body] {
+func bodyField(_ context.Context, field graphql.CollectedField) writer[broker.Body] {
 	switch field.Name {
 	case "text":
-		return part(func(b broker.Body) *string { return b.Text }, orNull(appendString))
+		return part(func(b broker.Body) *string { return b.Text }, orNull(writeString))
 	case "base64":
-		return part(func(b broker.Body) *string { return b.Base64 }, orNull(appendString))
+		return part(func(b broker.Body) *string { return b.Base64 }, orNull(writeString))
 	case "complete":
-		return part(func(b broker.Body) bool { return b.Complete }, strconv.AppendBool)
+		return part(func(b broker.Body) bool { return b.Complete }, short(strconv.AppendBool))
 	}
 	return nil
 }
 
-func propertyField(_ context.Context, field graphql.CollectedField) appender[broker.Property] {
+func propertyField(_ context.Context, field graphql.CollectedField) writer[broker.Property] {
 	switch field.Name {
 	case "name":
-		return part(func(p broker.Property) string { return p.Name }, appendString)
+		return part(func(p broker.Property) string { return p.Name }, writeString)
 	case "type":
-		return part(func(p broker.Property) broker.PropertyType { return p.Type }, appendEnum)
+		return part(func(p broker.Property) broker.PropertyType { return p.Type }, writeEnum)
 	case "value":
-		return part(func(p broker.Property) *string { return p.Value }, orNull(appendString))
+		return part(func(p broker.Property) *string { return p.Value }, orNull(writeString))
 	case "complete":
-		return part(func(p broker.Property) bool { return p.Complete }, strconv.AppendBool)
+		return part(func(p broker.Property) bool { return p.Complete }, short(strconv.AppendBool))
 	}
 	return nil
 }
 
 // part writes what get takes from an object. Like orNull, it is nil if write is.
-func part[T, V any](get func(T) V, write appender[V]) appender[T] {
+func part[T, V any](get func(T) V, write writer[V]) writer[T] {
 	if write == nil {
 		return nil
 	}
-	return func(text []byte, of T) []byte { return write(text, get(of)) }
+	return func(out *output, of T) { write(out, get(of)) }
 }
 
 // optional is part for a method that says whether there is a value.
-func optional[T, V any](get func(T) (V, bool), write appender[V]) appender[T] {
-	return func(text []byte, of T) []byte {
+func optional[T, V any](get func(T) (V, bool), write writer[V]) writer[T] {
+	return func(out *output, of T) {
 		if value, known := get(of); known {
-			return write(text, value)
+			write(out, value)
+		} else {
+			out.text = append(out.text, "null"...)
 		}
-		return append(text, "null"...)
 	}
 }
 
-func orNull[V any](write appender[V]) appender[*V] {
+func orNull[V any](write writer[V]) writer[*V] {
 	if write == nil {
 		return nil
 	}
-	return func(text []byte, value *V) []byte {
-		if value == nil {
-			return append(text, "null"...)
+	return func(out *output, value *V) {
+		if value != nil {
+			write(out, *value)
+		} else {
+			out.text = append(out.text, "null"...)
 		}
-		return write(text, *value)
 	}
 }
 
-func appendEnum[V ~string](text []byte, value V) []byte { return appendString(text, string(value)) }
+func writeEnum[V ~string](out *output, value V) { writeString(out, string(value)) }
 
-func appendInteger[V int | int64](text []byte, n V) []byte {
-	return strconv.AppendInt(text, int64(n), 10)
+func writeInteger[V int | int64](out *output, n V) {
+	out.text = strconv.AppendInt(out.text, int64(n), 10)
+}
+
+func writeNumericID(out *output, id int64) {
+	out.text = appendMarshaled(out.text, MarshalNumericID(id))
 }

@@ -705,6 +705,8 @@ enum ErrorCode {
   BROKER_UNREACHABLE
   "The broker was asked and gave no answer that can be read. A write may have happened."
   NO_ANSWER
+  "Other requests hold the memory that this one needs. Nothing was done, so it is safe to try again."
+  SERVER_BUSY
   "Something failed in fletch or its database. The log has the cause."
   INTERNAL
 }
@@ -20308,7 +20310,7 @@ func (ec *executionContext) marshalNAbility2fletchᚋopsᚐAbility(ctx context.C
 }
 
 func (ec *executionContext) marshalNAbility2ᚕfletchᚋopsᚐAbilityᚄ(ctx context.Context, sel ast.SelectionSet, v []ops.Ability) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNAbility2fletchᚋopsᚐAbility(ctx, sel, v[i])
@@ -20324,7 +20326,7 @@ func (ec *executionContext) marshalNAbility2ᚕfletchᚋopsᚐAbilityᚄ(ctx con
 }
 
 func (ec *executionContext) marshalNAbility2ᚕᚖfletchᚋopsᚐAbilityᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Ability) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNAbility2ᚖfletchᚋopsᚐAbility(ctx, sel, v[i])
@@ -20360,7 +20362,7 @@ func (ec *executionContext) marshalNAuditEntry2fletchᚋauditᚐEntry(ctx contex
 }
 
 func (ec *executionContext) marshalNAuditEntry2ᚕfletchᚋauditᚐEntryᚄ(ctx context.Context, sel ast.SelectionSet, v []audit.Entry) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNAuditEntry2fletchᚋauditᚐEntry(ctx, sel, v[i])
@@ -20390,7 +20392,7 @@ func (ec *executionContext) marshalNBoolean2bool(ctx context.Context, sel ast.Se
 }
 
 func (ec *executionContext) marshalNBroker2ᚕᚖfletchᚋopsᚐBrokerᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Broker) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNBroker2ᚖfletchᚋopsᚐBroker(ctx, sel, v[i])
@@ -20433,7 +20435,7 @@ func (ec *executionContext) marshalNBucket2fletchᚋopsᚐBucket(ctx context.Con
 }
 
 func (ec *executionContext) marshalNBucket2ᚕfletchᚋopsᚐBucketᚄ(ctx context.Context, sel ast.SelectionSet, v []ops.Bucket) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNBucket2fletchᚋopsᚐBucket(ctx, sel, v[i])
@@ -20449,7 +20451,7 @@ func (ec *executionContext) marshalNBucket2ᚕfletchᚋopsᚐBucketᚄ(ctx conte
 }
 
 func (ec *executionContext) marshalNBulkAction2ᚕᚖfletchᚋbulkᚐActionᚄ(ctx context.Context, sel ast.SelectionSet, v []*bulk.Action) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNBulkAction2ᚖfletchᚋbulkᚐAction(ctx, sel, v[i])
@@ -20553,7 +20555,7 @@ func (ec *executionContext) marshalNDateTime2timeᚐTime(ctx context.Context, se
 }
 
 func (ec *executionContext) marshalNDivert2ᚕᚖfletchᚋopsᚐDivertᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Divert) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDivert2ᚖfletchᚋopsᚐDivert(ctx, sel, v[i])
@@ -20640,7 +20642,7 @@ func (ec *executionContext) unmarshalNDivertUpdate2fletchᚋgraphᚐDivertUpdate
 }
 
 func (ec *executionContext) marshalNEnvironment2ᚕᚖfletchᚋopsᚐEnvironmentᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Environment) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNEnvironment2ᚖfletchᚋopsᚐEnvironment(ctx, sel, v[i])
@@ -20698,7 +20700,7 @@ func (ec *executionContext) marshalNGrant2fletchᚋpolicyᚐGrant(ctx context.Co
 }
 
 func (ec *executionContext) marshalNGrant2ᚕfletchᚋpolicyᚐGrantᚄ(ctx context.Context, sel ast.SelectionSet, v []policy.Grant) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNGrant2fletchᚋpolicyᚐGrant(ctx, sel, v[i])
@@ -20750,7 +20752,7 @@ func (ec *executionContext) marshalNHeldDirection2fletchᚋopsᚐHeldDirection(c
 }
 
 func (ec *executionContext) marshalNHeldMessage2ᚕᚖfletchᚋopsᚐHeldMessageᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.HeldMessage) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNHeldMessage2ᚖfletchᚋopsᚐHeldMessage(ctx, sel, v[i])
@@ -20852,7 +20854,7 @@ func (ec *executionContext) marshalNMaskField2fletchᚋpolicyᚐField(ctx contex
 }
 
 func (ec *executionContext) marshalNMaskField2ᚕfletchᚋpolicyᚐFieldᚄ(ctx context.Context, sel ast.SelectionSet, v []policy.Field) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNMaskField2fletchᚋpolicyᚐField(ctx, sel, v[i])
@@ -20906,7 +20908,7 @@ func (ec *executionContext) marshalNMaskedField2fletchᚋmaskᚐField(ctx contex
 }
 
 func (ec *executionContext) marshalNMaskedField2ᚕfletchᚋmaskᚐFieldᚄ(ctx context.Context, sel ast.SelectionSet, v []mask.Field) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNMaskedField2fletchᚋmaskᚐField(ctx, sel, v[i])
@@ -20935,7 +20937,7 @@ func (ec *executionContext) unmarshalNMaskingRuleInput2fletchᚋpolicyᚐRule(ct
 }
 
 func (ec *executionContext) marshalNMessage2ᚕᚖfletchᚋopsᚐMessageᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Message) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNMessage2ᚖfletchᚋopsᚐMessage(ctx, sel, v[i])
@@ -20986,7 +20988,7 @@ func (ec *executionContext) marshalNNotice2fletchᚋreportᚐNotice(ctx context.
 }
 
 func (ec *executionContext) marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx context.Context, sel ast.SelectionSet, v []report.Notice) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNNotice2fletchᚋreportᚐNotice(ctx, sel, v[i])
@@ -21048,7 +21050,7 @@ func (ec *executionContext) marshalNProperty2fletchᚋbrokerᚐProperty(ctx cont
 }
 
 func (ec *executionContext) marshalNProperty2ᚕfletchᚋbrokerᚐPropertyᚄ(ctx context.Context, sel ast.SelectionSet, v []broker.Property) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNProperty2fletchᚋbrokerᚐProperty(ctx, sel, v[i])
@@ -21097,7 +21099,7 @@ func (ec *executionContext) marshalNPublishResult2ᚖfletchᚋopsᚐPublishResul
 }
 
 func (ec *executionContext) marshalNQueue2ᚕᚖfletchᚋopsᚐQueueᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Queue) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNQueue2ᚖfletchᚋopsᚐQueue(ctx, sel, v[i])
@@ -21154,7 +21156,7 @@ func (ec *executionContext) marshalNQueueOrder2fletchᚋwatchᚐOrder(ctx contex
 }
 
 func (ec *executionContext) marshalNQueueStats2ᚕᚖfletchᚋwatchᚐSampleᚄ(ctx context.Context, sel ast.SelectionSet, v []*watch.Sample) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNQueueStats2ᚖfletchᚋwatchᚐSample(ctx, sel, v[i])
@@ -21280,7 +21282,7 @@ func (ec *executionContext) marshalN__Directive2githubᚗcomᚋ99designsᚋgqlge
 }
 
 func (ec *executionContext) marshalN__Directive2ᚕgithubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐDirectiveᚄ(ctx context.Context, sel ast.SelectionSet, v []introspection.Directive) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Directive2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐDirective(ctx, sel, v[i])
@@ -21324,7 +21326,7 @@ func (ec *executionContext) unmarshalN__DirectiveLocation2ᚕstringᚄ(ctx conte
 }
 
 func (ec *executionContext) marshalN__DirectiveLocation2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__DirectiveLocation2string(ctx, sel, v[i])
@@ -21352,7 +21354,7 @@ func (ec *executionContext) marshalN__InputValue2githubᚗcomᚋ99designsᚋgqlg
 }
 
 func (ec *executionContext) marshalN__InputValue2ᚕgithubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐInputValueᚄ(ctx context.Context, sel ast.SelectionSet, v []introspection.InputValue) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__InputValue2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐInputValue(ctx, sel, v[i])
@@ -21380,7 +21382,7 @@ func (ec *executionContext) marshalN__Type2githubᚗcomᚋ99designsᚋgqlgenᚋg
 }
 
 func (ec *executionContext) marshalN__Type2ᚕgithubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐTypeᚄ(ctx context.Context, sel ast.SelectionSet, v []introspection.Type) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Type2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐType(ctx, sel, v[i])
@@ -21421,7 +21423,7 @@ func (ec *executionContext) marshalOAbility2ᚕᚖfletchᚋopsᚐAbilityᚄ(ctx 
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNAbility2ᚖfletchᚋopsᚐAbility(ctx, sel, v[i])
@@ -21440,7 +21442,7 @@ func (ec *executionContext) marshalOAddress2ᚕᚖfletchᚋopsᚐAddressᚄ(ctx 
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNAddress2ᚖfletchᚋopsᚐAddress(ctx, sel, v[i])
@@ -21565,7 +21567,7 @@ func (ec *executionContext) marshalOBulkState2ᚕfletchᚋbulkᚐStateᚄ(ctx co
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNBulkState2fletchᚋbulkᚐState(ctx, sel, v[i])
@@ -21584,7 +21586,7 @@ func (ec *executionContext) marshalOConsumer2ᚕᚖfletchᚋbrokerᚐConsumerᚄ
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNConsumer2ᚖfletchᚋbrokerᚐConsumer(ctx, sel, v[i])
@@ -21640,7 +21642,7 @@ func (ec *executionContext) marshalODivert2ᚕᚖfletchᚋopsᚐDivertᚄ(ctx co
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDivert2ᚖfletchᚋopsᚐDivert(ctx, sel, v[i])
@@ -21746,7 +21748,7 @@ func (ec *executionContext) marshalOGrant2ᚕᚖfletchᚋpolicyᚐGrantᚄ(ctx c
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNGrant2ᚖfletchᚋpolicyᚐGrant(ctx, sel, v[i])
@@ -21899,7 +21901,7 @@ func (ec *executionContext) marshalOMaskingRule2ᚕᚖfletchᚋpolicyᚐRuleᚄ(
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNMaskingRule2ᚖfletchᚋpolicyᚐRule(ctx, sel, v[i])
@@ -21925,7 +21927,7 @@ func (ec *executionContext) marshalOMessageGroup2ᚕᚖfletchᚋbrokerᚐGroup�
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNMessageGroup2ᚖfletchᚋbrokerᚐGroup(ctx, sel, v[i])
@@ -21964,7 +21966,7 @@ func (ec *executionContext) marshalONotice2ᚕᚖfletchᚋreportᚐNoticeᚄ(ctx
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNNotice2ᚖfletchᚋreportᚐNotice(ctx, sel, v[i])
@@ -22028,7 +22030,7 @@ func (ec *executionContext) marshalOQueue2ᚕᚖfletchᚋopsᚐQueueᚄ(ctx cont
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNQueue2ᚖfletchᚋopsᚐQueue(ctx, sel, v[i])
@@ -22099,7 +22101,7 @@ func (ec *executionContext) marshalORoutingType2ᚕfletchᚋbrokerᚐRoutingType
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNRoutingType2fletchᚋbrokerᚐRoutingType(ctx, sel, v[i])
@@ -22190,7 +22192,7 @@ func (ec *executionContext) marshalOToken2ᚕᚖfletchᚋpolicyᚐTokenᚄ(ctx c
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNToken2ᚖfletchᚋpolicyᚐToken(ctx, sel, v[i])
@@ -22209,7 +22211,7 @@ func (ec *executionContext) marshalOTransaction2ᚕᚖfletchᚋopsᚐTransaction
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNTransaction2ᚖfletchᚋopsᚐTransaction(ctx, sel, v[i])
@@ -22249,7 +22251,7 @@ func (ec *executionContext) marshalO__EnumValue2ᚕgithubᚗcomᚋ99designsᚋgq
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__EnumValue2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐEnumValue(ctx, sel, v[i])
@@ -22268,7 +22270,7 @@ func (ec *executionContext) marshalO__Field2ᚕgithubᚗcomᚋ99designsᚋgqlgen
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Field2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐField(ctx, sel, v[i])
@@ -22287,7 +22289,7 @@ func (ec *executionContext) marshalO__InputValue2ᚕgithubᚗcomᚋ99designsᚋg
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__InputValue2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐInputValue(ctx, sel, v[i])
@@ -22306,7 +22308,7 @@ func (ec *executionContext) marshalO__Type2ᚕgithubᚗcomᚋ99designsᚋgqlgen�
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Type2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐType(ctx, sel, v[i])

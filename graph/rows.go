@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"crypto/sha256"
 	"strconv"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -17,26 +18,30 @@ var queueStats = []string{"QueueStats"}
 // SelectedColumns returns the selection of the field that is being resolved.
 func SelectedColumns(ctx context.Context) Columns { return graphql.CollectFieldsCtx(ctx, queueStats) }
 
-// Timeless returns the rows without their times, to tell whether they have changed.
+// Timeless returns a hash of the rows without their times, to tell whether they have changed.
 func (c Columns) Timeless(samples ...*watch.Sample) []byte {
+	hash := sha256.New()
 	var text []byte
 	for _, s := range samples {
+		text = text[:0]
 		for _, field := range c {
 			if field.Name != "time" {
 				text = append(appendValue(text, field.Name, s), ',')
 			}
 		}
 		text = append(text, '\n')
+		hash.Write(text)
 	}
-	return append(text, '.')
+	return hash.Sum(nil)
 }
 
-func (c Columns) appendRow(text []byte, s *watch.Sample) []byte {
-	text = append(text, '{')
+func (c Columns) writeRow(out *output, s *watch.Sample) {
+	text := append(out.text, '{')
 	for i, field := range c {
 		text = appendValue(appendKey(text, i, field), field.Name, s)
 	}
-	return append(text, '}')
+	out.text = append(text, '}')
+	out.spill()
 }
 
 // appendValue knows every field of QueueStats. A test selects them all.

@@ -31,6 +31,7 @@ const (
 	BrokerBusy        Code = "BROKER_BUSY"
 	BrokerUnreachable Code = "BROKER_UNREACHABLE"
 	NoAnswer          Code = "NO_ANSWER"
+	ServerBusy        Code = "SERVER_BUSY"
 	Internal          Code = "INTERNAL"
 )
 

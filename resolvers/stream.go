@@ -12,8 +12,9 @@ import (
 // its transport: what each state is about, and an error that ends them.
 type Stream struct {
 	// Notes is nil if the resolver was never reached. Each note that is not
-	// Withdrawn is followed by one response. It is closed at the end.
-	Notes <-chan Note
+	// Withdrawn is followed by one response. It is closed at the end. A note
+	// comes as a function, since making its gist is work that the reader may put off.
+	Notes <-chan func() Note
 	// Err is why the stream ended, once Notes is closed.
 	Err error
 }
@@ -37,7 +38,7 @@ func WithStream(ctx context.Context) (context.Context, *Stream) {
 // stream feeds gqlgen's channel from the updates, until they fail or ctx ends. The gist may be nil.
 func stream[T any](ctx context.Context, updates ops.Updates[T], gist func(T) []byte) <-chan T {
 	s := ctx.Value(streamKey{}).(*Stream)
-	out, notes := make(chan T), make(chan Note)
+	out, notes := make(chan T), make(chan func() Note)
 	s.Notes = notes
 	go func() {
 		defer close(out)
@@ -51,11 +52,13 @@ func stream[T any](ctx context.Context, updates ops.Updates[T], gist func(T) []b
 			if s.Err = err; err != nil {
 				return
 			}
-			note := Note{About: update.About}
-			if gist != nil {
-				note.Gist = gist(update.State)
+			note := func() Note {
+				if gist == nil {
+					return Note{About: update.About}
+				}
+				return Note{About: update.About, Gist: gist(update.State)}
 			}
-			if !put(ctx, notes, note) || !note.Withdrawn && !put(ctx, out, update.State) {
+			if !put(ctx, notes, note) || !update.Withdrawn && !put(ctx, out, update.State) {
 				return
 			}
 		}

@@ -1,21 +1,22 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/executor"
-	"github.com/99designs/gqlgen/graphql/handler/lru"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"fletch/config"
 	"fletch/graph"
+	"fletch/memory"
 	"fletch/ops"
 	"fletch/policy"
 	"fletch/report"
@@ -23,9 +24,8 @@ import (
 )
 
 const (
-	cachedDocuments = 500
-	// mostErrors bounds the errors in one response.
-	mostErrors = 100
+	// mostErrors bounds the errors in one response, and longestError the bytes of each.
+	mostErrors, longestError = 100, 8 << 10
 )
 
 // request is what a client sends, on any transport.
@@ -36,29 +36,23 @@ type request struct {
 	Extensions    map[string]any `json:"extensions"`
 }
 
-// response has no data at all when the request was not executed.
-type response struct {
-	Errors gqlerror.List
-	Data   json.RawMessage
-}
-
 // engine is gqlgen's executor, with our bounds before it and our errors after.
 type engine struct {
 	ops       *ops.Service
 	limits    config.Limits
 	log       *slog.Logger
 	executor  *executor.Executor
-	documents graphql.Cache[*ast.QueryDocument]
+	documents documentCache
+	turns     turns
 }
 
 func newEngine(service *ops.Service, limits config.Limits, log *slog.Logger) *engine {
 	e := &engine{
-		ops: service, limits: limits, log: log,
-		executor:  executor.New(graph.NewExecutableSchema(graph.Config{Schema: graph.Schema(), Resolvers: resolvers.New(service)})),
-		documents: lru.New[*ast.QueryDocument](cachedDocuments),
+		ops: service, limits: limits, log: log, turns: newTurns(),
+		executor: executor.New(graph.NewExecutableSchema(graph.Config{Schema: graph.Schema(), Resolvers: resolvers.New(service)})),
 	}
-	e.executor.SetQueryCache(e.documents)
-	e.executor.SetErrorPresenter(e.present)
+	e.executor.SetQueryCache(&e.documents)
+	e.executor.SetErrorPresenter(e.presentFirst)
 	e.executor.SetRecoverFunc(panicked)
 	return e
 }
@@ -77,6 +71,10 @@ func (e *engine) prepare(ctx context.Context, r request) (operation *graphql.Ope
 	}()
 	// Only a document that has passed both the bounds and validation is cached.
 	if _, known := e.documents.Get(ctx, r.Query); !known {
+		// It is parsed twice.
+		if err := memory.Take(ctx, 2*syntaxBytes*min(len(r.Query), e.limits.DocumentBytes)); err != nil {
+			return nil, e.errors(ctx, err)
+		}
 		if err := boundDocument(r.Query, e.limits); err != nil {
 			return nil, e.errors(ctx, err)
 		}
@@ -93,14 +91,14 @@ func (e *engine) prepare(ctx context.Context, r request) (operation *graphql.Ope
 	if err := checkNulls(operation); err != nil {
 		return nil, e.errors(ctx, err)
 	}
-	if operation.Operation.Operation == ast.Subscription && len(graphql.CollectFields(operation, operation.Operation.SelectionSet, []string{"Subscription"})) != 1 {
-		return nil, e.errors(ctx, report.Errorf(report.InvalidInput, "A subscription must select exactly one field, and not skip it. Send one subscription for each."))
+	if err := e.checkSubscription(operation); err != nil {
+		return nil, e.errors(ctx, err)
 	}
-	size := &answerSize{limit: e.limits.AnswerBytes}
+	if err := memory.Take(ctx, runningCost(operation)); err != nil {
+		return nil, e.errors(ctx, err)
+	}
 	operation.DisableIntrospection = false
-	operation.ResolverMiddleware = func(ctx context.Context, next graphql.Resolver) (any, error) {
-		return graph.WriteDirectly(ctx, size.bound(next))
-	}
+	operation.RootResolverMiddleware, operation.ResolverMiddleware = aroundRootField, aroundField
 	for _, v := range operation.Operation.VariableDefinitions {
 		if value, given := operation.Variables[v.Variable]; given {
 			operation.Variables[v.Variable] = exactEnums(value, v.Type)
@@ -109,31 +107,54 @@ func (e *engine) prepare(ctx context.Context, r request) (operation *graphql.Ope
 	return operation, nil
 }
 
-// dispatch starts a prepared operation. Each call of next gives a response,
-// whose data holds only until the call after it.
-func (e *engine) dispatch(ctx context.Context, c policy.Caller, operation *graphql.OperationContext) (next func() (response, bool), _ context.Context) {
+func (e *engine) checkSubscription(operation *graphql.OperationContext) error {
+	if operation.Operation.Operation != ast.Subscription {
+		return nil
+	}
+	if len(graphql.CollectFields(operation, operation.Operation.SelectionSet, []string{"Subscription"})) != 1 {
+		return report.Errorf(report.InvalidInput, "A subscription must select exactly one field, and not skip it. Send one subscription for each.")
+	}
+	if rows, width := e.rowsAsked(operation); rows*width > e.limits.AnswerBytes {
+		return answerTooLarge(e.limits.AnswerBytes)
+	}
+	return nil
+}
+
+// dispatch starts a prepared operation. Each call of next gives a response, which
+// the account pays for, and whose data holds only until the call after it.
+func (e *engine) dispatch(ctx context.Context, c policy.Caller, operation *graphql.OperationContext) (next func(*memory.Account) (response, bool), _ context.Context) {
 	responses, ctx := e.executor.DispatchOperation(resolvers.WithCaller(e.ops.ForRequest(ctx), c), operation)
-	return func() (result response, ok bool) {
+	return func(account *memory.Account) (result response, ok bool) {
+		x := &execution{mutation: operation.Operation.Operation == ast.Mutation, account: account, limit: e.limits.AnswerBytes, turns: e.turns}
+		running, stop := context.WithCancelCause(context.WithValue(memory.With(ctx, account), executionKey{}, x))
+		x.stop = stop
+		defer stop(nil)
 		// gqlgen recovers while it resolves a field, but not while it writes one.
 		defer func() {
 			if cause := recover(); cause != nil {
 				result, ok = response{Errors: e.errors(ctx, panicked(ctx, cause))}, true
 			}
 		}()
-		r := responses(ctx)
+		r := responses(running)
 		if r == nil {
 			return response{}, false
 		}
-		return response{Errors: r.Errors[:min(len(r.Errors), mostErrors)], Data: r.Data}, true
+		if failure := cmp.Or(context.Cause(running), account.Refusal()); failure != nil && !x.mutation {
+			return response{Errors: e.errors(ctx, failure), Data: [][]byte{[]byte("null")}, stopped: true}, true
+		}
+		for _, fault := range r.Errors {
+			account.Force(2 * len(fault.Message)) // and as JSON
+		}
+		return response{Errors: r.Errors, Data: x.spliced(r.Data), acted: x.mutation}, true
 	}, ctx
 }
 
-// answer executes a prepared query or mutation.
+// answer executes a prepared query or mutation. The context's account holds the response.
 func (e *engine) answer(ctx context.Context, c policy.Caller, operation *graphql.OperationContext) response {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	next, ctx := e.dispatch(ctx, c, operation)
-	result, ok := next()
+	result, ok := next(memory.From(ctx))
 	if !ok {
 		result.Errors = e.errors(ctx, ctx.Err())
 	}
@@ -142,6 +163,14 @@ func (e *engine) answer(ctx context.Context, c policy.Caller, operation *graphql
 
 func (e *engine) errors(ctx context.Context, err error) gqlerror.List {
 	return gqlerror.List{e.present(ctx, err)}
+}
+
+// presentFirst is present for the errors that a response will show. gqlgen would keep them all.
+func (e *engine) presentFirst(ctx context.Context, err error) *gqlerror.Error {
+	if x := executionOf(ctx); x != nil && x.errors.Add(1) > mostErrors {
+		return nil
+	}
+	return e.present(ctx, err)
 }
 
 // present gives every error a code. One that has none is a fault of ours: it
@@ -164,7 +193,7 @@ func (e *engine) present(ctx context.Context, err error) *gqlerror.Error {
 		e.log.Error("a request failed", "request", requestID, "path", shown.Path.String(), "error", policy.HideSecrets(err.Error()))
 		coded = report.Unexpected(requestID)
 	}
-	shown.Message = policy.HideSecrets(coded.Message)
+	shown.Message = shortened(policy.HideSecrets(coded.Message))
 	shown.Extensions = map[string]any{"code": coded.Code}
 	if coded.Field != "" {
 		shown.Extensions["field"] = coded.Field
@@ -172,27 +201,10 @@ func (e *engine) present(ctx context.Context, err error) *gqlerror.Error {
 	return shown
 }
 
-// encode writes the response as JSON. The data already is, and encoding/json
-// would go over all of it again.
-func (r response) encode() []byte {
-	text := append(make([]byte, 0, len(r.Data)+len(`{"data":}`)), '{')
-	if len(r.Errors) > 0 {
-		text = append(append(text, `"errors":`...), encodeJSON(r.Errors)...)
-		if r.Data != nil {
-			text = append(text, ',')
-		}
+// shortened cuts the middle out of a long message, which can only be quoting a caller's text.
+func shortened(message string) string {
+	if len(message) <= longestError {
+		return message
 	}
-	if r.Data != nil {
-		text = append(append(text, `"data":`...), r.Data...)
-	}
-	return append(text, '}')
-}
-
-// encodeJSON is for values made of strings and numbers, which cannot fail.
-func encodeJSON(value any) []byte {
-	text, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return text
+	return strings.ToValidUTF8(message[:longestError/2]+"…"+message[len(message)-longestError/2:], "")
 }

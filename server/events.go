@@ -2,12 +2,13 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 
+	"fletch/memory"
 	"fletch/policy"
 )
 
@@ -16,38 +17,36 @@ const eventStreamType = "text/event-stream"
 // eventStream answers one operation as Server-Sent Events, in the "distinct
 // connections" mode of graphql-sse. Only the request's own goroutine uses it.
 type eventStream struct {
-	w         http.ResponseWriter
-	control   *http.ResponseController
-	dropAfter time.Duration
-	failed    bool
+	server *Server
+	w      http.ResponseWriter
+	// spared is set for the answer to a mutation.
+	spared, failed bool
 }
 
 func (s *Server) openEvents(w http.ResponseWriter) *eventStream {
 	w.Header().Set("Content-Type", eventStreamType+"; charset=utf-8")
 	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
-	return &eventStream{w: w, control: http.NewResponseController(w), dropAfter: s.timing.DropAfter}
+	return &eventStream{server: s, w: w}
 }
 
-func (e *eventStream) write(format string, args ...any) {
-	if e.failed {
-		return
-	}
-	_ = e.control.SetWriteDeadline(time.Now().Add(e.dropAfter))
-	_, err := fmt.Fprintf(e.w, format, args...)
-	e.failed = err != nil || e.control.Flush() != nil
+func (e *eventStream) write(pieces ...[]byte) {
+	e.failed = e.failed || e.server.deliver(e.w, e.spared, pieces...) != nil
 }
 
 // next relies on a payload being one line.
-func (e *eventStream) next(payload []byte) { e.write("event: next\ndata: %s\n\n", payload) }
+func (e *eventStream) next(payload ...[]byte) {
+	e.write(slices.Concat([][]byte{[]byte("event: next\ndata: ")}, payload, [][]byte{[]byte("\n\n")})...)
+}
 
 // complete has an empty data field, without which a browser passes the event over.
-func (e *eventStream) complete() { e.write("event: complete\ndata:\n\n") }
+func (e *eventStream) complete() { e.write([]byte("event: complete\ndata:\n\n")) }
 
-func (e *eventStream) keepAlive() { e.write(":\n\n") }
+func (e *eventStream) keepAlive() { e.write([]byte(":\n\n")) }
 
 // only sends a stream of one response.
 func (e *eventStream) only(r response) {
-	e.next(r.encode())
+	e.spared = r.acted
+	e.next(r.pieces()...)
 	e.complete()
 }
 
@@ -55,7 +54,7 @@ func (e *eventStream) only(r response) {
 func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, caller policy.Caller, operation *graphql.OperationContext) {
 	leave, err := s.connections.join(r)
 	if err != nil {
-		writeResponse(w, http.StatusServiceUnavailable, response{Errors: s.engine.errors(r.Context(), err)})
+		s.writeResponse(w, http.StatusServiceUnavailable, response{Errors: s.engine.errors(r.Context(), err)})
 		return
 	}
 	defer leave()
@@ -70,13 +69,14 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, caller poli
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	s.subscribe(ctx, overEvents, member)
+	memory.From(ctx).Close()
 
 	keepAlive := time.NewTicker(s.timing.KeepAlive)
 	defer keepAlive.Stop()
 	for !events.failed {
 		select {
 		case <-woken:
-			end := member.drain(events.next)
+			end := member.drain(func(payload []byte) { events.next(payload) })
 			if end == nil {
 				continue
 			}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
+	"fletch/memory"
 	"fletch/ops"
 	"fletch/policy"
-	"fletch/resolvers"
 )
 
 // recheckInterval is how often members' rights are checked besides before each state, which may never come.
@@ -20,6 +20,7 @@ const recheckInterval = 500 * time.Millisecond
 // feeds runs each subscription once for all who ask the same with the same rights.
 type feeds struct {
 	engine  *engine
+	budget  *memory.Budget
 	running sync.WaitGroup
 
 	// mu guards every feed, and which one each subscriber is in. Nothing that
@@ -36,8 +37,9 @@ type feedKey struct {
 
 // feed is one execution. It lasts until it ends by itself or its last member leaves.
 type feed struct {
-	key  feedKey
-	stop context.CancelFunc
+	key       feedKey
+	stop      context.CancelFunc
+	operation *graphql.OperationContext
 	// members is a slice, since going over a map costs a tenth of an update.
 	members []*subscriber
 	// checked is when the members were last found to have the feed's rights.
@@ -46,12 +48,6 @@ type feed struct {
 	current []*state
 	// ended has the last states of the latest topics to end, for those who followed them in another feed.
 	ended []*state
-}
-
-// state is one response, encoded once. It is never changed.
-type state struct {
-	resolvers.Note
-	payload []byte
 }
 
 // add has the subscriber offered states until they are removed or given an ending.
@@ -66,6 +62,7 @@ func (all *feeds) remove(s *subscriber) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.leave(s)
+	s.discard()
 }
 
 // recheck ends a subscriber whose sign-in has ended, of which the policy's stamp knows nothing.
@@ -106,6 +103,7 @@ func (all *feeds) join(s *subscriber) {
 		all.open[key] = all.start(key, rights.Holder(), s.operation)
 	}
 	s.feed, s.firstPoll = all.open[key], all.engine.ops.Polls()
+	s.operation = s.feed.operation // the same, and so held only once
 	s.place, s.feed.members = len(s.feed.members), append(s.feed.members, s)
 	for _, last := range s.feed.ended {
 		if s.following[last.Topic] {
@@ -159,59 +157,11 @@ func (all *feeds) checkRights(f *feed) {
 	}
 }
 
-func (all *feeds) start(key feedKey, holder policy.Caller, operation *graphql.OperationContext) *feed {
-	ctx, stop := context.WithCancel(context.Background())
-	f := &feed{key: key, stop: stop}
-	holder.RequestID = newRequestID()
-	all.running.Go(func() {
-		all.finish(f, all.run(ctx, f, holder, operation))
-	})
-	return f
-}
-
-func (all *feeds) run(ctx context.Context, f *feed, holder policy.Caller, operation *graphql.OperationContext) (end ending) {
-	ctx, stream := resolvers.WithStream(ctx)
-	next, ctx := all.engine.dispatch(ctx, holder, operation)
-	if stream.Notes == nil {
-		refusal, _ := next()
-		return ending{refusal.Errors}
-	}
-	recheck := time.NewTicker(recheckInterval)
-	defer recheck.Stop()
-	for {
-		select {
-		case <-recheck.C:
-			all.mu.Lock()
-			all.checkRights(f)
-			all.mu.Unlock()
-		case note, more := <-stream.Notes:
-			switch {
-			case !more && stream.Err != nil:
-				return ending{all.engine.errors(ctx, stream.Err)}
-			case !more:
-				return ending{}
-			case note.Withdrawn:
-				all.publish(f, &state{Note: note})
-				continue
-			}
-			result, ok := next()
-			if !ok || result.Data == nil {
-				return ending{result.Errors}
-			}
-			st := &state{note, result.encode()}
-			if st.Gist == nil {
-				st.Gist = st.payload
-			}
-			all.publish(f, st)
-		}
-	}
-}
-
 // publish hands a state to the members who lack it, and may still see it.
 func (all *feeds) publish(f *feed, st *state) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	f.current = slices.DeleteFunc(f.current, func(old *state) bool { return old.Topic == st.Topic })
+	f.current = withoutTopic(f.current, st.Topic)
 	switch {
 	case st.Withdrawn:
 		for _, s := range f.members {
@@ -219,9 +169,12 @@ func (all *feeds) publish(f *feed, st *state) {
 		}
 		return
 	case st.Last:
-		f.ended = append(f.ended[max(0, len(f.ended)+1-ops.MostPast):], st)
+		if len(f.ended) == ops.MostPast {
+			f.ended = withoutTopic(f.ended, f.ended[0].Topic)
+		}
+		f.ended = append(f.ended, st.hold())
 	default:
-		f.current = append(f.current, st)
+		f.current = append(f.current, st.hold())
 	}
 	all.checkRights(f)
 	for _, s := range f.members {
@@ -238,4 +191,6 @@ func (all *feeds) finish(f *feed, end ending) {
 	for _, s := range all.close(f) {
 		s.end(end)
 	}
+	releaseAll(f.current)
+	releaseAll(f.ended)
 }

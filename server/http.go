@@ -1,16 +1,21 @@
 package server
 
 import (
-	"encoding/json"
+	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"io"
 	"mime"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"fletch/memory"
 	"fletch/report"
 )
 
@@ -37,16 +42,18 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Request-Id", requestID)
 	refuse := func(status int, err error) {
 		s.meters.countRefused(transport)
-		writeResponse(w, status, response{Errors: s.engine.errors(r.Context(), err)})
+		s.writeResponse(w, status, response{Errors: s.engine.errors(r.Context(), err)})
 	}
 	respond := func(result response) {
 		switch {
 		case transport == overEvents:
 			s.openEvents(w).only(result)
+		case result.Data == nil && mediaType == graphQLResponseType && result.Errors[0].Extensions["code"] == report.ServerBusy:
+			s.writeResponse(w, busyStatus(w), result)
 		case result.Data == nil && mediaType == graphQLResponseType:
-			writeResponse(w, http.StatusBadRequest, result)
+			s.writeResponse(w, http.StatusBadRequest, result)
 		default:
-			writeResponse(w, http.StatusOK, result)
+			s.writeResponse(w, http.StatusOK, result)
 		}
 	}
 
@@ -56,6 +63,9 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	caller.RequestID = requestID
+	account := s.budget.Open(memory.Request)
+	defer account.Close()
+	r = r.WithContext(memory.With(r.Context(), account))
 	request, status, err := s.readRequest(w, r)
 	if err != nil {
 		refuse(status, err)
@@ -82,50 +92,72 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) readRequest(w http.ResponseWriter, r *http.Request) (req request, status int, err error) {
 	switch r.Method {
 	case http.MethodGet:
-		values := r.URL.Query()
-		req = request{Query: values.Get("query"), OperationName: values.Get("operationName")}
-		for name, into := range map[string]*map[string]any{"variables": &req.Variables, "extensions": &req.Extensions} {
-			if text := values.Get(name); text != "" {
-				err = errors.Join(err, decodeJSON(strings.NewReader(text), into))
-			}
-		}
+		req, err = readParameters(r)
 	case http.MethodPost:
 		// No form is accepted: another site's page can post one.
 		if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != jsonType {
 			return req, http.StatusUnsupportedMediaType, report.Errorf(report.InvalidInput, "Send the request as JSON, with the header `Content-Type: application/json`.")
 		}
-		// Until it is read to its end, net/http does not notice a client leave.
-		body := http.MaxBytesReader(w, r.Body, int64(s.limits.RequestBytes))
-		if err = decodeJSON(body, &req); err == nil {
-			_, err = io.Copy(io.Discard, body)
-		}
+		body := &timedReader{from: http.MaxBytesReader(w, r.Body, int64(s.limits.RequestBytes))}
+		stop := s.watch(&body.stall, never, func() { _ = http.NewResponseController(w).SetReadDeadline(time.Now()) })
+		err = readJSON(r.Context(), body, &req)
+		stop()
 	default:
 		w.Header().Set("Allow", "GET, POST")
 		return req, http.StatusMethodNotAllowed, report.Errorf(report.InvalidInput, "Use POST, or GET for a query. With graphql-sse, leave `singleConnection` off.")
 	}
 
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	switch {
+	case tooLarge:
 		return req, http.StatusRequestEntityTooLarge, report.Exceeded("requestBytes", s.limits.RequestBytes, "The request has too many bytes")
-	}
-	if err != nil {
+	case report.Is(err, report.LimitExceeded):
+		return req, http.StatusRequestEntityTooLarge, err
+	case report.Is(err, report.ServerBusy):
+		return req, busyStatus(w), err
+	case os.IsTimeout(err):
+		return req, http.StatusRequestTimeout, report.Errorf(report.ServerBusy, "The rest of the request did not come in time. Send it again.")
+	case err != nil:
 		return req, http.StatusBadRequest, report.Errorf(report.InvalidInput, `The request is not JSON of the form {"query": "...", "variables": {...}}: %v.`, err)
-	}
-	if req.Query == "" {
+	case req.Query == "":
 		return req, http.StatusBadRequest, report.Errorf(report.InvalidInput, "The request has no `query`. GraphiQL, at this server's root, helps to write one.")
 	}
 	return req, http.StatusOK, nil
 }
 
-// decodeJSON keeps numbers as they were written, so that 64 bits stay exact.
-func decodeJSON(from io.Reader, into any) error {
-	decoder := json.NewDecoder(from)
-	decoder.UseNumber()
-	return decoder.Decode(into)
+func readParameters(r *http.Request) (req request, err error) {
+	if err := memory.Take(r.Context(), requestBytes+textCopies*len(r.RequestURI)); err != nil {
+		return req, err
+	}
+	values := r.URL.Query()
+	// As part of the URL, a cached document would keep all of that.
+	req = request{Query: strings.Clone(values.Get("query")), OperationName: values.Get("operationName")}
+	for name, into := range map[string]*map[string]any{"variables": &req.Variables, "extensions": &req.Extensions} {
+		if text := values.Get(name); text != "" {
+			err = errors.Join(err, readJSON(r.Context(), strings.NewReader(text), into))
+		}
+	}
+	return req, err
 }
 
-func writeResponse(w http.ResponseWriter, status int, r response) {
-	text := r.encode()
-	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
+func readJSON(ctx context.Context, from io.Reader, into any) error {
+	in, err := readInput(ctx, from)
+	defer in.close()
+	if err = cmp.Or(err, in.refusal); err != nil {
+		return err
+	}
+	return decodeJSON(bytes.NewReader(in.text), into)
+}
+
+// busyStatus sets the header for a request that the server has no room for, and returns its status.
+func busyStatus(w http.ResponseWriter) int {
+	w.Header().Set("Retry-After", "1")
+	return http.StatusServiceUnavailable
+}
+
+func (s *Server) writeResponse(w http.ResponseWriter, status int, r response) {
+	pieces := r.pieces()
+	w.Header().Set("Content-Length", strconv.Itoa(lengthOf(pieces)))
 	w.WriteHeader(status)
-	_, _ = w.Write(text) // a client that has left needs no answer
+	_ = s.deliver(w, r.acted, pieces...) // a client that has left needs no answer
 }

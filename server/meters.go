@@ -15,13 +15,16 @@ type meters struct {
 	failedSignIns            prometheus.Counter
 }
 
-func newMeters(executions func() int) *meters {
+func newMeters(executions, memoryHeld func() int) *meters {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
 	with.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "fletch_subscription_executions", Help: "Subscriptions being executed, each for all subscribers with its document, variables and rights.",
 	}, func() float64 { return float64(executions()) })
+	with.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "fletch_memory_held_bytes", Help: "What requests and subscriptions hold of limits.memoryBytes.",
+	}, func() float64 { return float64(memoryHeld()) })
 	m := &meters{
 		registry: registry,
 		requests: with.NewCounterVec(prometheus.CounterOpts{

@@ -9,6 +9,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"fletch/broker"
+	"fletch/memory"
 	"fletch/ops"
 	"fletch/report"
 )
@@ -28,12 +29,20 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, s.engine.present(r.Context(), err).Message, status)
 		return
 	}
+	own, ownErr := s.meters.registry.Gather() // before this scrape holds memory of its own
+	account := s.budget.Open(memory.Request)
+	defer account.Close()
+	if err := account.Take(r.Context(), requestBytes+len(shown.Queues)*queueSeriesBytes); err != nil {
+		http.Error(w, s.engine.present(r.Context(), err).Message, busyStatus(w))
+		return
+	}
 	w.Header().Set("Cache-Control", "no-store")
+	watched := s.watchResponse(w, false)
+	defer watched.finish() //nolint:errcheck // a client that has left needs no answer
 	promhttp.HandlerFor(prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
-		own, err := s.meters.registry.Gather()
 		all := slices.Concat(brokerFamilies(shown.Brokers), queueFamilies(shown), bulkFamilies(shown), own)
-		return slices.DeleteFunc(all, func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }), err
-	}), promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(w, r)
+		return slices.DeleteFunc(all, func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }), ownErr
+	}), promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(watched, r)
 }
 
 // families is built directly: a registry would hash, check and sort each of tens of thousands of series.

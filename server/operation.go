@@ -7,6 +7,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"fletch/memory"
 	"fletch/policy"
 )
 
@@ -37,11 +38,22 @@ func (s *Server) answer(ctx context.Context, transport string, c policy.Caller, 
 	return result
 }
 
-// subscribe returns at once. The transport ends ctx when the subscription has ended for any cause.
+// subscribe returns once the member is in a feed, or has been given an ending. The
+// transport ends ctx when the subscription has ended for any cause.
 func (s *Server) subscribe(ctx context.Context, transport string, member *subscriber) {
+	account := s.budget.Open(memory.Subscription)
+	// There must be room for a feed too, though they will often share one.
+	feedCost := s.engine.feedCost(member.operation)
+	if err := account.Take(ctx, subscriberBytes+feedCost); err != nil {
+		account.Close()
+		s.meters.countRefused(transport)
+		member.end(ending{s.engine.errors(ctx, err)})
+		return
+	}
 	s.meters.requests.WithLabelValues(transport, "subscription", "ok").Inc()
 	subscribers := s.meters.subscribers.WithLabelValues(transport)
 	s.feeds.add(member)
+	account.Give(feedCost)
 	subscribers.Inc()
 	var expiry *time.Timer
 	if until := member.caller.Until; !until.IsZero() {
@@ -53,6 +65,7 @@ func (s *Server) subscribe(ctx context.Context, transport string, member *subscr
 			expiry.Stop()
 		}
 		s.feeds.remove(member)
+		account.Close()
 		subscribers.Dec()
 	})
 }

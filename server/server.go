@@ -13,6 +13,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"fletch/config"
+	"fletch/memory"
 	"fletch/ops"
 )
 
@@ -24,6 +25,7 @@ type Server struct {
 	limits      config.Limits
 	timing      config.Subscriptions
 	log         *slog.Logger
+	budget      *memory.Budget
 	engine      *engine
 	connections *connections
 	feeds       *feeds
@@ -38,10 +40,10 @@ type Server struct {
 func New(service *ops.Service, cfg config.Config, log *slog.Logger) *Server {
 	s := &Server{
 		ops: service, limits: cfg.Limits, timing: cfg.Subscriptions, log: log, origins: cfg.CORS.AllowedOrigins, proxies: cfg.TrustedProxies,
-		engine: newEngine(service, cfg.Limits, log), connections: newConnections(cfg.Limits.Sockets),
+		budget: memory.NewBudget(cfg.Limits.MemoryBytes), engine: newEngine(service, cfg.Limits, log), connections: newConnections(cfg.Limits.Sockets),
 	}
-	s.feeds = &feeds{engine: s.engine, open: map[feedKey]*feed{}}
-	s.meters = newMeters(s.feeds.count)
+	s.feeds = &feeds{engine: s.engine, budget: s.budget, open: map[feedKey]*feed{}}
+	s.meters = newMeters(s.feeds.count, s.budget.Held)
 	routes := http.NewServeMux()
 	routes.Handle("/graphql", s.origins.wrap(http.HandlerFunc(s.serveGraphQL)))
 	routes.HandleFunc("GET /{$}", serveGraphiQL)

@@ -9,10 +9,12 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
 
+	"fletch/memory"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -31,9 +33,6 @@ var upgrader = websocket.Upgrader{
 	CheckOrigin: func(*http.Request) bool { return true }, // serveSocket has
 }
 
-// messageBuffers holds a *[]byte for each message that is being written.
-var messageBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // socket is one client's WebSocket. One goroutine reads it, and it has no
 // other while nothing is being sent.
 type socket struct {
@@ -46,9 +45,17 @@ type socket struct {
 	caller        *policy.Caller
 
 	writing sync.Mutex
-	mu      sync.Mutex
+	// written times the write that is under way.
+	written stall
+	// mutations counts those whose answer the client is owed.
+	mutations atomic.Int32
+
+	mu sync.Mutex
 	// operations holds those that run, by their ids.
 	operations map[string]*socketOperation
+	// due has the subscriptions with something to send, and delivering is set while a writer goes through them.
+	due        []*socketOperation
+	delivering bool
 	running    sync.WaitGroup
 }
 
@@ -74,7 +81,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	leave, err := s.connections.join(r)
 	if err != nil {
 		w.Header().Set("Content-Type", jsonType)
-		writeResponse(w, http.StatusServiceUnavailable, response{Errors: s.engine.errors(r.Context(), err)})
+		s.writeResponse(w, http.StatusServiceUnavailable, response{Errors: s.engine.errors(r.Context(), err)})
 		return
 	}
 	conn, err := upgrader.Upgrade(w, r, nil)
@@ -125,34 +132,56 @@ func (k *socket) read(ctx context.Context) *closing {
 	signInBy := time.Now().Add(k.server.timing.InitTimeout)
 	_ = errors.Join(k.conn.SetReadDeadline(signInBy), k.conn.SetWriteDeadline(signInBy))
 	for {
-		limit := k.server.limits.RequestBytes
-		if k.caller == nil {
-			limit = initBytes
-		}
-		var text []byte
 		_, message, err := k.conn.NextReader()
+		var cause *closing
 		if err == nil {
-			text, err = io.ReadAll(io.LimitReader(message, int64(limit)+1))
+			cause, err = k.receive(ctx, message)
 		}
 		switch {
 		case os.IsTimeout(err) && k.caller == nil:
 			return &closing{closeInitTimeout, "Connection initialisation timeout"}
 		case os.IsTimeout(err):
 			return &closing{websocket.CloseGoingAway, "A ping was not answered"}
-		case err != nil:
-			return nil
-		case len(text) > limit && k.caller == nil:
-			return closeFor(websocket.CloseMessageTooBig, report.Errorf(report.LimitExceeded, "Until connection_init a message may have %d bytes.", limit))
-		case len(text) > limit:
-			return closeFor(websocket.CloseMessageTooBig, report.Exceeded("requestBytes", limit, "The message has too many bytes"))
-		}
-		if cause := k.handle(ctx, text); cause != nil {
+		case err != nil || cause != nil:
 			return cause
-		}
-		if k.caller != nil {
+		case k.caller != nil:
 			_ = k.heard("")
 		}
 	}
+}
+
+// receive reads and handles one message.
+func (k *socket) receive(ctx context.Context, message io.Reader) (*closing, error) {
+	limit, kind := k.server.limits.RequestBytes, memory.Request
+	if k.caller == nil {
+		// A stranger is kept from the room that small requests need.
+		limit, kind = initBytes, memory.Update
+	}
+	account := k.server.budget.Open(kind)
+	defer account.Close()
+	ctx = memory.With(ctx, account)
+
+	timed := &timedReader{from: io.LimitReader(message, int64(limit)+1)}
+	stop := k.watch(&timed.stall)
+	in, err := readInput(ctx, timed)
+	stop()
+	defer in.close()
+	switch {
+	case err != nil:
+		return nil, err
+	case in.bytes > limit && k.caller == nil:
+		return closeFor(websocket.CloseMessageTooBig, report.Errorf(report.LimitExceeded, "Until connection_init a message may have %d bytes.", limit)), nil
+	case in.bytes > limit:
+		return closeFor(websocket.CloseMessageTooBig, report.Exceeded("requestBytes", limit, "The message has too many bytes")), nil
+	case in.refusal != nil && k.caller == nil:
+		return closeFor(websocket.CloseTryAgainLater, in.refusal), nil
+	}
+	return k.handle(ctx, in), nil
+}
+
+// watch closes the socket if the client stalls.
+func (k *socket) watch(client *stall) (stop func()) {
+	return k.server.watch(client, func() bool { return k.mutations.Load() > 0 }, func() { _ = k.conn.Close() })
 }
 
 // heard gives the client until the next ping, and the time to answer it.
@@ -190,33 +219,8 @@ func (k *socket) untilPing() time.Duration {
 // sendKeepAlive is for the older protocol, whose client reconnects unless it hears these.
 func (k *socket) sendKeepAlive() {
 	if k.protocol == legacy {
-		k.send("ka", nil, nil)
+		k.send("ka", nil)
 	}
-}
-
-// send writes one message, whose id and payload are JSON or nil.
-func (k *socket) send(kind string, id, payload []byte) {
-	k.writing.Lock()
-	defer k.writing.Unlock()
-	k.sendLocked(kind, id, payload)
-}
-
-// sendLocked sets no deadline, which would cost a twentieth of an update: a
-// write that is stuck holds up the next ping, and keepAlive drops the client.
-func (k *socket) sendLocked(kind string, id, payload []byte) {
-	buffer := messageBuffers.Get().(*[]byte)
-	defer messageBuffers.Put(buffer)
-	text := append((*buffer)[:0], '{')
-	if id != nil {
-		text = append(append(append(text, `"id":`...), id...), ',')
-	}
-	text = append(append(append(text, `"type":"`...), kind...), '"')
-	if payload != nil {
-		text = append(append(text, `,"payload":`...), payload...)
-	}
-	*buffer = append(text, '}')
-
-	k.dropOn(k.conn.WriteMessage(websocket.TextMessage, *buffer))
 }
 
 func (k *socket) dropOn(failedWrite error) {

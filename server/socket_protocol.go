@@ -6,11 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/gorilla/websocket"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"fletch/memory"
 	"fletch/report"
 )
 
@@ -56,7 +58,11 @@ func (m socketMessage) id() string {
 	return ""
 }
 
-func (k *socket) handle(ctx context.Context, text []byte) *closing {
+func (k *socket) handle(ctx context.Context, in *input) *closing {
+	text := in.text
+	if in.refusal != nil {
+		text = in.outline // enough to refuse that one operation, and keep the others
+	}
 	var m socketMessage
 	if json.Unmarshal(text, &m) != nil {
 		return &closing{closeBadMessage, "The message is not a JSON object with a type"}
@@ -65,7 +71,7 @@ func (k *socket) handle(ctx context.Context, text []byte) *closing {
 	case m.Type == "connection_init":
 		return k.signIn(ctx, m.Payload)
 	case m.Type == k.protocol.subscribe:
-		return k.start(ctx, m)
+		return k.start(ctx, m, in)
 	case m.Type == k.protocol.stop:
 		k.stop(m.id())
 	case m.Type == "ping" && k.protocol == current:
@@ -99,7 +105,7 @@ func (k *socket) signIn(ctx context.Context, payload json.RawMessage) *closing {
 		return closeFor(closeForbidden, err)
 	}
 	k.caller, k.authorization = &caller, ""
-	k.send("connection_ack", nil, nil)
+	k.send("connection_ack", nil)
 	k.keepAlive(ctx)
 	k.sendKeepAlive()
 	return nil
@@ -113,9 +119,11 @@ type socketOperation struct {
 	// ctx ends when the client wants no more of it.
 	ctx    context.Context
 	cancel context.CancelFunc
+	// member is set for a subscription.
+	member *subscriber
 }
 
-func (k *socket) start(ctx context.Context, m socketMessage) *closing {
+func (k *socket) start(ctx context.Context, m socketMessage, in *input) *closing {
 	if k.caller == nil {
 		return &closing{closeUnauthorized, "Unauthorized"}
 	}
@@ -132,14 +140,21 @@ func (k *socket) start(ctx context.Context, m socketMessage) *closing {
 		return &closing{closeDuplicateID, fmt.Sprintf("Subscriber for %s already exists", op.id)}
 	}
 	op.ctx, op.cancel = context.WithCancel(ctx)
+	refusal := in.refusal
 	if limit := k.server.limits.SocketSubscriptions; running >= limit {
-		op.finish(k.server.engine.errors(ctx, report.Exceeded("socketSubscriptions", limit, "This socket has too many operations running")))
+		refusal = report.Exceeded("socketSubscriptions", limit, "This socket has too many operations running")
+	}
+	if refusal != nil {
+		in.close()
+		op.finish(k.server.engine.errors(ctx, refusal))
 		return nil
 	}
 	k.mu.Lock()
 	k.operations[op.id] = op
 	k.mu.Unlock()
-	k.running.Go(func() { op.run(req) })
+	account := memory.From(ctx).Part()
+	account.Force(in.decodedCost()) // in place of the message's account, which is about to be closed
+	k.running.Go(func() { op.run(req, account) })
 	return nil
 }
 
@@ -157,36 +172,37 @@ func (k *socket) stop(id string) {
 	}
 }
 
-// run answers a query or mutation, or leaves a subscription to its feed.
-func (op *socketOperation) run(req request) {
-	s, transport := op.socket.server, op.socket.protocol.name
-	caller := *op.socket.caller
+// run answers a query or mutation, or leaves a subscription to its feed. It closes the account.
+func (op *socketOperation) run(req request, account *memory.Account) {
+	defer account.Close()
+	k, ctx := op.socket, memory.With(op.ctx, account)
+	s, transport := k.server, k.protocol.name
+	caller := *k.caller
 	caller.RequestID = newRequestID()
-	operation, faults := s.prepare(op.ctx, transport, req)
-	switch {
-	case faults != nil:
-		op.finish(faults)
-	case operation.Operation.Operation != ast.Subscription:
-		op.next(s.answer(op.ctx, transport, caller, operation).encode())
-		op.finish(nil)
-	default:
-		member := &subscriber{caller: caller, operation: operation}
-		deliver := func() {
-			if end := member.drain(op.next); end != nil {
-				op.finish(end.errors)
-			}
-		}
-		member.wake = func() { s.writers.add(deliver) }
-		s.subscribe(op.ctx, transport, member)
+	operation, faults := s.prepare(ctx, transport, req)
+	if faults == nil && operation.Operation.Operation == ast.Subscription {
+		op.member = &subscriber{caller: caller, operation: operation, wake: func() { k.wake(op) }}
+		s.subscribe(op.ctx, transport, op.member)
+		return
 	}
+	stop := k.watch(&k.written)
+	defer stop()
+	if faults == nil {
+		if operation.Operation.Operation == ast.Mutation {
+			k.mutations.Add(1)
+			defer k.mutations.Add(-1)
+		}
+		op.next(s.answer(ctx, transport, caller, operation).pieces()...)
+	}
+	op.finish(faults)
 }
 
-func (op *socketOperation) next(payload []byte) {
+func (op *socketOperation) next(payload ...[]byte) {
 	k := op.socket
 	k.writing.Lock()
 	defer k.writing.Unlock()
 	if op.ctx.Err() == nil {
-		k.sendLocked(k.protocol.next, op.rawID, payload)
+		k.sendLocked(k.protocol.next, op.rawID, payload...)
 	}
 }
 
@@ -200,7 +216,7 @@ func (op *socketOperation) finish(faults gqlerror.List) {
 	switch {
 	case op.ctx.Err() != nil:
 	case faults == nil:
-		k.sendLocked("complete", op.rawID, nil)
+		k.sendLocked("complete", op.rawID)
 	case k.protocol == legacy: // which has room for one
 		k.sendLocked("error", op.rawID, encodeJSON(faults[0]))
 	default:
@@ -216,4 +232,5 @@ func (op *socketOperation) release() {
 	if k.operations[op.id] == op {
 		delete(k.operations, op.id)
 	}
+	k.due = slices.DeleteFunc(k.due, func(due *socketOperation) bool { return due == op })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"fletch/policy"
+	"fletch/resolvers"
 )
 
 // subscriber is one subscription of one client. It holds the newest state of
@@ -17,8 +18,8 @@ import (
 type subscriber struct {
 	caller    policy.Caller
 	operation *graphql.OperationContext
-	// wake must not wait. After it, the transport calls drain once, and until
-	// that has returned wake is not called again.
+	// wake must not wait. After it, the transport calls drain, or sendNext until
+	// nothing is left, and until then wake is not called again.
 	wake func()
 
 	// These six are guarded by the mutex of feeds.
@@ -28,7 +29,8 @@ type subscriber struct {
 	place int
 	// firstPoll keeps a state that was read before they joined from being their first.
 	firstPoll int64
-	offered   *state
+	// offered is the note of the last state that they were offered.
+	offered resolvers.Note
 	// following has the topics that they have heard of, and not yet the last of.
 	following map[string]bool
 
@@ -46,11 +48,12 @@ func (s *subscriber) lacks(st *state) bool {
 	if st.Poll != 0 && st.Poll < s.firstPoll || st.Past && !s.following[st.Topic] {
 		return false
 	}
-	return s.offered == nil || s.offered.Topic != st.Topic || !bytes.Equal(s.offered.Gist, st.Gist)
+	return s.offered.Gist == nil || s.offered.Topic != st.Topic || !bytes.Equal(s.offered.Gist, st.Gist)
 }
 
 func (s *subscriber) offer(st *state) {
-	switch s.offered = st; {
+	s.offered = st.Note
+	switch {
 	case st.Last:
 		delete(s.following, st.Topic)
 	case st.Topic != "" && s.following == nil:
@@ -60,7 +63,7 @@ func (s *subscriber) offer(st *state) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.waiting = append(slices.DeleteFunc(s.waiting, func(old *state) bool { return old.Topic == st.Topic }), st)
+	s.waiting = append(withoutTopic(s.waiting, st.Topic), st.hold())
 	s.rouse()
 }
 
@@ -78,15 +81,32 @@ func (s *subscriber) rouse() {
 	}
 }
 
+// discard lets go of the states that will now never be sent.
+func (s *subscriber) discard() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	releaseAll(s.waiting)
+	s.waiting = nil
+}
+
 // drain sends each payload that waits, and then returns the ending if there is one.
 func (s *subscriber) drain(send func(payload []byte)) *ending {
 	for {
-		st, end := s.take()
-		if st == nil {
+		if sent, end := s.sendNext(send); !sent {
 			return end
 		}
-		send(st.payload)
 	}
+}
+
+// sendNext sends one payload. If none waits, it returns the ending if there is one.
+func (s *subscriber) sendNext(send func(payload []byte)) (sent bool, _ *ending) {
+	st, end := s.take()
+	if st == nil {
+		return false, end
+	}
+	defer st.release()
+	send(st.payload)
+	return true, nil
 }
 
 func (s *subscriber) take() (*state, *ending) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"fletch/config"
+	"fletch/memory"
 	"fletch/ops"
 	"fletch/server"
 )
@@ -67,6 +68,7 @@ func serve(ctx context.Context, cfg config.Config, service *ops.Service, listene
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { service.Run(life) })
+	running.Go(func() { memory.PaceCollector(life, cfg.Limits.MemoryBytes) })
 	defer running.Wait()
 	defer end()
 

@@ -28,13 +28,18 @@ var firstLink = regexp.MustCompile(`(http://\S+)/#token=(\S+)`)
 
 // startServer runs fletch on a new database. Its callers wait for the lock for as long as it takes, so that waits can be measured.
 func startServer(ctx context.Context, binary, dir string, artemis *localbroker.Broker, brokerKeys ...string) (*server, error) {
+	return startServerWith(ctx, binary, dir, "limits: {lockWait: 1h, lockWaiters: 10000}", artemis, brokerKeys...)
+}
+
+// startServerWith is startServer with these keys of the configuration, and the defaults for the rest.
+func startServerWith(ctx context.Context, binary, dir, keys string, artemis *localbroker.Broker, brokerKeys ...string) (*server, error) {
 	dir, err := os.MkdirTemp(dir, "fletch")
 	if err != nil {
 		return nil, err
 	}
 	file := filepath.Join(dir, "fletch.yaml")
-	configuration := fmt.Sprintf(`{listen: "127.0.0.1:0", log: {level: error}, limits: {lockWait: 1h, lockWaiters: 10000},
-  environments: [{name: bench, brokers: [{name: bench, url: %q, username: %q, password: %q, %s}]}]}`, artemis.URL, artemis.User, artemis.Password, strings.Join(brokerKeys, ", "))
+	configuration := fmt.Sprintf(`{listen: "127.0.0.1:0", log: {level: error}, %s,
+  environments: [{name: bench, brokers: [{name: bench, url: %q, username: %q, password: %q, %s}]}]}`, keys, artemis.URL, artemis.User, artemis.Password, strings.Join(brokerKeys, ", "))
 	if err := os.WriteFile(file, []byte(configuration), 0o600); err != nil {
 		return nil, err
 	}

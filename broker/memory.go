@@ -1,0 +1,55 @@
+package broker
+
+import (
+	"context"
+	"io"
+
+	"fletch/memory"
+)
+
+// readReply reads a reply at the expense of the context's account, which goes on
+// paying for its decoded form. The text, and what decoding leaves behind, are paid for by scratch.
+func readReply(ctx context.Context, scratch *memory.Account, body io.Reader) ([]byte, error) {
+	text := memory.NewBuffer(memory.With(ctx, scratch))
+	if _, err := text.ReadFrom(body); err != nil {
+		return nil, err
+	}
+	if err := scratch.Take(ctx, text.Len()); err != nil {
+		return nil, err
+	}
+	if err := memory.Take(ctx, text.Len()); err != nil {
+		return nil, err
+	}
+	return text.Join(), nil
+}
+
+// arrivalCost is the most that messages of this weight take once they have come
+// over AMQP: bytes are kept as they came and in Base64, and text again when it is masked.
+func arrivalCost(weight int64) int { return int(weight * 5 / 2) }
+
+// reserveFor takes the memory for fetching these rows whole. Once they have come,
+// settle returns what they did not need: core text weighs twice its length.
+func reserveFor(ctx context.Context, rows []Message) (settle func(map[int64]Fetched), err error) {
+	reserved := 0
+	for _, row := range rows {
+		reserved += arrivalCost(row.weight())
+	}
+	settle = func(results map[int64]Fetched) {
+		kept := 0
+		for _, result := range results {
+			kept += 2 * result.contentBytes()
+		}
+		memory.From(ctx).Give(max(0, reserved-kept))
+	}
+	return settle, memory.Take(ctx, reserved)
+}
+
+func (m Message) contentBytes() (bytes int) {
+	if m.Body != nil {
+		bytes = len(orEmpty(m.Body.Text)) + len(orEmpty(m.Body.Base64))
+	}
+	for _, p := range m.Properties {
+		bytes += len(p.text())
+	}
+	return bytes
+}
