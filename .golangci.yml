@@ -55,9 +55,25 @@ linters:
           allow: [fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         ops:
           list-mode: lax
-          files: ["${base-path}/ops/**", "!$test"]
+          files: ["${base-path}/ops/*.go", "!$test"]
           deny: *layout
-          allow: [fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops/plan, fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+        ops-plan:
+          list-mode: lax
+          files: ["${base-path}/ops/plan/**", "!$test"]
+          deny: *layout
+          allow: [fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+        ops-gate:
+          list-mode: lax
+          files: ["${base-path}/ops/gate/**", "!$test"]
+          deny: *layout
+          allow: [fletch/ops/route, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+        # A route knows no callers, rights or trail.
+        ops-route:
+          list-mode: lax
+          files: ["${base-path}/ops/route/**", "!$test"]
+          deny: *layout
+          allow: [fletch/broker, fletch/selector, fletch/report]
         bulk-watch-mask:
           list-mode: lax
           files: ["${base-path}/bulk/**", "${base-path}/watch/**", "${base-path}/mask/**", "!$test"]

@@ -27,6 +27,9 @@ models:
   JSON: {model: fletch/graph.JSON}
 
   WriteResult: {model: fletch/graph.WriteResult}
+  Result: {model: fletch/ops/gate.Result}
+  Ability: {model: fletch/ops/gate.Ability}
+  Environment: {model: fletch/ops/gate.Environment}
   Outcome: {model: fletch/report.Outcome}
   ErrorCode: {model: fletch/report.Code}
   Notice: {model: fletch/report.Notice}
@@ -71,6 +74,9 @@ models:
   BulkAction:
     model: fletch/bulk.Action
     fields: {selector: {resolver: true}}
+  MessageMatch: {model: fletch/ops/plan.Match}
+  BulkOptions: {model: fletch/ops/plan.Options}
+  PaceInput: {model: fletch/ops/plan.Pace}
   BulkKind: {model: fletch/bulk.Kind}
   BulkState: {model: fletch/bulk.State}
 

@@ -100,7 +100,7 @@ func (w *Writer) setPriority(ctx context.Context, q QueueRef, match selector.Sel
 
 // WithPriority selects the messages of one priority.
 func WithPriority(priority int) selector.Selector {
-	return selector.EqualsNumber("AMQPriority", int64(priority))
+	return selector.EqualsNumber(PriorityHeader, int64(priority))
 }
 
 func (w *Writer) actOnAll(ctx context.Context, q QueueRef, signature string, args ...any) (int64, error) {

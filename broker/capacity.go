@@ -18,8 +18,13 @@ type capacity struct {
 	MaxReadPageBytes                   *int64
 }
 
-// ReadsLittleAhead reports whether a paging queue keeps well under DeepPaging of its messages in memory.
-func (c capacity) ReadsLittleAhead() bool {
+// IsDeep reports whether, with so many messages before it, a new one certainly lies in a page file.
+func (a Address) IsDeep(before int64) bool {
+	return a.Paging && before > DeepPaging && a.readsLittleAhead()
+}
+
+// readsLittleAhead reports whether a paging queue keeps well under DeepPaging of its messages in memory.
+func (c capacity) readsLittleAhead() bool {
 	const defaultPageSize, leastPerMessage = 10 << 20, 512
 	bytes := *cmp.Or(c.MaxReadPageBytes, new(2*cmp.Or(c.PageSizeBytes, defaultPageSize)))
 	return bytes > 0 && bytes/leastPerMessage <= DeepPaging/2 || c.MaxReadPageMessages > 0 && c.MaxReadPageMessages <= DeepPaging/2
@@ -39,14 +44,16 @@ func (a Address) Limited() bool {
 }
 
 // Overflows returns the policy, DROP or FAIL, that the last of n more messages
-// would meet at an address with these queues, or "" if there is room. The bytes
-// are those of all but the last: the broker takes any message until it is full.
-func (a Address) Overflows(queues []QueueConfig, n, bytes int64) (policy string) {
+// would meet at an address with these queues, or "" if there is room. The size
+// of that last one does not count: the broker takes any message until it is full.
+func (a Address) Overflows(queues []QueueConfig, n, bytesEach int64) (policy string) {
 	var all, deepest int64
 	for _, q := range queues {
 		all, deepest = all+q.Depth, max(deepest, q.Depth)
 	}
-	earlier, memory := n-1, bytes+(n-1)*memoryPerMessage
+	earlier := max(0, n-1)
+	bytes := earlier * bytesEach
+	memory := bytes + earlier*memoryPerMessage
 	reaches := func(amount, limit int64) bool { return limit > 0 && amount >= limit }
 	u := a.usage
 	full := reaches(u.AddressSize+memory, a.MaxSizeBytes) || reaches(all+earlier, a.MaxSizeMessages) || reaches(u.AddressMemoryUsage+memory, u.GlobalMaxSize)

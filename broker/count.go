@@ -19,6 +19,24 @@ func (r *Reader) Count(ctx context.Context, q Queue, match selector.Selector) (r
 	return r.count(ctx, q, match, probingTime)
 }
 
+// CountWaiting is Count for a queue that may be paging, where it is a lower bound if the queue has a Blur.
+func (r *Reader) CountWaiting(ctx context.Context, q Queue, match selector.Selector, paging bool) (report.Count, error) {
+	count, err := r.Count(ctx, q, match)
+	if blur := q.Blur(paging); blur > 0 && !match.IsEmpty() && count.Value > 0 {
+		count.Value, count.Exact = max(0, count.Value-blur), false
+	}
+	return count, err
+}
+
+// Blur is how many messages may be seen as waiting though they are not: a
+// paging queue still shows those in flight or scheduled that came from page files.
+func (c Counters) Blur(paging bool) int64 {
+	if !paging {
+		return 0
+	}
+	return c.InFlight + c.Scheduled
+}
+
 // ExactCount is Count with all the time that an old broker needs.
 func (r *Reader) ExactCount(ctx context.Context, q Queue, match selector.Selector) (int64, error) {
 	count, err := r.count(ctx, q, match, math.MaxInt64)

@@ -72,31 +72,6 @@ func (d Divert) Admits(queues RoutingType) selector.Selector {
 	return selector.Or()
 }
 
-// Takes reports whether what is sent to an address passes this divert, whose source can be a wildcard.
-func (d Divert) Takes(address string) bool { return takesFrom(d.SourceAddress, address) }
-
-// takesFrom reports whether a source is this address, or a wildcard for it:
-// between dots, * is one word and # any number.
-func takesFrom(source, address string) bool {
-	words := strings.Split(address, ".")
-	// matched[n] says that the source so far can stand for the first n words.
-	matched := make([]bool, len(words)+1)
-	matched[0] = true
-	for part := range strings.SplitSeq(source, ".") {
-		next := make([]bool, len(matched))
-		next[0] = part == "#" && matched[0]
-		for i, word := range words {
-			if part == "#" {
-				next[i+1] = matched[i+1] || next[i]
-			} else {
-				next[i+1] = matched[i] && (part == "*" || part == word)
-			}
-		}
-		matched = next
-	}
-	return matched[len(words)]
-}
-
 // TakesTurnsWith reports whether a divert that should copy gets messages in place of a queue on
 // its source. The broker shares messages among all that have one routing name.
 func (d Divert) TakesTurnsWith(q QueueRef) bool {
@@ -109,7 +84,7 @@ func (d Divert) TakesTurnsWith(q QueueRef) bool {
 // DivertsFrom reads the diverts that take from an address, by name.
 func (r *Reader) DivertsFrom(ctx context.Context, address string) ([]Divert, error) {
 	all, err := r.Diverts(ctx)
-	return slices.DeleteFunc(all, func(d Divert) bool { return !d.Takes(address) }), err
+	return slices.DeleteFunc(all, func(d Divert) bool { return !r.Wildcards().Covers(d.SourceAddress, address) }), err
 }
 
 // Diverts reads every divert, by name.

@@ -100,6 +100,9 @@ type Origin struct {
 // KnownQueue returns Queue, if the broker recorded one.
 func (o Origin) KnownQueue() (string, bool) { return o.Queue, o.Queue != "" }
 
+// IsAMQP reports whether the broker stores the message in AMQP's form.
+func (m Message) IsAMQP() bool { return m.Protocol == amqpProtocol }
+
 // Property returns the property of that name, if the message has it.
 func (m Message) Property(name string) (Property, bool) {
 	for _, p := range m.Properties {

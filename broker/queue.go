@@ -53,6 +53,9 @@ type Counters struct {
 // Waiting is about how many messages a browse can show.
 func (c Counters) Waiting() int64 { return max(0, c.Depth-c.Scheduled-c.InFlight) }
 
+// BytesEach is about the size of one of the queue's messages.
+func (c Counters) BytesEach() int64 { return c.Bytes / max(1, c.Depth) }
+
 type queueAttributes struct {
 	ID                                                                   int64
 	Durable, Temporary, InternalQueue                                    bool

@@ -17,6 +17,9 @@ type QueueConfig struct {
 	LastValueKey string
 }
 
+// Replaces reports whether the queue can drop one message to take another.
+func (q QueueConfig) Replaces() bool { return q.RingSize > 0 || q.LastValueKey != "" }
+
 type configAttributes struct {
 	queueAttributes
 	Enabled, PurgeOnNoConsumers, LastValue bool

@@ -7,6 +7,7 @@ type Routes struct {
 	// sinks has each queue's dead-letter and expiry addresses.
 	sinks   map[QueueRef][]string
 	diverts []Divert
+	syntax  Wildcards
 	// addresses has every address, and wildcards those that get the messages of others.
 	addresses, wildcards []string
 }
@@ -17,7 +18,7 @@ func (r *Reader) Routes(ctx context.Context) (Routes, error) {
 	if err != nil {
 		return Routes{}, err
 	}
-	var routes Routes
+	routes := Routes{syntax: r.Wildcards()}
 	routes.sinks, err = r.sinks(ctx, id)
 	if err == nil {
 		routes.diverts, err = r.Diverts(ctx)
@@ -29,7 +30,7 @@ func (r *Reader) Routes(ctx context.Context) (Routes, error) {
 		routes.addresses = append(routes.addresses, d.SourceAddress) // a client can have it made
 	}
 	for _, address := range routes.addresses {
-		if IsWildcard(address) {
+		if routes.syntax.In(address) {
 			routes.wildcards = append(routes.wildcards, address)
 		}
 	}
@@ -99,12 +100,12 @@ func (r Routes) reach(address string, reached, fresh map[string]bool) {
 	}
 	reached[address], fresh[address] = true, true
 	for _, wildcard := range r.wildcards {
-		if takesFrom(wildcard, address) {
+		if r.syntax.Covers(wildcard, address) {
 			reached[wildcard], fresh[wildcard] = true, fresh[wildcard] || !reached[wildcard]
 		}
 	}
 	for _, d := range r.diverts {
-		if !d.Takes(address) {
+		if !r.syntax.Covers(d.SourceAddress, address) {
 			continue
 		}
 		for _, to := range d.Targets() {

@@ -139,6 +139,14 @@ type Target struct {
 	RoutingType    RoutingType
 }
 
+// Name is the address, or address::queue.
+func (t Target) Name() string {
+	if t.Queue == "" {
+		return t.Address
+	}
+	return t.Address + "::" + t.Queue
+}
+
 // ErrNoAMQP marks a failure to connect, after which nothing has been sent.
 var ErrNoAMQP = errors.New("there is no AMQP connection")
 

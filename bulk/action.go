@@ -25,9 +25,6 @@ const (
 	DeliverNow     Kind = "DELIVER_NOW"
 )
 
-// CanBePaced reports whether the kind can be done as a series of counted moves.
-func (k Kind) CanBePaced() bool { return k == Move || k == Retry || k == DeadLetter || k == Delete }
-
 // State is where an action stands.
 type State string
 
@@ -117,6 +114,8 @@ type Plan struct {
 	Withholds string `json:"withholds,omitempty"`
 	// Targets is where the messages go: for a retry their origins.
 	Targets []broker.QueueRef `json:"targets,omitempty"`
+	// ByOrigin is set when each message goes to the target that it records as its origin.
+	ByOrigin bool `json:"byOrigin,omitempty"`
 	// Shares is how many of a retry's matches each target gets, where the broker can say.
 	Shares map[string]int64 `json:"shares,omitempty"`
 	// Sampled is set while a retry's Targets are only the origins that have been seen at the head of the queue.
@@ -127,8 +126,6 @@ type Plan struct {
 	Requeue string `json:"requeue,omitempty"`
 	// Paging is whether the source was.
 	Paging bool `json:"paging,omitempty"`
-	// Bounded is set when a target's address turns messages away once it is full.
-	Bounded bool `json:"bounded,omitempty"`
 	// Unretryable counts the matches of a retry that have no queue to go back to.
 	Unretryable int64 `json:"unretryable,omitempty"`
 	// Rescans is set when there are messages to pass over, which each batch reads again.

@@ -3,12 +3,13 @@ package bulk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
 
-	"fletch/broker"
 	"fletch/config"
 	"fletch/report"
 	"fletch/store"
@@ -20,23 +21,6 @@ const (
 	// stopWait is how long a pause or cancel waits to see the batch that is out end.
 	stopWait = 10 * time.Second
 )
-
-// Hooks is what a Manager needs from the layer above.
-type Hooks struct {
-	// Connection returns the way to the named broker.
-	Connection func(broker string) *broker.Connection
-	// Recheck goes through the gate again just before so many messages are sent
-	// to each target. It takes no lock of the broker's.
-	Recheck func(ctx context.Context, a *Action, targets map[broker.QueueRef]int64) error
-	// Replan makes all the checks of a start again, and renews the action's Matches and Plan.
-	Replan func(ctx context.Context, reader *broker.Reader, a *Action) error
-	// Refresh reads again the queues that an action has changed, before it is seen to have stopped.
-	Refresh func(ctx context.Context, a *Action)
-	// Report adds an ended action's outcome to the trail.
-	Report func(tx *store.Tx, a *Action) error
-	// Changed is called after every change to an action, on whichever server.
-	Changed func()
-}
 
 // Manager stores actions, and runs each in a goroutine of its own.
 type Manager struct {
@@ -152,7 +136,11 @@ func (m *Manager) launch(a *Action) {
 	m.jobs[id] = j
 	m.running.Go(func() {
 		defer interrupt()
-		m.work(ctx, &Action{ID: id, Runner: runner})
+		own := &Action{ID: id, Runner: runner}
+		if err := guarded(func() { m.work(ctx, own) }); err != nil {
+			cause := m.coded(id, err)
+			m.persist(own, func(a *Action) { a.crashed(cause) })
+		}
 		m.report(context.WithoutCancel(ctx))
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -160,6 +148,17 @@ func (m *Manager) launch(a *Action) {
 			delete(m.jobs, id)
 		}
 	})
+}
+
+// guarded turns a panic into an error, so that it costs one job and not the server.
+func guarded(work func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	work()
+	return nil
 }
 
 // heed interrupts the action's job, if that is here and is no longer wanted.

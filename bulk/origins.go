@@ -54,7 +54,7 @@ func (r *pacedRun) replan(ctx context.Context) error {
 // this waits the shorter is its scan to the last message that was there before.
 func (r *pacedRun) markIfDue(ctx context.Context) error {
 	plan := r.action.Plan
-	if r.action.Kind != Retry || plan.RetryMark > 0 {
+	if !plan.ByOrigin || plan.RetryMark > 0 {
 		return nil
 	}
 	earlier := plan.Most - (*plan.Ceiling - r.remaining())

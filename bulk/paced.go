@@ -46,7 +46,7 @@ const (
 var errFinished = errors.New("nothing is left to do")
 
 func (m *Manager) runPaced(ctx context.Context, a *Action) {
-	r := &pacedRun{Manager: m, conn: m.hooks.Connection(a.Broker).Patient(), action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value, sent: map[string]int64{}}
+	r := &pacedRun{Manager: m, action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value, sent: map[string]int64{}}
 	err := r.prepare(ctx)
 	for r.started = time.Now(); err == nil; {
 		err = r.batch(ctx)
@@ -67,7 +67,12 @@ func (m *Manager) runPaced(ctx context.Context, a *Action) {
 }
 
 // prepare settles, once for the action, how many messages it may touch.
-func (r *pacedRun) prepare(ctx context.Context) (err error) {
+func (r *pacedRun) prepare(ctx context.Context) error {
+	conn, err := r.hooks.Connect(r.action)
+	if err != nil {
+		return err
+	}
+	r.conn = conn.Patient()
 	if r.filter, err = selector.ParseStored(r.action.Plan.Filter); err != nil {
 		return err
 	}
@@ -77,10 +82,8 @@ func (r *pacedRun) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.action.Kind == Delete {
-		if err := r.conn.Writer.CreateDiscard(ctx); err != nil {
-			return broker.NotSent(err)
-		}
+	if err := r.hooks.Prepare(ctx, r.conn.Writer, r.action); err != nil {
+		return broker.NotSent(err)
 	}
 	return r.change(ctx, func(a *Action) { a.State, a.Plan.Progress = Running, progress })
 }
@@ -88,7 +91,7 @@ func (r *pacedRun) prepare(ctx context.Context) (err error) {
 // match is the plan's filter, and for a retry only what can still be retried.
 func (r *pacedRun) match() selector.Selector {
 	plan, match := r.action.Plan, r.filter
-	if r.action.Kind == Retry {
+	if r.action.Plan.ByOrigin {
 		match = selector.And(match, selector.In(broker.OriginalQueueProperty, plan.TargetNames()...))
 	}
 	if plan.RetryMark > 0 {
@@ -113,7 +116,7 @@ func (r *pacedRun) survey(ctx context.Context) (p Progress, err error) {
 	if ceiling = min(ceiling, p.Most); a.Limit != nil {
 		ceiling = min(ceiling, *a.Limit)
 	}
-	if p.Ceiling = &ceiling; a.Kind == Retry && ceiling > 0 && !a.Plan.Sampled {
+	if p.Ceiling = &ceiling; a.Plan.ByOrigin && ceiling > 0 && !a.Plan.Sampled {
 		p.RetryMark, err = r.conn.Reader.RetryMark(ctx, a.Source)
 	}
 	return p, err
@@ -163,20 +166,24 @@ func (r *pacedRun) batch(ctx context.Context) error {
 		return err
 	}
 	began := time.Now()
-	legs, err := r.nextLegs(ctx)
+	moves, err := r.nextMoves(ctx)
 	if errors.Is(err, errNewOrigin) {
 		return r.replan(ctx)
 	} else if err != nil {
 		return err
-	} else if len(legs) == 0 {
+	} else if len(moves) == 0 {
 		return r.foundNone(ctx)
 	}
 	var size int64
 	targets := map[broker.QueueRef]int64{}
-	for _, l := range legs {
-		size, targets[l.target] = size+l.count, l.count
+	for _, move := range moves {
+		size, targets[move.target] = size+move.count, move.count
 	}
-	check := func() error { return broker.NotSent(r.hooks.Recheck(ctx, r.action, targets)) }
+	var clearance Clearance
+	check := func() (err error) {
+		clearance, err = r.hooks.Recheck(ctx, r.action, targets)
+		return broker.NotSent(err)
+	}
 	if err := check(); err != nil {
 		return err
 	}
@@ -198,7 +205,7 @@ func (r *pacedRun) batch(ctx context.Context) error {
 		}
 	}
 	sent := time.Now()
-	r.ended.moved, r.ended.doubtful, err = r.send(context.WithoutCancel(ctx), turn, legs)
+	r.ended.moved, r.ended.doubtful, err = r.send(context.WithoutCancel(ctx), turn, moves, clearance)
 	r.pacer.observe(began, checked, sent, size, r.ended.moved)
 	r.log.Debug("a batch has ended", "id", r.action.ID, "asked", size, "moved", r.ended.moved, "checks", checked.Sub(began), "turn", sent.Sub(checked), "moves", time.Since(sent))
 	switch {
@@ -239,19 +246,19 @@ func (r *pacedRun) rest(ctx context.Context) error {
 }
 
 // send makes a batch's moves in turn, and stops at the first that fails.
-func (r *pacedRun) send(ctx context.Context, turn *broker.Turn, legs []leg) (moved, doubtful int64, err error) {
-	for _, l := range legs {
+func (r *pacedRun) send(ctx context.Context, turn *broker.Turn, moves []batchMove, clearance Clearance) (moved, doubtful int64, err error) {
+	for _, move := range moves {
 		if !r.lease.Holds(r.action.Runner) {
 			return moved, 0, errLeaseLost
 		}
-		n, err := turn.Writer.MoveFirst(ctx, r.action.Source, l.match, l.target.Name, l.count)
+		n, err := turn.Writer.MoveFirst(ctx, r.action.Source, selector.And(move.match, clearance.only[move.target]), move.target.Name, move.count)
 		if report.Is(err, report.NoAnswer) || errors.Is(err, broker.ErrFailed) {
-			return moved, l.count, err
+			return moved, move.count, err
 		} else if err != nil {
 			return moved, 0, err
 		}
 		moved += n
-		r.sent[l.target.Name] += n
+		r.sent[move.target.Name] += n
 	}
 	return moved, 0, nil
 }
@@ -284,7 +291,7 @@ func (a *Action) finish() {
 	}
 	if unretryable > 0 && !limited {
 		a.Skipped = unretryable
-		a.notify(notRetried(a.Skipped))
+		a.notify(NotRetried(a.Skipped))
 	}
 	if missing > 0 {
 		a.notify(report.Infof("FEWER_THAN_MATCHED", "It ended %s short of what matched at the start. Consumers may have taken them, or they expired.", report.Plural(missing, "message")))

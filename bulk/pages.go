@@ -31,28 +31,28 @@ type pageGuard struct {
 	pins   []selector.Selector
 }
 
-// legsThatDuplicateNothing is legs under a pageGuard.
-func (r *pacedRun) legsThatDuplicateNothing(ctx context.Context, remaining int64) ([]leg, error) {
+// guardedMoves is moves under a pageGuard.
+func (r *pacedRun) guardedMoves(ctx context.Context, remaining int64) ([]batchMove, error) {
 	g := &r.pages
-	next := func() ([]leg, error) {
-		return r.legs(ctx, g.unpinned(r.match()), min(r.pacer.size(), remaining-int64(len(g.pins))))
+	next := func() ([]batchMove, error) {
+		return r.moves(ctx, g.unpinned(r.match()), min(r.pacer.size(), remaining-int64(len(g.pins))))
 	}
 	if len(g.pins) >= mostPins || int64(len(g.pins)) >= remaining {
 		g.pins = nil
 	}
 	mayPin := r.action.Plan.Rescans && remaining > int64(len(g.pins))+4*fewLoaded
-	legs, err := next()
-	if err == nil && len(legs) == 0 && len(g.pins) > 0 {
+	moves, err := next()
+	if err == nil && len(moves) == 0 && len(g.pins) > 0 {
 		g.pins, mayPin = nil, false
-		legs, err = next()
+		moves, err = next()
 	}
-	if err != nil || len(legs) == 0 {
+	if err != nil || len(moves) == 0 {
 		return nil, err
 	}
 
-	loaded, err := r.load(ctx, legs)
+	loaded, err := r.load(ctx, moves)
 	if err != nil || loaded == 0 {
-		return legs, err // what the queue has just loaded is no match, and stays
+		return moves, err // what the queue has just loaded is no match, and stays
 	}
 	if loaded <= fewLoaded && mayPin {
 		earlier := g.pins
@@ -66,27 +66,27 @@ func (r *pacedRun) legsThatDuplicateNothing(ctx context.Context, remaining int64
 			g.pins = earlier
 		}
 	}
-	for i, l := range legs {
-		legs[i].count = min(l.count, g.loaded[l.target.Name])
-		g.loaded[l.target.Name] -= legs[i].count
+	for i, move := range moves {
+		moves[i].count = min(move.count, g.loaded[move.target.Name])
+		g.loaded[move.target.Name] -= moves[i].count
 	}
-	return slices.DeleteFunc(legs, func(l leg) bool { return l.count == 0 }), nil
+	return slices.DeleteFunc(moves, func(move batchMove) bool { return move.count == 0 }), nil
 }
 
-// load has the queue read ahead for each leg that needs more than is known to
+// load has the queue read ahead for each move that needs more than is known to
 // be in memory, and returns how many there are for all of them.
-func (r *pacedRun) load(ctx context.Context, legs []leg) (total int64, err error) {
+func (r *pacedRun) load(ctx context.Context, moves []batchMove) (total int64, err error) {
 	g := &r.pages
 	if g.loaded == nil {
 		g.loaded = map[string]int64{}
 	}
-	for _, l := range legs {
-		if g.loaded[l.target.Name] < max(l.count, fewLoaded+1) {
-			if g.loaded[l.target.Name], err = r.loadAndCount(ctx, l.match, l.priority); err != nil {
+	for _, move := range moves {
+		if g.loaded[move.target.Name] < max(move.count, fewLoaded+1) {
+			if g.loaded[move.target.Name], err = r.loadAndCount(ctx, move.match, move.priority); err != nil {
 				return 0, err
 			}
 		}
-		total += g.loaded[l.target.Name]
+		total += g.loaded[move.target.Name]
 	}
 	return total, nil
 }
@@ -98,7 +98,7 @@ func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, pr
 		return 0, err
 	}
 	defer turn.Release()
-	if err = r.hooks.Recheck(ctx, r.action, nil); err == nil && !r.lease.Holds(r.action.Runner) {
+	if _, err = r.hooks.Recheck(ctx, r.action, nil); err == nil && !r.lease.Holds(r.action.Runner) {
 		err = errLeaseLost
 	} else if err == nil {
 		n, err = turn.Writer.LoadAndCount(ctx, r.action.Source, match, priority)

@@ -34,7 +34,7 @@ func (m *Manager) Run(ctx context.Context) {
 	m.running.Wait()
 }
 
-// Recover settles the actions whose server has lost its lease, none of which
+// Recover stops the actions whose server has lost its lease, none of which
 // goes on by itself, and gives the trail the outcomes that it lacks.
 func (m *Manager) Recover(ctx context.Context) error {
 	active, err := m.find(ctx, "state IN ('QUEUED', 'RUNNING') AND "+isUnderWay)
@@ -57,7 +57,7 @@ func (m *Manager) Recover(ctx context.Context) error {
 	return err
 }
 
-// interrupted settles an action whose job has stopped before its end.
+// interrupted stops an action whose job has stopped before its end.
 func (a *Action) interrupted() {
 	switch {
 	case !a.Paced && a.State == Running:
@@ -72,6 +72,20 @@ func (a *Action) interrupted() {
 	default:
 		a.notify(report.Warnf("INTERRUPTED", "fletch stopped before the call was sent, so nothing was changed."))
 		a.become(Cancelled, nil)
+	}
+}
+
+// crashed stops an action whose job has met a fault in fletch. A call may have been out.
+func (a *Action) crashed(cause *report.Error) {
+	switch {
+	case !a.State.active():
+	case a.Paced:
+		a.doubt()
+		a.become(Paused, cause)
+	case a.State == Running:
+		a.unanswered("fletch failed while the call was out")
+	default:
+		a.notSent(cause)
 	}
 }
 

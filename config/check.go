@@ -84,6 +84,7 @@ func (c *checker) broker(path string, b *Broker) {
 	b.Origin, err = originURL(b.Origin)
 	c.blame(path+".origin", err)
 	b.Timeout = cmp.Or(b.Timeout, defaultTimeout)
+	c.wildcards(path+".wildcards", b.Wildcards)
 
 	if b.PasswordFile != "" {
 		c.file(path+".passwordFile", &b.PasswordFile)

@@ -58,7 +58,8 @@ type Broker struct {
 	ReadOnly bool `yaml:"readOnly"`
 	TLS      TLS  `yaml:"tls"`
 	// Timeout bounds one call.
-	Timeout time.Duration `yaml:"timeout,positive"`
+	Timeout   time.Duration `yaml:"timeout,positive"`
+	Wildcards Wildcards     `yaml:"wildcards"`
 }
 
 // Poll says how often a broker is asked.

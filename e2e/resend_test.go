@@ -201,7 +201,8 @@ func TestTheOriginalStaysUnlessTheCopyHasBeenFound(t *testing.T) {
 	f, proxy := behindProxy(t, "", overAMQP())
 	c := f.admin(t)
 
-	c.resend(dead, vars{"address": createQueue(t, localbroker.Queue{Filter: "a = 1"})}).succeeded().wantNotice("BOTH_MAY_EXIST", "both may exist")
+	// No route can test this filter on a message that the broker does not have yet.
+	c.resend(dead, vars{"address": createQueue(t, localbroker.Queue{Filter: "AMQSize = 1"})}).succeeded().wantNotice("BOTH_MAY_EXIST", "both may exist")
 	args := merged(c.first(dead), because, vars{"edit": vars{}})
 	release := proxy.Inject("AMQUserID = 'ID:fletch-", faultproxy.Hang)
 	resending := c.begin(mutation("messageResend", args), args)

@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -266,5 +268,46 @@ func TestHasTextSelectsEachBucketOfAGroupedCount(t *testing.T) {
 		if got, _ := q.browse(selector.HasText("p", text).Filter()); len(got) != want {
 			t.Errorf("HasText(%q) selects %d messages, want %d", text, len(got), want)
 		}
+	}
+}
+
+// javaValue is what a selector finds in one of agreementMessages.
+func javaValue(m localbroker.Message, name string) any {
+	switch name {
+	case "AMQPriority":
+		return int64(*cmp.Or(m.Priority, new(4)))
+	case "AMQDurable":
+		return map[bool]string{false: "DURABLE", true: "NON_DURABLE"}[m.NonDurable]
+	}
+	if whole := reflect.ValueOf(m.Properties[name]); whole.CanInt() {
+		return whole.Int()
+	}
+	return m.Properties[name]
+}
+
+func TestWhereFletchIsCertainOfAMatchTheBrokerAgrees(t *testing.T) {
+	t.Parallel()
+	q := newAgreementQueue(t, agreementMessages()...)
+	r := rand.New(rand.NewPCG(3, 4))
+	decided := 0
+	for range *agreementSamples {
+		s, err := selector.Parse(strings.Join(agreementExpand(r, "COND"), " "), agreementLimits)
+		if err != nil {
+			continue
+		}
+		selected, _ := q.browse(s.Filter())
+		for _, m := range agreementMessages() {
+			matches, certain := s.Matches(func(name string) any { return javaValue(m, name) })
+			if !certain {
+				continue
+			}
+			decided++
+			if matches != slices.Contains(selected, m.Text) {
+				t.Errorf("%s on %s: fletch says %t, and the broker does not", s.Filter(), m.Text, matches)
+			}
+		}
+	}
+	if decided < *agreementSamples {
+		t.Errorf("only %d matches were certain", decided)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"fletch/bulk"
 	"fletch/mask"
 	"fletch/ops"
+	"fletch/ops/gate"
+	"fletch/ops/plan"
 	"fletch/policy"
 	"fletch/report"
 	"fletch/watch"
@@ -92,12 +94,12 @@ type BrokerResolver interface {
 	Divert(ctx context.Context, obj *ops.Broker, name string) (*ops.Divert, error)
 	Transactions(ctx context.Context, obj *ops.Broker) (*ops.Transactions, error)
 	Transaction(ctx context.Context, obj *ops.Broker, xid string) (*ops.Transaction, error)
-	Abilities(ctx context.Context, obj *ops.Broker) ([]*ops.Ability, error)
+	Abilities(ctx context.Context, obj *ops.Broker) ([]*gate.Ability, error)
 }
 type BulkActionResolver interface {
 	Selector(ctx context.Context, obj *bulk.Action) (*string, error)
 
-	Abilities(ctx context.Context, obj *bulk.Action) ([]*ops.Ability, error)
+	Abilities(ctx context.Context, obj *bulk.Action) ([]*gate.Ability, error)
 }
 type ConsumerResolver interface {
 	User(ctx context.Context, obj *broker.Consumer) (*string, error)
@@ -108,54 +110,54 @@ type DivertResolver interface {
 	Filter(ctx context.Context, obj *ops.Divert) (*string, error)
 }
 type EnvironmentResolver interface {
-	Brokers(ctx context.Context, obj *ops.Environment) ([]*ops.Broker, error)
+	Brokers(ctx context.Context, obj *gate.Environment) ([]*ops.Broker, error)
 }
 type GrantResolver interface {
 	Permissions(ctx context.Context, obj *policy.Grant) ([]string, error)
 }
 type MessageResolver interface {
-	Abilities(ctx context.Context, obj *ops.Message) ([]*ops.Ability, error)
+	Abilities(ctx context.Context, obj *ops.Message) ([]*gate.Ability, error)
 }
 type MutationResolver interface {
-	MessageMove(ctx context.Context, message ops.MessageRef, target string, reason *string, dryRun bool) (*ops.Result, error)
-	MessageCopy(ctx context.Context, message ops.MessageRef, target string, reason *string, dryRun bool) (*ops.Result, error)
-	MessageRetry(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
-	MessageExpire(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
-	MessageDeadLetter(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
-	MessageDelete(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
-	MessageDeliverNow(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error)
+	MessageMove(ctx context.Context, message ops.MessageRef, target string, reason *string, dryRun bool) (*gate.Result, error)
+	MessageCopy(ctx context.Context, message ops.MessageRef, target string, reason *string, dryRun bool) (*gate.Result, error)
+	MessageRetry(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error)
+	MessageExpire(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error)
+	MessageDeadLetter(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error)
+	MessageDelete(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error)
+	MessageDeliverNow(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error)
 	MessagePublish(ctx context.Context, input ops.PublishInput, reason *string, dryRun bool) (*ops.PublishResult, error)
 	MessageResend(ctx context.Context, message ops.MessageRef, edit ops.MessageEdit, reason *string, dryRun bool) (*ops.PublishResult, error)
-	BulkMove(ctx context.Context, match ops.MessageMatch, target string, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
-	BulkRetry(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
-	BulkExpire(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
-	BulkDeadLetter(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
-	BulkDelete(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
-	BulkChangePriority(ctx context.Context, match ops.MessageMatch, priority int, requeue bool, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
-	BulkDeliverNow(ctx context.Context, match ops.MessageMatch, options *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkMove(ctx context.Context, match plan.Match, target string, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkRetry(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkExpire(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkDeadLetter(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkDelete(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkChangePriority(ctx context.Context, match plan.Match, priority int, requeue bool, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkDeliverNow(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkActionPause(ctx context.Context, id string, reason *string, dryRun bool) (*ops.BulkResult, error)
-	BulkActionResume(ctx context.Context, id string, pace *ops.PaceInput, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkActionResume(ctx context.Context, id string, pace *plan.Pace, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkActionCancel(ctx context.Context, id string, reason *string, dryRun bool) (*ops.BulkResult, error)
-	QueueCreate(ctx context.Context, input ops.QueueInput, reason *string, dryRun bool) (*ops.Result, error)
-	QueueDelete(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*ops.Result, error)
-	QueuePause(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*ops.Result, error)
-	QueueResume(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*ops.Result, error)
-	GroupReset(ctx context.Context, broker string, queue string, group string, reason *string, dryRun bool) (*ops.Result, error)
+	QueueCreate(ctx context.Context, input ops.QueueInput, reason *string, dryRun bool) (*gate.Result, error)
+	QueueDelete(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*gate.Result, error)
+	QueuePause(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*gate.Result, error)
+	QueueResume(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*gate.Result, error)
+	GroupReset(ctx context.Context, broker string, queue string, group string, reason *string, dryRun bool) (*gate.Result, error)
 	DivertCreate(ctx context.Context, broker string, input ops.DivertInput, reason *string, dryRun bool) (*ops.DivertResult, error)
 	DivertUpdate(ctx context.Context, broker string, name string, input DivertUpdate, reason *string, dryRun bool) (*ops.DivertResult, error)
-	DivertDelete(ctx context.Context, broker string, name string, reason *string, dryRun bool) (*ops.Result, error)
-	TransactionCommit(ctx context.Context, broker string, xid string, reason *string, dryRun bool) (*ops.Result, error)
-	TransactionRollback(ctx context.Context, broker string, xid string, reason *string, dryRun bool) (*ops.Result, error)
+	DivertDelete(ctx context.Context, broker string, name string, reason *string, dryRun bool) (*gate.Result, error)
+	TransactionCommit(ctx context.Context, broker string, xid string, reason *string, dryRun bool) (*gate.Result, error)
+	TransactionRollback(ctx context.Context, broker string, xid string, reason *string, dryRun bool) (*gate.Result, error)
 	GrantCreate(ctx context.Context, input policy.Grant, reason *string, dryRun bool) (*ops.GrantResult, error)
-	GrantDelete(ctx context.Context, id string, reason *string, dryRun bool) (*ops.Result, error)
+	GrantDelete(ctx context.Context, id string, reason *string, dryRun bool) (*gate.Result, error)
 	TokenCreate(ctx context.Context, name string, expiresAt *time.Time, reason *string, dryRun bool) (*ops.TokenResult, error)
-	TokenRevoke(ctx context.Context, name string, reason *string, dryRun bool) (*ops.Result, error)
-	MaskingRulePut(ctx context.Context, input policy.Rule, reason *string, dryRun bool) (*ops.Result, error)
-	MaskingRuleDelete(ctx context.Context, name string, reason *string, dryRun bool) (*ops.Result, error)
+	TokenRevoke(ctx context.Context, name string, reason *string, dryRun bool) (*gate.Result, error)
+	MaskingRulePut(ctx context.Context, input policy.Rule, reason *string, dryRun bool) (*gate.Result, error)
+	MaskingRuleDelete(ctx context.Context, name string, reason *string, dryRun bool) (*gate.Result, error)
 }
 type QueryResolver interface {
 	Viewer(ctx context.Context) (*ops.Viewer, error)
-	Environments(ctx context.Context) ([]*ops.Environment, error)
+	Environments(ctx context.Context) ([]*gate.Environment, error)
 	Brokers(ctx context.Context, environment *string) ([]*ops.Broker, error)
 	Broker(ctx context.Context, name string) (*ops.Broker, error)
 	Queues(ctx context.Context, filter *ops.QueueFilter, orderBy watch.Order, first int, offset int) (*ops.QueueList, error)
@@ -186,7 +188,7 @@ type QueueResolver interface {
 	Count(ctx context.Context, obj *ops.Queue, selector *string) (*report.Count, error)
 	CountByOriginalAddress(ctx context.Context, obj *ops.Queue, selector *string) (*ops.GroupedCount, error)
 	CountByProperty(ctx context.Context, obj *ops.Queue, property string, selector *string) (*ops.GroupedCount, error)
-	Abilities(ctx context.Context, obj *ops.Queue, selector *string, originalAddress *string, paced bool) ([]*ops.Ability, error)
+	Abilities(ctx context.Context, obj *ops.Queue, selector *string, originalAddress *string, paced bool) ([]*gate.Ability, error)
 }
 type SubscriptionResolver interface {
 	QueueDepth(ctx context.Context, broker string, queue string) (<-chan *watch.Sample, error)
@@ -2913,8 +2915,8 @@ func (ec *executionContext) field_Mutation_bulkActionResume_args(ctx context.Con
 	}
 	args["id"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "pace",
-		func(ctx context.Context, v any) (*ops.PaceInput, error) {
-			return ec.unmarshalOPaceInput2ᚖfletchᚋopsᚐPaceInput(ctx, v)
+		func(ctx context.Context, v any) (*plan.Pace, error) {
+			return ec.unmarshalOPaceInput2ᚖfletchᚋopsᚋplanᚐPace(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2943,8 +2945,8 @@ func (ec *executionContext) field_Mutation_bulkChangePriority_args(ctx context.C
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
-		func(ctx context.Context, v any) (ops.MessageMatch, error) {
-			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		func(ctx context.Context, v any) (plan.Match, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2967,8 +2969,8 @@ func (ec *executionContext) field_Mutation_bulkChangePriority_args(ctx context.C
 	}
 	args["requeue"] = arg2
 	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "options",
-		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
-			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2997,16 +2999,16 @@ func (ec *executionContext) field_Mutation_bulkDeadLetter_args(ctx context.Conte
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
-		func(ctx context.Context, v any) (ops.MessageMatch, error) {
-			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		func(ctx context.Context, v any) (plan.Match, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
 	args["match"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
-		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
-			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -3035,16 +3037,16 @@ func (ec *executionContext) field_Mutation_bulkDelete_args(ctx context.Context, 
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
-		func(ctx context.Context, v any) (ops.MessageMatch, error) {
-			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		func(ctx context.Context, v any) (plan.Match, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
 	args["match"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
-		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
-			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -3073,16 +3075,16 @@ func (ec *executionContext) field_Mutation_bulkDeliverNow_args(ctx context.Conte
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
-		func(ctx context.Context, v any) (ops.MessageMatch, error) {
-			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		func(ctx context.Context, v any) (plan.Match, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
 	args["match"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
-		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
-			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -3111,16 +3113,16 @@ func (ec *executionContext) field_Mutation_bulkExpire_args(ctx context.Context, 
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
-		func(ctx context.Context, v any) (ops.MessageMatch, error) {
-			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		func(ctx context.Context, v any) (plan.Match, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
 	args["match"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
-		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
-			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -3149,8 +3151,8 @@ func (ec *executionContext) field_Mutation_bulkMove_args(ctx context.Context, ra
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
-		func(ctx context.Context, v any) (ops.MessageMatch, error) {
-			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		func(ctx context.Context, v any) (plan.Match, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -3165,8 +3167,8 @@ func (ec *executionContext) field_Mutation_bulkMove_args(ctx context.Context, ra
 	}
 	args["target"] = arg1
 	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "options",
-		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
-			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -3195,16 +3197,16 @@ func (ec *executionContext) field_Mutation_bulkRetry_args(ctx context.Context, r
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
-		func(ctx context.Context, v any) (ops.MessageMatch, error) {
-			return ec.unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx, v)
+		func(ctx context.Context, v any) (plan.Match, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
 	args["match"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
-		func(ctx context.Context, v any) (*ops.BulkOptions, error) {
-			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx, v)
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -4793,7 +4795,7 @@ func (ec *executionContext) field___Type_inputFields_args(ctx context.Context, r
 
 // region    **************************** field.gotpl *****************************
 
-func (ec *executionContext) _Ability_action(ctx context.Context, field graphql.CollectedField, obj *ops.Ability) (ret graphql.Marshaler) {
+func (ec *executionContext) _Ability_action(ctx context.Context, field graphql.CollectedField, obj *gate.Ability) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -4816,7 +4818,7 @@ func (ec *executionContext) fieldContext_Ability_action(_ context.Context, field
 	return graphql.NewScalarFieldContext("Ability", field, false, false, "String")
 }
 
-func (ec *executionContext) _Ability_allowed(ctx context.Context, field graphql.CollectedField, obj *ops.Ability) (ret graphql.Marshaler) {
+func (ec *executionContext) _Ability_allowed(ctx context.Context, field graphql.CollectedField, obj *gate.Ability) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -4839,7 +4841,7 @@ func (ec *executionContext) fieldContext_Ability_allowed(_ context.Context, fiel
 	return graphql.NewScalarFieldContext("Ability", field, false, false, "Boolean")
 }
 
-func (ec *executionContext) _Ability_reasonRequired(ctx context.Context, field graphql.CollectedField, obj *ops.Ability) (ret graphql.Marshaler) {
+func (ec *executionContext) _Ability_reasonRequired(ctx context.Context, field graphql.CollectedField, obj *gate.Ability) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -4862,7 +4864,7 @@ func (ec *executionContext) fieldContext_Ability_reasonRequired(_ context.Contex
 	return graphql.NewScalarFieldContext("Ability", field, false, false, "Boolean")
 }
 
-func (ec *executionContext) _Ability_refusal(ctx context.Context, field graphql.CollectedField, obj *ops.Ability) (ret graphql.Marshaler) {
+func (ec *executionContext) _Ability_refusal(ctx context.Context, field graphql.CollectedField, obj *gate.Ability) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -4894,7 +4896,7 @@ func (ec *executionContext) fieldContext_Ability_refusal(_ context.Context, fiel
 	return fc, nil
 }
 
-func (ec *executionContext) _Ability_notices(ctx context.Context, field graphql.CollectedField, obj *ops.Ability) (ret graphql.Marshaler) {
+func (ec *executionContext) _Ability_notices(ctx context.Context, field graphql.CollectedField, obj *gate.Ability) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -5742,8 +5744,8 @@ func (ec *executionContext) _Broker_environment(ctx context.Context, field graph
 			return obj.Environment, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Environment) graphql.Marshaler {
-			return ec.marshalNEnvironment2ᚖfletchᚋopsᚐEnvironment(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Environment) graphql.Marshaler {
+			return ec.marshalNEnvironment2ᚖfletchᚋopsᚋgateᚐEnvironment(ctx, selections, v)
 		},
 		true,
 		true,
@@ -6133,8 +6135,8 @@ func (ec *executionContext) _Broker_abilities(ctx context.Context, field graphql
 			return ec.Resolvers.Broker().Abilities(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Ability) graphql.Marshaler {
-			return ec.marshalNAbility2ᚕᚖfletchᚋopsᚐAbilityᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*gate.Ability) graphql.Marshaler {
+			return ec.marshalNAbility2ᚕᚖfletchᚋopsᚋgateᚐAbilityᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -6831,8 +6833,8 @@ func (ec *executionContext) _BulkAction_abilities(ctx context.Context, field gra
 			return ec.Resolvers.BulkAction().Abilities(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Ability) graphql.Marshaler {
-			return ec.marshalNAbility2ᚕᚖfletchᚋopsᚐAbilityᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*gate.Ability) graphql.Marshaler {
+			return ec.marshalNAbility2ᚕᚖfletchᚋopsᚋgateᚐAbilityᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -7791,7 +7793,7 @@ func (ec *executionContext) fieldContext_DivertResult_divert(_ context.Context, 
 	return fc, nil
 }
 
-func (ec *executionContext) _Environment_name(ctx context.Context, field graphql.CollectedField, obj *ops.Environment) (ret graphql.Marshaler) {
+func (ec *executionContext) _Environment_name(ctx context.Context, field graphql.CollectedField, obj *gate.Environment) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -7814,7 +7816,7 @@ func (ec *executionContext) fieldContext_Environment_name(_ context.Context, fie
 	return graphql.NewScalarFieldContext("Environment", field, false, false, "String")
 }
 
-func (ec *executionContext) _Environment_readOnly(ctx context.Context, field graphql.CollectedField, obj *ops.Environment) (ret graphql.Marshaler) {
+func (ec *executionContext) _Environment_readOnly(ctx context.Context, field graphql.CollectedField, obj *gate.Environment) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -7837,7 +7839,7 @@ func (ec *executionContext) fieldContext_Environment_readOnly(_ context.Context,
 	return graphql.NewScalarFieldContext("Environment", field, false, false, "Boolean")
 }
 
-func (ec *executionContext) _Environment_guarded(ctx context.Context, field graphql.CollectedField, obj *ops.Environment) (ret graphql.Marshaler) {
+func (ec *executionContext) _Environment_guarded(ctx context.Context, field graphql.CollectedField, obj *gate.Environment) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -7860,7 +7862,7 @@ func (ec *executionContext) fieldContext_Environment_guarded(_ context.Context, 
 	return graphql.NewScalarFieldContext("Environment", field, false, false, "Boolean")
 }
 
-func (ec *executionContext) _Environment_brokers(ctx context.Context, field graphql.CollectedField, obj *ops.Environment) (ret graphql.Marshaler) {
+func (ec *executionContext) _Environment_brokers(ctx context.Context, field graphql.CollectedField, obj *gate.Environment) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -9186,8 +9188,8 @@ func (ec *executionContext) _Message_abilities(ctx context.Context, field graphq
 			return ec.Resolvers.Message().Abilities(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Ability) graphql.Marshaler {
-			return ec.marshalOAbility2ᚕᚖfletchᚋopsᚐAbilityᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*gate.Ability) graphql.Marshaler {
+			return ec.marshalOAbility2ᚕᚖfletchᚋopsᚋgateᚐAbilityᚄ(ctx, selections, v)
 		},
 		true,
 		false,
@@ -9384,8 +9386,8 @@ func (ec *executionContext) _Mutation_messageMove(ctx context.Context, field gra
 			return ec.Resolvers.Mutation().MessageMove(ctx, fc.Args["message"].(ops.MessageRef), fc.Args["target"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -9428,8 +9430,8 @@ func (ec *executionContext) _Mutation_messageCopy(ctx context.Context, field gra
 			return ec.Resolvers.Mutation().MessageCopy(ctx, fc.Args["message"].(ops.MessageRef), fc.Args["target"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -9472,8 +9474,8 @@ func (ec *executionContext) _Mutation_messageRetry(ctx context.Context, field gr
 			return ec.Resolvers.Mutation().MessageRetry(ctx, fc.Args["message"].(ops.MessageRef), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -9516,8 +9518,8 @@ func (ec *executionContext) _Mutation_messageExpire(ctx context.Context, field g
 			return ec.Resolvers.Mutation().MessageExpire(ctx, fc.Args["message"].(ops.MessageRef), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -9560,8 +9562,8 @@ func (ec *executionContext) _Mutation_messageDeadLetter(ctx context.Context, fie
 			return ec.Resolvers.Mutation().MessageDeadLetter(ctx, fc.Args["message"].(ops.MessageRef), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -9604,8 +9606,8 @@ func (ec *executionContext) _Mutation_messageDelete(ctx context.Context, field g
 			return ec.Resolvers.Mutation().MessageDelete(ctx, fc.Args["message"].(ops.MessageRef), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -9648,8 +9650,8 @@ func (ec *executionContext) _Mutation_messageDeliverNow(ctx context.Context, fie
 			return ec.Resolvers.Mutation().MessageDeliverNow(ctx, fc.Args["message"].(ops.MessageRef), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -9777,7 +9779,7 @@ func (ec *executionContext) _Mutation_bulkMove(ctx context.Context, field graphq
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().BulkMove(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["target"].(string), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().BulkMove(ctx, fc.Args["match"].(plan.Match), fc.Args["target"].(string), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
@@ -9821,7 +9823,7 @@ func (ec *executionContext) _Mutation_bulkRetry(ctx context.Context, field graph
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().BulkRetry(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().BulkRetry(ctx, fc.Args["match"].(plan.Match), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
@@ -9865,7 +9867,7 @@ func (ec *executionContext) _Mutation_bulkExpire(ctx context.Context, field grap
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().BulkExpire(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().BulkExpire(ctx, fc.Args["match"].(plan.Match), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
@@ -9909,7 +9911,7 @@ func (ec *executionContext) _Mutation_bulkDeadLetter(ctx context.Context, field 
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().BulkDeadLetter(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().BulkDeadLetter(ctx, fc.Args["match"].(plan.Match), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
@@ -9953,7 +9955,7 @@ func (ec *executionContext) _Mutation_bulkDelete(ctx context.Context, field grap
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().BulkDelete(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().BulkDelete(ctx, fc.Args["match"].(plan.Match), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
@@ -9997,7 +9999,7 @@ func (ec *executionContext) _Mutation_bulkChangePriority(ctx context.Context, fi
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().BulkChangePriority(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["priority"].(int), fc.Args["requeue"].(bool), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().BulkChangePriority(ctx, fc.Args["match"].(plan.Match), fc.Args["priority"].(int), fc.Args["requeue"].(bool), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
@@ -10041,7 +10043,7 @@ func (ec *executionContext) _Mutation_bulkDeliverNow(ctx context.Context, field 
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().BulkDeliverNow(ctx, fc.Args["match"].(ops.MessageMatch), fc.Args["options"].(*ops.BulkOptions), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().BulkDeliverNow(ctx, fc.Args["match"].(plan.Match), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
@@ -10129,7 +10131,7 @@ func (ec *executionContext) _Mutation_bulkActionResume(ctx context.Context, fiel
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().BulkActionResume(ctx, fc.Args["id"].(string), fc.Args["pace"].(*ops.PaceInput), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().BulkActionResume(ctx, fc.Args["id"].(string), fc.Args["pace"].(*plan.Pace), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
@@ -10220,8 +10222,8 @@ func (ec *executionContext) _Mutation_queueCreate(ctx context.Context, field gra
 			return ec.Resolvers.Mutation().QueueCreate(ctx, fc.Args["input"].(ops.QueueInput), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10264,8 +10266,8 @@ func (ec *executionContext) _Mutation_queueDelete(ctx context.Context, field gra
 			return ec.Resolvers.Mutation().QueueDelete(ctx, fc.Args["broker"].(string), fc.Args["queue"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10308,8 +10310,8 @@ func (ec *executionContext) _Mutation_queuePause(ctx context.Context, field grap
 			return ec.Resolvers.Mutation().QueuePause(ctx, fc.Args["broker"].(string), fc.Args["queue"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10352,8 +10354,8 @@ func (ec *executionContext) _Mutation_queueResume(ctx context.Context, field gra
 			return ec.Resolvers.Mutation().QueueResume(ctx, fc.Args["broker"].(string), fc.Args["queue"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10396,8 +10398,8 @@ func (ec *executionContext) _Mutation_groupReset(ctx context.Context, field grap
 			return ec.Resolvers.Mutation().GroupReset(ctx, fc.Args["broker"].(string), fc.Args["queue"].(string), fc.Args["group"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10528,8 +10530,8 @@ func (ec *executionContext) _Mutation_divertDelete(ctx context.Context, field gr
 			return ec.Resolvers.Mutation().DivertDelete(ctx, fc.Args["broker"].(string), fc.Args["name"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10572,8 +10574,8 @@ func (ec *executionContext) _Mutation_transactionCommit(ctx context.Context, fie
 			return ec.Resolvers.Mutation().TransactionCommit(ctx, fc.Args["broker"].(string), fc.Args["xid"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10616,8 +10618,8 @@ func (ec *executionContext) _Mutation_transactionRollback(ctx context.Context, f
 			return ec.Resolvers.Mutation().TransactionRollback(ctx, fc.Args["broker"].(string), fc.Args["xid"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10704,8 +10706,8 @@ func (ec *executionContext) _Mutation_grantDelete(ctx context.Context, field gra
 			return ec.Resolvers.Mutation().GrantDelete(ctx, fc.Args["id"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10792,8 +10794,8 @@ func (ec *executionContext) _Mutation_tokenRevoke(ctx context.Context, field gra
 			return ec.Resolvers.Mutation().TokenRevoke(ctx, fc.Args["name"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10836,8 +10838,8 @@ func (ec *executionContext) _Mutation_maskingRulePut(ctx context.Context, field 
 			return ec.Resolvers.Mutation().MaskingRulePut(ctx, fc.Args["input"].(policy.Rule), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -10880,8 +10882,8 @@ func (ec *executionContext) _Mutation_maskingRuleDelete(ctx context.Context, fie
 			return ec.Resolvers.Mutation().MaskingRuleDelete(ctx, fc.Args["name"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *ops.Result) graphql.Marshaler {
-			return ec.marshalNResult2ᚖfletchᚋopsᚐResult(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
 		},
 		true,
 		true,
@@ -11414,8 +11416,8 @@ func (ec *executionContext) _Query_environments(ctx context.Context, field graph
 			return ec.Resolvers.Query().Environments(ctx)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Environment) graphql.Marshaler {
-			return ec.marshalNEnvironment2ᚕᚖfletchᚋopsᚐEnvironmentᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*gate.Environment) graphql.Marshaler {
+			return ec.marshalNEnvironment2ᚕᚖfletchᚋopsᚋgateᚐEnvironmentᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -12785,8 +12787,8 @@ func (ec *executionContext) _Queue_abilities(ctx context.Context, field graphql.
 			return ec.Resolvers.Queue().Abilities(ctx, obj, fc.Args["selector"].(*string), fc.Args["originalAddress"].(*string), fc.Args["paced"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Ability) graphql.Marshaler {
-			return ec.marshalNAbility2ᚕᚖfletchᚋopsᚐAbilityᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*gate.Ability) graphql.Marshaler {
+			return ec.marshalNAbility2ᚕᚖfletchᚋopsᚋgateᚐAbilityᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -13294,7 +13296,7 @@ func (ec *executionContext) fieldContext_QueueStats_outRate(_ context.Context, f
 	return graphql.NewScalarFieldContext("QueueStats", field, false, false, "Float")
 }
 
-func (ec *executionContext) _Result_outcome(ctx context.Context, field graphql.CollectedField, obj *ops.Result) (ret graphql.Marshaler) {
+func (ec *executionContext) _Result_outcome(ctx context.Context, field graphql.CollectedField, obj *gate.Result) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -13317,7 +13319,7 @@ func (ec *executionContext) fieldContext_Result_outcome(_ context.Context, field
 	return graphql.NewScalarFieldContext("Result", field, false, false, "Outcome")
 }
 
-func (ec *executionContext) _Result_error(ctx context.Context, field graphql.CollectedField, obj *ops.Result) (ret graphql.Marshaler) {
+func (ec *executionContext) _Result_error(ctx context.Context, field graphql.CollectedField, obj *gate.Result) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -13349,7 +13351,7 @@ func (ec *executionContext) fieldContext_Result_error(_ context.Context, field g
 	return fc, nil
 }
 
-func (ec *executionContext) _Result_notices(ctx context.Context, field graphql.CollectedField, obj *ops.Result) (ret graphql.Marshaler) {
+func (ec *executionContext) _Result_notices(ctx context.Context, field graphql.CollectedField, obj *gate.Result) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -13381,7 +13383,7 @@ func (ec *executionContext) fieldContext_Result_notices(_ context.Context, field
 	return fc, nil
 }
 
-func (ec *executionContext) _Result_auditId(ctx context.Context, field graphql.CollectedField, obj *ops.Result) (ret graphql.Marshaler) {
+func (ec *executionContext) _Result_auditId(ctx context.Context, field graphql.CollectedField, obj *gate.Result) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -14508,8 +14510,8 @@ func (ec *executionContext) _Viewer_abilities(ctx context.Context, field graphql
 			return obj.Abilities, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []ops.Ability) graphql.Marshaler {
-			return ec.marshalNAbility2ᚕfletchᚋopsᚐAbilityᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []gate.Ability) graphql.Marshaler {
+			return ec.marshalNAbility2ᚕfletchᚋopsᚋgateᚐAbilityᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -15755,8 +15757,8 @@ func UnmarshalBulkActionFilter(ctx context.Context, raw any) (ops.BulkActionFilt
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputBulkOptions(ctx context.Context, obj any) (ops.BulkOptions, error) {
-	var it ops.BulkOptions
+func (ec *executionContext) unmarshalInputBulkOptions(ctx context.Context, obj any) (plan.Options, error) {
+	var it plan.Options
 	if obj == nil {
 		return it, nil
 	}
@@ -15789,7 +15791,7 @@ func (ec *executionContext) unmarshalInputBulkOptions(ctx context.Context, obj a
 			it.ExpectAtMost = data
 		case "pace":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("pace"))
-			data, err := ec.unmarshalOPaceInput2ᚖfletchᚋopsᚐPaceInput(ctx, v)
+			data, err := ec.unmarshalOPaceInput2ᚖfletchᚋopsᚋplanᚐPace(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -15812,8 +15814,8 @@ func (ec *executionContext) unmarshalInputBulkOptions(ctx context.Context, obj a
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalBulkOptions(ctx context.Context, raw any) (ops.BulkOptions, error) {
-	var out ops.BulkOptions
+func UnmarshalBulkOptions(ctx context.Context, raw any) (plan.Options, error) {
+	var out plan.Options
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "BulkOptions", raw, &out)
 	return out, err
 }
@@ -16277,8 +16279,8 @@ func UnmarshalMessageEdit(ctx context.Context, raw any) (ops.MessageEdit, error)
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputMessageMatch(ctx context.Context, obj any) (ops.MessageMatch, error) {
-	var it ops.MessageMatch
+func (ec *executionContext) unmarshalInputMessageMatch(ctx context.Context, obj any) (plan.Match, error) {
+	var it plan.Match
 	if obj == nil {
 		return it, nil
 	}
@@ -16345,8 +16347,8 @@ func (ec *executionContext) unmarshalInputMessageMatch(ctx context.Context, obj 
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalMessageMatch(ctx context.Context, raw any) (ops.MessageMatch, error) {
-	var out ops.MessageMatch
+func UnmarshalMessageMatch(ctx context.Context, raw any) (plan.Match, error) {
+	var out plan.Match
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "MessageMatch", raw, &out)
 	return out, err
 }
@@ -16414,8 +16416,8 @@ func UnmarshalMessageRef(ctx context.Context, raw any) (ops.MessageRef, error) {
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputPaceInput(ctx context.Context, obj any) (ops.PaceInput, error) {
-	var it ops.PaceInput
+func (ec *executionContext) unmarshalInputPaceInput(ctx context.Context, obj any) (plan.Pace, error) {
+	var it plan.Pace
 	if obj == nil {
 		return it, nil
 	}
@@ -16457,8 +16459,8 @@ func (ec *executionContext) unmarshalInputPaceInput(ctx context.Context, obj any
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalPaceInput(ctx context.Context, raw any) (ops.PaceInput, error) {
-	var out ops.PaceInput
+func UnmarshalPaceInput(ctx context.Context, raw any) (plan.Pace, error) {
+	var out plan.Pace
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "PaceInput", raw, &out)
 	return out, err
 }
@@ -16809,9 +16811,9 @@ func (ec *executionContext) _WriteResult(ctx context.Context, sel ast.SelectionS
 			return graphql.Null
 		}
 		return ec._TokenResult(ctx, sel, obj)
-	case ops.Result:
+	case gate.Result:
 		return ec._Result(ctx, sel, &obj)
-	case *ops.Result:
+	case *gate.Result:
 		if obj == nil {
 			return graphql.Null
 		}
@@ -16859,7 +16861,7 @@ func (ec *executionContext) _WriteResult(ctx context.Context, sel ast.SelectionS
 
 var abilityImplementors = []string{"Ability"}
 
-func (ec *executionContext) _Ability(ctx context.Context, sel ast.SelectionSet, obj *ops.Ability) graphql.Marshaler {
+func (ec *executionContext) _Ability(ctx context.Context, sel ast.SelectionSet, obj *gate.Ability) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, abilityImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -17881,7 +17883,7 @@ func (ec *executionContext) _DivertResult(ctx context.Context, sel ast.Selection
 
 var environmentImplementors = []string{"Environment"}
 
-func (ec *executionContext) _Environment(ctx context.Context, sel ast.SelectionSet, obj *ops.Environment) graphql.Marshaler {
+func (ec *executionContext) _Environment(ctx context.Context, sel ast.SelectionSet, obj *gate.Environment) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, environmentImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -19492,7 +19494,7 @@ func (ec *executionContext) _QueueStats(ctx context.Context, sel ast.SelectionSe
 
 var resultImplementors = []string{"Result", "WriteResult"}
 
-func (ec *executionContext) _Result(ctx context.Context, sel ast.SelectionSet, obj *ops.Result) graphql.Marshaler {
+func (ec *executionContext) _Result(ctx context.Context, sel ast.SelectionSet, obj *gate.Result) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, resultImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -20305,15 +20307,15 @@ func (ec *executionContext) ___Type(ctx context.Context, sel ast.SelectionSet, o
 
 // region    ***************************** type.gotpl *****************************
 
-func (ec *executionContext) marshalNAbility2fletchᚋopsᚐAbility(ctx context.Context, sel ast.SelectionSet, v ops.Ability) graphql.Marshaler {
+func (ec *executionContext) marshalNAbility2fletchᚋopsᚋgateᚐAbility(ctx context.Context, sel ast.SelectionSet, v gate.Ability) graphql.Marshaler {
 	return ec._Ability(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNAbility2ᚕfletchᚋopsᚐAbilityᚄ(ctx context.Context, sel ast.SelectionSet, v []ops.Ability) graphql.Marshaler {
+func (ec *executionContext) marshalNAbility2ᚕfletchᚋopsᚋgateᚐAbilityᚄ(ctx context.Context, sel ast.SelectionSet, v []gate.Ability) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNAbility2fletchᚋopsᚐAbility(ctx, sel, v[i])
+		return ec.marshalNAbility2fletchᚋopsᚋgateᚐAbility(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -20325,11 +20327,11 @@ func (ec *executionContext) marshalNAbility2ᚕfletchᚋopsᚐAbilityᚄ(ctx con
 	return ret
 }
 
-func (ec *executionContext) marshalNAbility2ᚕᚖfletchᚋopsᚐAbilityᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Ability) graphql.Marshaler {
+func (ec *executionContext) marshalNAbility2ᚕᚖfletchᚋopsᚋgateᚐAbilityᚄ(ctx context.Context, sel ast.SelectionSet, v []*gate.Ability) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNAbility2ᚖfletchᚋopsᚐAbility(ctx, sel, v[i])
+		return ec.marshalNAbility2ᚖfletchᚋopsᚋgateᚐAbility(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -20341,7 +20343,7 @@ func (ec *executionContext) marshalNAbility2ᚕᚖfletchᚋopsᚐAbilityᚄ(ctx 
 	return ret
 }
 
-func (ec *executionContext) marshalNAbility2ᚖfletchᚋopsᚐAbility(ctx context.Context, sel ast.SelectionSet, v *ops.Ability) graphql.Marshaler {
+func (ec *executionContext) marshalNAbility2ᚖfletchᚋopsᚋgateᚐAbility(ctx context.Context, sel ast.SelectionSet, v *gate.Ability) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Ability!")
 		return graphql.Null
@@ -20641,11 +20643,11 @@ func (ec *executionContext) unmarshalNDivertUpdate2fletchᚋgraphᚐDivertUpdate
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNEnvironment2ᚕᚖfletchᚋopsᚐEnvironmentᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Environment) graphql.Marshaler {
+func (ec *executionContext) marshalNEnvironment2ᚕᚖfletchᚋopsᚋgateᚐEnvironmentᚄ(ctx context.Context, sel ast.SelectionSet, v []*gate.Environment) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNEnvironment2ᚖfletchᚋopsᚐEnvironment(ctx, sel, v[i])
+		return ec.marshalNEnvironment2ᚖfletchᚋopsᚋgateᚐEnvironment(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -20657,7 +20659,7 @@ func (ec *executionContext) marshalNEnvironment2ᚕᚖfletchᚋopsᚐEnvironment
 	return ret
 }
 
-func (ec *executionContext) marshalNEnvironment2ᚖfletchᚋopsᚐEnvironment(ctx context.Context, sel ast.SelectionSet, v *ops.Environment) graphql.Marshaler {
+func (ec *executionContext) marshalNEnvironment2ᚖfletchᚋopsᚋgateᚐEnvironment(ctx context.Context, sel ast.SelectionSet, v *gate.Environment) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Environment!")
 		return graphql.Null
@@ -20973,7 +20975,7 @@ func (ec *executionContext) marshalNMessageGroup2ᚖfletchᚋbrokerᚐGroup(ctx 
 	return ec._MessageGroup(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNMessageMatch2fletchᚋopsᚐMessageMatch(ctx context.Context, v any) (ops.MessageMatch, error) {
+func (ec *executionContext) unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(ctx context.Context, v any) (plan.Match, error) {
 	res, err := ec.unmarshalInputMessageMatch(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -21179,7 +21181,7 @@ func (ec *executionContext) marshalNQueueStats2ᚖfletchᚋwatchᚐSample(ctx co
 	return ec._QueueStats(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNResult2ᚖfletchᚋopsᚐResult(ctx context.Context, sel ast.SelectionSet, v *ops.Result) graphql.Marshaler {
+func (ec *executionContext) marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx context.Context, sel ast.SelectionSet, v *gate.Result) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Result!")
 		return graphql.Null
@@ -21419,14 +21421,14 @@ func (ec *executionContext) marshalN__TypeKind2string(ctx context.Context, sel a
 	return res
 }
 
-func (ec *executionContext) marshalOAbility2ᚕᚖfletchᚋopsᚐAbilityᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Ability) graphql.Marshaler {
+func (ec *executionContext) marshalOAbility2ᚕᚖfletchᚋopsᚋgateᚐAbilityᚄ(ctx context.Context, sel ast.SelectionSet, v []*gate.Ability) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNAbility2ᚖfletchᚋopsᚐAbility(ctx, sel, v[i])
+		return ec.marshalNAbility2ᚖfletchᚋopsᚋgateᚐAbility(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -21538,7 +21540,7 @@ func (ec *executionContext) unmarshalOBulkActionFilter2ᚖfletchᚋopsᚐBulkAct
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalOBulkOptions2ᚖfletchᚋopsᚐBulkOptions(ctx context.Context, v any) (*ops.BulkOptions, error) {
+func (ec *executionContext) unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx context.Context, v any) (*plan.Options, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -22001,7 +22003,7 @@ func (ec *executionContext) marshalOOutcome2fletchᚋreportᚐOutcome(ctx contex
 	return res
 }
 
-func (ec *executionContext) unmarshalOPaceInput2ᚖfletchᚋopsᚐPaceInput(ctx context.Context, v any) (*ops.PaceInput, error) {
+func (ec *executionContext) unmarshalOPaceInput2ᚖfletchᚋopsᚋplanᚐPace(ctx context.Context, v any) (*plan.Pace, error) {
 	if v == nil {
 		return nil, nil
 	}

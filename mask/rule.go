@@ -2,6 +2,7 @@ package mask
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -168,6 +169,18 @@ func (rs Rules) Names() []string {
 		names[i] = r.Name
 	}
 	return names
+}
+
+// Describe names them for a sentence, as in `the rules "a", "b"`.
+func (rs Rules) Describe() string {
+	names := rs.Names()
+	for i, name := range names {
+		names[i] = strconv.Quote(name)
+	}
+	if len(names) > 1 {
+		return "the rules " + strings.Join(names, ", ")
+	}
+	return "the rule " + strings.Join(names, "")
 }
 
 // Blank returns a selector's text as it may be stored or shown: without the

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"fletch/broker"
+	"fletch/ops/gate"
 	"fletch/pattern"
 	"fletch/policy"
 )
@@ -15,7 +16,7 @@ import (
 type Address struct {
 	Name string
 
-	site *site
+	broker *gate.Broker
 	// through is a queue of this address that the caller may view, if that is why they see it.
 	through string
 	details struct {
@@ -26,7 +27,7 @@ type Address struct {
 }
 
 // ID is unique among everything that has one.
-func (a *Address) ID() string { return globalID("address", a.site.name, a.Name) }
+func (a *Address) ID() string { return globalID("address", a.broker.Name, a.Name) }
 
 // Addresses lists, by name, the addresses that match a pattern and that the
 // caller may view, or of which they may view a queue.
@@ -35,7 +36,7 @@ func (s *Service) Addresses(ctx context.Context, c policy.Caller, b *Broker, nam
 	if err != nil {
 		return nil, err
 	}
-	reader, err := b.site.reader()
+	reader, err := s.gate.ReadVisible(rights, b.broker)
 	if err != nil {
 		return nil, err
 	}
@@ -43,9 +44,9 @@ func (s *Service) Addresses(ctx context.Context, c policy.Caller, b *Broker, nam
 	if err != nil {
 		return nil, err
 	}
-	visible := b.site.queues(rights, policy.BrokerView)
+	visible := b.broker.Granted(rights, policy.BrokerView)
 	through := map[string]string{}
-	for _, sample := range b.site.poller.Samples() {
+	for _, sample := range b.broker.Poller.Samples() {
 		if visible.Has(sample.Name, sample.Address) {
 			through[sample.Address] = sample.Name
 		}
@@ -54,7 +55,7 @@ func (s *Service) Addresses(ctx context.Context, c policy.Caller, b *Broker, nam
 	var addresses []*Address
 	for _, name := range names {
 		if wanted.Match(name) && (through[name] != "" || visible.Has(name, name)) {
-			addresses = append(addresses, &Address{Name: name, site: b.site, through: through[name]})
+			addresses = append(addresses, &Address{Name: name, broker: b.broker, through: through[name]})
 		}
 	}
 	if addresses, err = window(addresses, first, offset, s.limits.Queues); err != nil {
@@ -65,7 +66,7 @@ func (s *Service) Addresses(ctx context.Context, c policy.Caller, b *Broker, nam
 
 // AddressDetails reads the address and its settings, once for the request.
 func (s *Service) AddressDetails(ctx context.Context, c policy.Caller, a *Address) (broker.Address, error) {
-	reader, err := s.read(c, a.site, a.site.place(a.through, a.Name), policy.BrokerView)
+	reader, err := s.gate.Read(c, a.broker, a.broker.Place(a.through, a.Name), policy.BrokerView)
 	if err != nil {
 		return broker.Address{}, err
 	}
@@ -79,11 +80,11 @@ func (s *Service) AddressQueues(ctx context.Context, c policy.Caller, a *Address
 	if err != nil {
 		return nil, err
 	}
-	visible := a.site.queues(rights, policy.BrokerView)
+	visible := a.broker.Granted(rights, policy.BrokerView)
 	var queues []*Queue
-	for _, sample := range a.site.poller.Samples() {
+	for _, sample := range a.broker.Poller.Samples() {
 		if sample.Address == a.Name && visible.Has(sample.Name, sample.Address) {
-			queues = append(queues, &Queue{Stats: sample, site: a.site})
+			queues = append(queues, &Queue{Stats: sample, broker: a.broker})
 		}
 	}
 	slices.SortFunc(queues, func(a, b *Queue) int { return cmp.Compare(a.Name(), b.Name()) })

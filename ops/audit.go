@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"encoding/json"
 	"log/slog"
 	"os"
 
@@ -11,68 +10,6 @@ import (
 	"fletch/policy"
 	"fletch/report"
 )
-
-// detail is what the trail keeps of a write beside its place. Its values are
-// strings, lists of them, numbers, booleans or another detail. A selector goes through Service.blank first.
-type detail map[string]any
-
-// longestList bounds a list in an entry's detail.
-const longestList = 1000
-
-func (d detail) encode() (json.RawMessage, error) { return json.Marshal(d.clipped()) }
-
-func (d detail) clipped() detail {
-	kept := detail{}
-	for key, value := range d {
-		switch value := value.(type) {
-		case string:
-			kept[key] = forTrail(value)
-		case []string:
-			list := make([]string, min(len(value), longestList))
-			for i := range list {
-				list[i] = forTrail(value[i])
-			}
-			kept[key] = list
-		case detail:
-			kept[key] = value.clipped()
-		default:
-			kept[key] = value
-		}
-	}
-	return kept
-}
-
-func forTrail(text string) string { return audit.Clip(policy.HideSecrets(text)) }
-
-// record adds an entry for a write, and logs if it cannot.
-func (s *Service) record(ctx context.Context, w *write, result Result) (id int64, recorded bool) {
-	entry := audit.Entry{
-		IntentID: w.intent, Actor: w.caller.Subject, Action: w.action.name, Environment: w.place.Environment,
-		Rules: w.rules, Reason: forTrail(w.Reason), Outcome: result.Outcome, ClientAddress: w.caller.Address, RequestID: w.caller.RequestID,
-	}
-	if t := w.target; t != nil {
-		entry.Broker, entry.Queue, entry.Address = forTrail(t.broker), forTrail(t.queue), forTrail(w.place.Address)
-	}
-	// A start that is refused has made no action.
-	if !w.background || w.intent != 0 || result.Error == nil {
-		entry.BulkActionID = w.bulkActionID
-	}
-	if result.Error != nil {
-		entry.ErrorCode = result.Error.Code
-	}
-	var err error
-	if entry.Detail, err = w.detail.encode(); err == nil {
-		id, err = s.trail.Record(ctx, entry)
-	}
-	if err != nil && w.intent != 0 {
-		s.unrecorded.add(entry)
-	}
-	if err != nil {
-		s.log.Error("the trail cannot be written", "action", entry.Action, "actor", entry.Actor, "broker", entry.Broker,
-			"queue", entry.Queue, "outcome", entry.Outcome, "request", entry.RequestID, "error", err)
-	}
-	return id, err == nil
-}
 
 // shipper returns the way to write an entry to the log, or nil. It is JSON whatever the log's format and level.
 func shipper(cfg config.Log) func(audit.Entry) {

@@ -5,26 +5,20 @@ import (
 	"net/url"
 	"slices"
 
+	"fletch/ops/gate"
 	"fletch/policy"
-	"fletch/report"
 	"fletch/watch"
 )
-
-// Environment is a named group of brokers.
-type Environment struct {
-	Name              string
-	ReadOnly, Guarded bool
-}
 
 // Broker is a broker that the caller may view, as it stood when they asked.
 type Broker struct {
 	Name        string
-	Environment *Environment
+	Environment *gate.Environment
 	// ReadOnly is set by the broker's own setting or by its environment's.
 	ReadOnly bool
 	watch.Health
 
-	site *site
+	broker *gate.Broker
 }
 
 // ID is unique among everything that has one.
@@ -33,8 +27,8 @@ func (b *Broker) ID() string { return globalID("broker", b.Name) }
 // KnownVersion is the version that the broker last reported.
 func (b *Broker) KnownVersion() (string, bool) { return b.VersionText, b.VersionText != "" }
 
-func (at *site) broker() *Broker {
-	return &Broker{Name: at.name, Environment: at.environment, ReadOnly: at.readOnly || at.environment.ReadOnly, Health: at.poller.Health(), site: at}
+func newBroker(at *gate.Broker) *Broker {
+	return &Broker{Name: at.Name, Environment: at.Environment, ReadOnly: at.ReadOnly(), Health: at.Poller.Health(), broker: at}
 }
 
 func globalID(kind string, names ...string) string {
@@ -44,21 +38,17 @@ func globalID(kind string, names ...string) string {
 	return kind
 }
 
-func noBroker(name string) *report.Error {
-	return report.Errorf(report.NotFound, "There is no broker %q that you may view. `brokers` lists them.", name).On("broker")
-}
-
 // Environments lists the environments in which the caller may view something.
-func (s *Service) Environments(c policy.Caller) ([]*Environment, error) {
+func (s *Service) Environments(c policy.Caller) ([]*gate.Environment, error) {
 	rights, err := s.policy.Rights(c)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(s.environments), func(e *Environment) bool {
-		if !slices.ContainsFunc(s.sites, func(at *site) bool { return at.environment == e }) {
+	return slices.DeleteFunc(s.gate.Environments(), func(e *gate.Environment) bool {
+		if !slices.ContainsFunc(s.gate.Brokers(), func(at *gate.Broker) bool { return at.Environment == e }) {
 			return !rights.InEnvironment(policy.BrokerView, e.Name)
 		}
-		return !slices.ContainsFunc(s.visibleSites(rights), func(at *site) bool { return at.environment == e })
+		return !slices.ContainsFunc(s.gate.VisibleBrokers(rights), func(at *gate.Broker) bool { return at.Environment == e })
 	}), nil
 }
 
@@ -69,9 +59,9 @@ func (s *Service) Brokers(ctx context.Context, c policy.Caller, environment *str
 		return nil, err
 	}
 	var brokers []*Broker
-	for _, at := range s.visibleSites(rights) {
-		if environment == nil || at.environment.Name == *environment {
-			brokers = append(brokers, at.broker())
+	for _, at := range s.gate.VisibleBrokers(rights) {
+		if environment == nil || at.Environment.Name == *environment {
+			brokers = append(brokers, newBroker(at))
 		}
 	}
 	return counted(ctx, brokers)
@@ -83,19 +73,8 @@ func (s *Service) Broker(c policy.Caller, name string) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	if at := s.visibleSite(rights, name); at != nil {
-		return at.broker(), nil
+	if at := s.gate.VisibleBroker(rights, name); at != nil {
+		return newBroker(at), nil
 	}
 	return nil, nil
-}
-
-func (s *Service) visibleSites(rights *policy.Rights) []*site {
-	return slices.DeleteFunc(slices.Clone(s.sites), func(at *site) bool { return !at.viewable(rights).Any() })
-}
-
-func (s *Service) visibleSite(rights *policy.Rights, name string) *site {
-	if at := s.site(name); at != nil && at.viewable(rights).Any() {
-		return at
-	}
-	return nil
 }

@@ -141,24 +141,5 @@ func (s *Service) BulkSelector(a *bulk.Action) *string {
 	if a.Selector == nil {
 		return nil
 	}
-	return new(s.blank(a.Broker, *a.Selector))
-}
-
-// BulkActionAbilities says whether the caller may pause, resume and cancel the action.
-func (s *Service) BulkActionAbilities(c policy.Caller, a *bulk.Action) ([]Ability, error) {
-	rights, err := s.policy.Rights(c)
-	if err != nil {
-		return nil, err
-	}
-	at := s.site(a.Broker)
-	var abilities []Ability
-	for _, wanted := range []bulk.State{bulk.Paused, bulk.Running, bulk.Cancelled} {
-		ability := s.abilitiesAt(rights, at, bulkPlace(a), steer(a.Kind, wanted))[0]
-		if at == nil {
-			ability.narrow(noBroker(a.Broker))
-		}
-		ability.narrow(a.CanBecome(wanted))
-		abilities = append(abilities, ability)
-	}
-	return abilities, nil
+	return new(s.gate.Blank(a.Broker, *a.Selector))
 }

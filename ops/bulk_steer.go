@@ -5,115 +5,108 @@ import (
 
 	"fletch/broker"
 	"fletch/bulk"
+	"fletch/ops/gate"
+	"fletch/ops/plan"
 	"fletch/policy"
 	"fletch/report"
-	"fletch/selector"
 )
 
 // steering names the mutation that asks for each state.
 var steering = map[bulk.State]string{bulk.Paused: "bulkActionPause", bulk.Running: "bulkActionResume", bulk.Cancelled: "bulkActionCancel"}
 
-// steer returns the gate's view of pausing, resuming or cancelling an action:
+// steerRequest is the gate's view of pausing, resuming or cancelling an action:
 // each needs the permission that started it, and resuming all else that that needed.
-func steer(kind bulk.Kind, wanted bulk.State) action {
-	a := action{permission: bulkStarts[kind].permission, stored: true}
-	if wanted == bulk.Running {
-		a = bulkStarts[kind]
+func steerRequest(a *bulk.Action, wanted bulk.State) gate.Request {
+	action := plan.Of(a.Kind).Action
+	if wanted != bulk.Running {
+		action = gate.Action{Permission: action.Permission, OnlyStops: true}
 	}
-	a.name = steering[wanted]
-	return a
+	action.Name = steering[wanted]
+	return gate.Request{
+		Action: action, Target: gate.OnQueue(a.Broker, a.Source.Name, a.Source.Address), BulkActionID: a.ID,
+		Feasible: func(*gate.Write) error {
+			if refusal := a.CanBecome(wanted); refusal != nil {
+				return refusal
+			}
+			return nil
+		},
+	}
 }
 
-// steerBulk takes a change of an action's state through the gate.
-func (s *Service) steerBulk(ctx context.Context, c policy.Caller, id string, wanted bulk.State, r request,
-	prepare func(context.Context, *write, *bulk.Action) (func(context.Context) (*bulk.Action, error), error),
-) (result BulkResult) {
-	r.action, r.refusal = action{name: steering[wanted]}, noBulkAction(id)
+// findToSteer returns the action and the request for it. If there is none that the caller may know of, the request is refused.
+func (s *Service) findToSteer(ctx context.Context, c policy.Caller, id string, wanted bulk.State) (*bulk.Action, gate.Request) {
+	unknown := gate.Request{Action: gate.Action{Name: steering[wanted]}, Refusal: noBulkAction(id)}
 	a, err := s.bulk.Action(ctx, id)
 	if err != nil {
-		r.refusal = err
-	} else if rights, err := s.policy.Rights(c); err == nil && a != nil && s.site(a.Broker) != nil &&
-		(rights.Allows(policy.BrokerView, bulkPlace(a)) || rights.Allows(bulkStarts[a.Kind].permission, bulkPlace(a))) {
-		r.action, r.refusal, r.bulkActionID = steer(a.Kind, wanted), nil, a.ID
-		r.target = &target{broker: a.Broker, queue: a.Source.Name, address: a.Source.Address, existing: true}
+		unknown.Refusal = err
 	}
-	r.prepare = func(ctx context.Context, w *write) (act, error) {
-		if refusal := a.CanBecome(wanted); refusal != nil {
-			return nil, refusal
+	rights, err := s.policy.Rights(c)
+	if a == nil || err != nil || s.gate.Broker(a.Broker) == nil {
+		return nil, unknown
+	}
+	r := steerRequest(a, wanted)
+	if !rights.Allows(policy.BrokerView, bulkPlace(a)) && !rights.Allows(r.Action.Permission, bulkPlace(a)) {
+		return nil, unknown
+	}
+	return a, r
+}
+
+// StopBulk pauses or cancels an action, once the batch that is out has ended.
+func (s *Service) StopBulk(ctx context.Context, c policy.Caller, id string, wanted bulk.State, o gate.Options) (result BulkResult) {
+	a, r := s.findToSteer(ctx, c, id, wanted)
+	r.Options = o
+	r.Prepare = func(_ context.Context, w *gate.Write) (gate.Act, error) {
+		if wanted == bulk.Cancelled && a.Paced {
+			w.Notify(report.Infof("CANCEL_KEEPS_DONE", "Cancelling undoes nothing: what has been done stays done, and the rest stays in the queue."))
 		}
-		do, err := prepare(ctx, w, a)
 		return func(ctx context.Context, _ *broker.Writer) (err error) {
-			result.Action, err = do(ctx)
+			result.Action, err = s.bulk.Stop(ctx, id, wanted)
 			return err
-		}, err
+		}, nil
 	}
-	if result.Result = s.write(ctx, c, r); result.Outcome == report.Previewed {
+	result.Result = s.gate.Write(ctx, c, r)
+	if result.Outcome == report.Previewed {
 		result.Action = a
 	}
 	return result
 }
 
-// StopBulk pauses or cancels an action, once the batch that is out has ended.
-func (s *Service) StopBulk(ctx context.Context, c policy.Caller, id string, wanted bulk.State, o WriteOptions) BulkResult {
-	return s.steerBulk(ctx, c, id, wanted, request{WriteOptions: o}, func(_ context.Context, w *write, a *bulk.Action) (func(context.Context) (*bulk.Action, error), error) {
-		if wanted == bulk.Cancelled && a.Paced {
-			w.notify(report.Infof("CANCEL_KEEPS_DONE", "Cancelling undoes nothing: what has been done stays done, and the rest stays in the queue."))
-		}
-		return func(ctx context.Context) (*bulk.Action, error) { return s.bulk.Stop(ctx, id, wanted) }, nil
-	})
-}
-
 // ResumeBulk sets a paused action going again, as the caller's own. A nil pace keeps the one that it had.
-func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pace *PaceInput, o WriteOptions) BulkResult {
-	var matches, withheld *report.Count
-	r := request{WriteOptions: o, detail: pace.detail(), input: func(*write) error { return pace.check() }}
-	result := s.steerBulk(ctx, c, id, bulk.Running, r, func(ctx context.Context, w *write, a *bulk.Action) (func(context.Context) (*bulk.Action, error), error) {
+func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pace *plan.Pace, o gate.Options) (result BulkResult) {
+	a, r := s.findToSteer(ctx, c, id, bulk.Running)
+	r.Options, r.Detail = o, pace.Detail()
+	r.Input = func(*gate.Write) error { return pace.Check() }
+	r.Prepare = func(ctx context.Context, w *gate.Write) (gate.Act, error) {
 		renewed := *a
-		if renewed.Actor, renewed.Groups = c.Subject, c.Groups; pace != nil {
-			renewed.Pace = pace.pace()
+		renewed.Actor, renewed.Groups = c.Subject, c.Groups
+		if pace != nil {
+			renewed.Pace = pace.Stored()
 		}
-		asked, err := w.storedMatch(a, w.queue)
-		if err == nil {
-			err = s.recordSelector(ctx, w, asked)
-		}
-		if err == nil {
-			err = w.replan(ctx, &renewed, nil)
-		}
-		if err != nil {
+		if err := plan.Resume(ctx, w, &renewed); err != nil {
 			return nil, err
 		}
-		matches, withheld = renewed.Matches, renewed.Withheld
-		return func(ctx context.Context) (*bulk.Action, error) { return s.bulk.Resume(ctx, &renewed) }, nil
-	})
-	result.Matches, result.Withheld = matches, withheld
+		result.Matches, result.Withheld = renewed.Matches, renewed.Withheld
+		return func(ctx context.Context, _ *broker.Writer) (err error) {
+			result.Action, err = s.bulk.Resume(ctx, &renewed)
+			return err
+		}, nil
+	}
+	result.Result = s.gate.Write(ctx, c, r)
+	if result.Outcome == report.Previewed {
+		result.Action = a
+	}
 	return result
 }
 
-// replan makes the checks of a start again for a stored action, and renews its Matches and Plan.
-func (w *write) replan(ctx context.Context, a *bulk.Action, expectAtMost *int64) error {
-	asked, err := w.storedMatch(a, w.queue)
+// BulkActionAbilities says whether the caller may pause, resume and cancel the action.
+func (s *Service) BulkActionAbilities(c policy.Caller, a *bulk.Action) ([]gate.Ability, error) {
+	rights, err := s.policy.Rights(c)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	match, err := selector.ParseStored(a.Plan.Filter)
-	if err != nil {
-		return err
+	var abilities []gate.Ability
+	for _, wanted := range []bulk.State{bulk.Paused, bulk.Running, bulk.Cancelled} {
+		abilities = append(abilities, s.gate.Ability(rights, steerRequest(a, wanted)))
 	}
-	p := &bulkPlanner{
-		write: w, a: a, asked: asked, match: match, withholds: a.Plan.Withholds, requeue: a.Plan.Requeue != "", expectAtMost: expectAtMost,
-		maySample: a.Plan.Sampled && a.Plan.RetryMark == 0, knownOrigins: a.Plan.TargetNames(),
-	}
-	return p.plan(ctx)
-}
-
-// storedMatch returns the selector that an action was given, if the caller may use it and its queue is still the same.
-func (w *write) storedMatch(a *bulk.Action, source broker.Queue) (selector.Selector, error) {
-	match, err := selector.ParseStored(a.Plan.Asked)
-	if source.Incarnation != a.Plan.Incarnation {
-		return match, report.Errorf(report.Conflict, "The queue %q has been deleted and made again since this action began, so its messages are not the ones that were confirmed. Cancel it.", a.Source.Name)
-	}
-	if refusal := checkBodyRight(w.rights, w.place, match); refusal != nil {
-		return match, refusal
-	}
-	return match, err
+	return abilities, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"fletch/broker"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/report"
 	"fletch/selector"
@@ -32,32 +33,21 @@ type Bucket struct {
 
 // Count counts the waiting messages that match.
 func (s *Service) Count(ctx context.Context, c policy.Caller, q *Queue, selectorText string) (*report.Count, error) {
-	r, err := s.readMessages(ctx, c, q, policy.BrokerView, Selection{Selector: selectorText})
+	r, err := s.readMessages(ctx, c, q, policy.BrokerView, gate.Query{Selector: selectorText})
 	if err != nil {
 		return nil, err
 	}
 	count, err := r.count(ctx)
-	if err == nil {
-		err = r.sight.record(ctx)
-	}
 	if err != nil {
 		return nil, err
 	}
 	count.Notices = append(count.Notices, r.notices()...)
-	return &count, nil
-}
-
-func (r reading) count(ctx context.Context) (report.Count, error) {
-	count, err := r.reader.Count(ctx, r.queue, r.match)
-	if r.blur > 0 && !r.match.IsEmpty() && count.Value > 0 {
-		count.Value, count.Exact = max(0, count.Value-r.blur), false
-	}
-	return count, err
+	return count, nil
 }
 
 // CountByOriginalAddress groups the waiting messages that match by where they came from.
 func (s *Service) CountByOriginalAddress(ctx context.Context, c policy.Caller, q *Queue, selectorText string) (*GroupedCount, error) {
-	r, err := s.readMessages(ctx, c, q, policy.BrokerView, Selection{Selector: selectorText, groupedBy: []string{broker.OriginalAddressProperty}})
+	r, err := s.readMessages(ctx, c, q, policy.BrokerView, gate.Query{Selector: selectorText, GroupedBy: []string{broker.OriginalAddressProperty}})
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +56,7 @@ func (s *Service) CountByOriginalAddress(ctx context.Context, c policy.Caller, q
 
 // CountByProperty groups the waiting messages that match by a property, and so shows its values.
 func (s *Service) CountByProperty(ctx context.Context, c policy.Caller, q *Queue, property, selectorText string) (*GroupedCount, error) {
-	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, Selection{Selector: selectorText, groupedBy: []string{property}})
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, gate.Query{Selector: selectorText, GroupedBy: []string{property}})
 	if err != nil {
 		return nil, err
 	}
@@ -74,29 +64,30 @@ func (s *Service) CountByProperty(ctx context.Context, c policy.Caller, q *Queue
 	case core == groupHeader || property == broker.GroupProperty:
 		return r.countBy(ctx, broker.GroupProperty, groupHeader, selector.Equals)
 	case isHeader:
-		return nil, invalid("property", "%s is a header, and the broker can group only by a property. Use `count` with a selector on it for each value.", property)
-	case isBlank(property) || broker.Unsendable(property):
-		return nil, invalid("property", "%q cannot be counted by. Give a property's name, without quotes.", property)
+		return nil, report.Invalid("property", "%s is a header, and the broker can group only by a property. Use `count` with a selector on it for each value.", property)
+	case gate.IsBlank(property) || broker.Unsendable(property):
+		return nil, report.Invalid("property", "%q cannot be counted by. Give a property's name, without quotes.", property)
 	}
 	return r.countBy(ctx, property, property, selector.HasText)
 }
 
 // countBy groups by a property, which the buckets' selectors read under the given name.
 func (r reading) countBy(ctx context.Context, property, name string, pick func(name, value string) selector.Selector) (*GroupedCount, error) {
-	groups, err := r.reader.CountBy(ctx, r.queue, r.match, property)
-	if err == nil {
-		err = r.sight.record(ctx)
-	}
+	var groups broker.Breakdown
+	err := r.Ask(ctx, func(reader *broker.Reader) (err error) {
+		groups, err = reader.CountBy(ctx, r.queue, r.Match, property)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	result := &GroupedCount{Exact: groups.Exact && r.blur == 0, Notices: slices.Concat(groups.Notices, r.notices(), broker.AMQPNameNotices([]string{name}))}
+	result := &GroupedCount{Exact: groups.Exact && r.blur() == 0, Notices: slices.Concat(groups.Notices, r.notices(), broker.AMQPNameNotices([]string{name}))}
 	for value, n := range groups.ByValue {
-		result.Buckets = append(result.Buckets, Bucket{&value, max(0, n-r.blur), selector.And(r.asked, pick(name, value)).Filter()})
+		result.Buckets = append(result.Buckets, Bucket{&value, max(0, n-r.blur()), selector.And(r.Asked, pick(name, value)).Filter()})
 	}
 	slices.SortFunc(result.Buckets, func(a, b Bucket) int { return cmp.Compare(*a.Value, *b.Value) })
 	if groups.Without > 0 {
-		result.Buckets = append(result.Buckets, Bucket{nil, max(0, groups.Without-r.blur), selector.And(r.asked, selector.IsNull(name)).Filter()})
+		result.Buckets = append(result.Buckets, Bucket{nil, max(0, groups.Without-r.blur()), selector.And(r.Asked, selector.IsNull(name)).Filter()})
 	}
 	slices.SortStableFunc(result.Buckets, func(a, b Bucket) int { return cmp.Compare(b.Count, a.Count) })
 	return result, nil

@@ -18,8 +18,8 @@ func (s *Service) Depth(ctx context.Context, c policy.Caller, brokerName, queue 
 	if err != nil {
 		return nil, err
 	}
-	if at := s.visibleSite(rights, brokerName); at != nil {
-		if sample := at.poller.Sample(queue); sample != nil && rights.Allows(policy.BrokerView, at.place(sample.Name, sample.Address)) {
+	if at := s.gate.VisibleBroker(rights, brokerName); at != nil {
+		if sample := at.Poller.Sample(queue); sample != nil && rights.Allows(policy.BrokerView, at.Place(sample.Name, sample.Address)) {
 			return sample, nil
 		}
 	}
@@ -48,11 +48,11 @@ func (s *Service) depths(c policy.Caller, picker *queuePicker, first *int) ([]*w
 	if err != nil {
 		return nil, err
 	}
-	sites := picker.sites(s.visibleSites(rights))
+	brokers := picker.pickBrokers(s.gate.VisibleBrokers(rights))
 	if first == nil {
-		return picker.all(rights, sites), nil
+		return picker.all(rights, brokers), nil
 	}
-	return window(picker.first(*first, rights, sites), *first, 0, s.limits.Queues)
+	return window(picker.first(*first, rights, brokers), *first, 0, s.limits.Queues)
 }
 
 // errNoStateYet has a subscription wait for the next poll: a silent broker does not end it.
@@ -127,7 +127,7 @@ func (s *Service) watch(samples []*watch.Sample) (unwatch func()) {
 	}
 	var stops []func()
 	for brokerName, queues := range names {
-		stops = append(stops, s.site(brokerName).poller.Watch(queues))
+		stops = append(stops, s.gate.Broker(brokerName).Poller.Watch(queues))
 	}
 	return func() {
 		for _, stop := range stops {

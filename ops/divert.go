@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"fletch/broker"
+	"fletch/ops/gate"
 	"fletch/policy"
 )
 
@@ -24,11 +25,11 @@ const (
 // Divert is a divert of one broker.
 type Divert struct {
 	broker.Divert
-	site *site
+	broker *gate.Broker
 }
 
 // ID is unique among everything that has one.
-func (d *Divert) ID() string { return globalID("divert", d.site.name, d.Name) }
+func (d *Divert) ID() string { return globalID("divert", d.broker.Name, d.Name) }
 
 // Effect says whether it moves or copies.
 func (d *Divert) Effect() DivertEffect {
@@ -52,7 +53,7 @@ func (d *Divert) Summary() string {
 
 // DivertFilterText is the condition on what the divert takes, or nil.
 func (s *Service) DivertFilterText(c policy.Caller, d *Divert) (*string, error) {
-	return s.shownFilter(c, d.site, d.Filter)
+	return s.gate.ShownFilter(c, d.broker, d.Filter)
 }
 
 // Transformer is the Java class that changes what it forwards, if it has one.
@@ -80,8 +81,8 @@ type DivertList struct {
 }
 
 // diverts is the read gate for diverts, which are about no one queue.
-func (s *Service) diverts(c policy.Caller, at *site, read func(*broker.Reader) ([]broker.Divert, error)) ([]*Divert, error) {
-	reader, err := s.read(c, at, at.place("", ""), policy.BrokerView)
+func (s *Service) diverts(c policy.Caller, at *gate.Broker, read func(gate.Reader) ([]broker.Divert, error)) ([]*Divert, error) {
+	reader, err := s.gate.Read(c, at, at.Place("", ""), policy.BrokerView)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +96,7 @@ func (s *Service) diverts(c policy.Caller, at *site, read func(*broker.Reader) (
 
 // Diverts sorts all of a broker's diverts, ties by name, and returns one page.
 func (s *Service) Diverts(ctx context.Context, c policy.Caller, b *Broker, order DivertOrder, descending bool, first, offset int) (*DivertList, error) {
-	all, err := s.diverts(c, b.site, func(r *broker.Reader) ([]broker.Divert, error) { return r.Diverts(ctx) })
+	all, err := s.diverts(c, b.broker, func(r gate.Reader) ([]broker.Divert, error) { return r.Diverts(ctx) })
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +116,7 @@ func (s *Service) Diverts(ctx context.Context, c policy.Caller, b *Broker, order
 
 // Divert returns the named divert, or nil.
 func (s *Service) Divert(ctx context.Context, c policy.Caller, b *Broker, name string) (*Divert, error) {
-	all, err := s.diverts(c, b.site, func(r *broker.Reader) ([]broker.Divert, error) { return r.Diverts(ctx) })
+	all, err := s.diverts(c, b.broker, func(r gate.Reader) ([]broker.Divert, error) { return r.Diverts(ctx) })
 	if at := slices.IndexFunc(all, func(d *Divert) bool { return d.Name == name }); at >= 0 {
 		return all[at], nil
 	}
@@ -124,5 +125,5 @@ func (s *Service) Divert(ctx context.Context, c policy.Caller, b *Broker, name s
 
 // AddressDiverts lists, by name, the diverts that take from an address.
 func (s *Service) AddressDiverts(ctx context.Context, c policy.Caller, a *Address) ([]*Divert, error) {
-	return s.diverts(c, a.site, func(r *broker.Reader) ([]broker.Divert, error) { return r.DivertsFrom(ctx, a.Name) })
+	return s.diverts(c, a.broker, func(r gate.Reader) ([]broker.Divert, error) { return r.DivertsFrom(ctx, a.Name) })
 }

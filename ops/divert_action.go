@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"fletch/broker"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -27,19 +28,19 @@ type DivertChange struct {
 
 // DivertResult is how the making or changing of a divert ended.
 type DivertResult struct {
-	Result
+	gate.Result
 	// Divert is as the broker has it afterwards, or for a dry run as it would.
 	Divert *Divert
 }
 
 // writeDivert takes a divert that is to be made or changed through the gate.
-func (s *Service) writeDivert(ctx context.Context, c policy.Caller, r request,
-	describe func(context.Context, *write, []broker.Divert) (broker.Divert, error),
-	send func(context.Context, *write, *broker.Writer, broker.Divert) error,
+func (s *Service) writeDivert(ctx context.Context, c policy.Caller, r gate.Request,
+	describe func(context.Context, *gate.Write, []broker.Divert) (broker.Divert, error),
+	send func(context.Context, *gate.Write, *broker.Writer, broker.Divert) error,
 ) (result DivertResult) {
 	var wanted *Divert
-	r.prepare = func(ctx context.Context, w *write) (act, error) {
-		all, err := w.reader.Diverts(ctx)
+	r.Prepare = func(ctx context.Context, w *gate.Write) (gate.Act, error) {
+		all, err := w.Reader.Diverts(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -47,95 +48,95 @@ func (s *Service) writeDivert(ctx context.Context, c policy.Caller, r request,
 		if err != nil {
 			return nil, err
 		}
-		wanted = &Divert{d, w.site}
-		return func(ctx context.Context, writer *broker.Writer) error { return send(ctx, w, writer, d) }, w.checkDivert(ctx, d, all)
+		wanted = &Divert{d, w.Broker}
+		return func(ctx context.Context, writer *broker.Writer) error { return send(ctx, w, writer, d) }, checkDivert(ctx, w, d)
 	}
-	if result.Result = s.write(ctx, c, r); result.Error == nil {
+	if result.Result = s.gate.Write(ctx, c, r); result.Error == nil {
 		result.Divert = wanted
 	}
 	return result
 }
 
 // CreateDivert makes a divert.
-func (s *Service) CreateDivert(ctx context.Context, c policy.Caller, brokerName string, in DivertInput, o WriteOptions) DivertResult {
+func (s *Service) CreateDivert(ctx context.Context, c policy.Caller, brokerName string, in DivertInput, o gate.Options) DivertResult {
 	d := broker.Divert{
 		Name: in.Name, RoutingName: in.RoutingName, SourceAddress: in.SourceAddress, ForwardingAddress: in.ForwardingAddress,
 		Exclusive: in.Effect == Moves, RoutingType: in.RoutingType,
 	}
-	if isBlank(d.RoutingName) {
+	if gate.IsBlank(d.RoutingName) {
 		d.RoutingName = d.Name // the broker would make one up
 	}
-	return s.writeDivert(ctx, c, request{
-		action: divertCreate, WriteOptions: o, target: onBroker(brokerName), detail: divertDetail(d, s.blank(brokerName, in.Filter)),
-		input: func(w *write) (err error) {
+	return s.writeDivert(ctx, c, gate.Request{
+		Action: divertCreate, Options: o, Target: gate.OnBroker(brokerName), Detail: divertDetail(d, s.gate.Blank(brokerName, in.Filter)),
+		Input: func(w *gate.Write) (err error) {
 			if err := cmp.Or(checkNewName("name", d.Name), checkNewName("routingName", d.RoutingName), checkNewName("sourceAddress", d.SourceAddress), checkForwarding(d)); err != nil {
 				return err
 			}
-			d.Filter, err = s.divertFilter(w, in.Filter)
+			d.Filter, err = divertFilter(w, in.Filter)
 			return err
 		},
-	}, func(ctx context.Context, w *write, all []broker.Divert) (broker.Divert, error) {
+	}, func(ctx context.Context, w *gate.Write, all []broker.Divert) (broker.Divert, error) {
 		if d.Exclusive {
-			w.notify(starves(d))
+			w.Notify(starves(d))
 		}
 		if slices.ContainsFunc(all, func(other broker.Divert) bool {
 			return other.SourceAddress == d.SourceAddress && other.RoutingName == d.RoutingName
 		}) {
-			w.notify(report.Warnf("SHARES_TRAFFIC", "Another divert on %q has the routing name %q. Unless they move messages, the two take turns, and each gets only part.", d.SourceAddress, d.RoutingName))
+			w.Notify(report.Warnf("SHARES_TRAFFIC", "Another divert on %q has the routing name %q. Unless they move messages, the two take turns, and each gets only part.", d.SourceAddress, d.RoutingName))
 		}
-		if err := w.checkNameIsFree(ctx, d.Name); err != nil {
+		if err := checkNameIsFree(ctx, w, d.Name); err != nil {
 			return d, err
 		}
-		return d, w.checkRoutingName(ctx, d)
-	}, func(ctx context.Context, _ *write, writer *broker.Writer, d broker.Divert) error {
+		return d, checkRoutingName(ctx, w, d)
+	}, func(ctx context.Context, _ *gate.Write, writer *broker.Writer, d broker.Divert) error {
 		return writer.CreateDivert(ctx, d)
 	})
 }
 
 // UpdateDivert changes a divert, and keeps all that is not given.
-func (s *Service) UpdateDivert(ctx context.Context, c policy.Caller, brokerName, name string, change DivertChange, o WriteOptions) DivertResult {
-	changes := detail{"name": name}
-	addGiven(changes, "forwardingAddress", change.ForwardingAddress)
+func (s *Service) UpdateDivert(ctx context.Context, c policy.Caller, brokerName, name string, change DivertChange, o gate.Options) DivertResult {
+	changes := gate.Detail{"name": name}
+	gate.AddGiven(changes, "forwardingAddress", change.ForwardingAddress)
 	if change.Filter != nil {
-		changes["filter"] = s.blank(brokerName, *change.Filter)
+		changes["filter"] = s.gate.Blank(brokerName, *change.Filter)
 	}
-	addGiven(changes, "routingType", change.RoutingType)
+	gate.AddGiven(changes, "routingType", change.RoutingType)
 	var filter string
 	var before broker.Divert
-	return s.writeDivert(ctx, c, request{
-		action: divertUpdate, WriteOptions: o, target: onBroker(brokerName), detail: changes,
-		input: func(w *write) (err error) {
+	return s.writeDivert(ctx, c, gate.Request{
+		Action: divertUpdate, Options: o, Target: gate.OnBroker(brokerName), Detail: changes,
+		Input: func(w *gate.Write) (err error) {
 			if change == (DivertChange{}) {
-				return invalid("input", "There is nothing to change. Give a forwarding address, a filter or a routing type.")
+				return report.Invalid("input", "There is nothing to change. Give a forwarding address, a filter or a routing type.")
 			}
 			if change.ForwardingAddress != nil {
 				err = checkForwarding(broker.Divert{ForwardingAddress: *change.ForwardingAddress})
 			}
 			if err == nil && change.Filter != nil {
-				filter, err = s.divertFilter(w, *change.Filter)
+				filter, err = divertFilter(w, *change.Filter)
 			}
 			return err
 		},
-	}, func(_ context.Context, w *write, all []broker.Divert) (broker.Divert, error) {
-		d, err := w.ownDivert(all, name)
+	}, func(_ context.Context, w *gate.Write, all []broker.Divert) (broker.Divert, error) {
+		d, err := ownDivert(w, all, name)
 		if err != nil {
 			return d, err
 		}
 		before = d
-		w.detail["before"] = divertDetail(d, s.blank(brokerName, d.Filter))
+		w.Detail["before"] = divertDetail(d, s.gate.Blank(brokerName, d.Filter))
 		d.ForwardingAddress, d.RoutingType = *cmp.Or(change.ForwardingAddress, &d.ForwardingAddress), *cmp.Or(change.RoutingType, &d.RoutingType)
 		if change.Filter != nil && filter != d.Filter {
 			if d.Filter = filter; d.Exclusive {
-				w.notify(starves(d))
+				w.Notify(starves(d))
 			}
 		}
-		w.notify(maybeFromFile)
+		w.Notify(maybeFromFile)
 		return d, nil
-	}, func(ctx context.Context, w *write, writer *broker.Writer, d broker.Divert) error {
+	}, func(ctx context.Context, w *gate.Write, writer *broker.Writer, d broker.Divert) error {
 		// An update sends the whole divert, and so would undo one that came between.
-		w.site.changingDivert.Lock()
-		defer w.site.changingDivert.Unlock()
-		all, err := w.reader.Diverts(ctx)
+		w.Broker.ChangingDivert.Lock()
+		defer w.Broker.ChangingDivert.Unlock()
+		all, err := w.Reader.Diverts(ctx)
 		if err != nil {
 			return broker.NotSent(err)
 		}
@@ -147,28 +148,28 @@ func (s *Service) UpdateDivert(ctx context.Context, c policy.Caller, brokerName,
 }
 
 // DeleteDivert removes a divert.
-func (s *Service) DeleteDivert(ctx context.Context, c policy.Caller, brokerName, name string, o WriteOptions) Result {
-	return s.write(ctx, c, request{
-		action: divertDelete, WriteOptions: o, target: onBroker(brokerName), detail: detail{"name": name},
-		prepare: func(ctx context.Context, w *write) (act, error) {
-			all, err := w.reader.Diverts(ctx)
+func (s *Service) DeleteDivert(ctx context.Context, c policy.Caller, brokerName, name string, o gate.Options) gate.Result {
+	return s.gate.Write(ctx, c, gate.Request{
+		Action: divertDelete, Options: o, Target: gate.OnBroker(brokerName), Detail: gate.Detail{"name": name},
+		Prepare: func(ctx context.Context, w *gate.Write) (gate.Act, error) {
+			all, err := w.Reader.Diverts(ctx)
 			if err != nil {
 				return nil, err
 			}
-			d, err := w.ownDivert(all, name)
+			d, err := ownDivert(w, all, name)
 			if err != nil {
 				return nil, err
 			}
-			if w.detail = divertDetail(d, s.blank(brokerName, d.Filter)); d.Exclusive {
-				w.notify(report.Warnf("TRAFFIC_RETURNS",
+			if w.Detail = divertDetail(d, s.gate.Blank(brokerName, d.Filter)); d.Exclusive {
+				w.Notify(report.Warnf("TRAFFIC_RETURNS",
 					"The queues of %q get this traffic back, perhaps after a long quiet, and %q no longer gets it. Check that their consumers are ready for it.", d.SourceAddress, d.ForwardingAddress))
 			} else {
-				w.notify(report.Infof("COPY_ENDS", "The queues of %q are unaffected. The duplicate that goes to %q ends.", d.SourceAddress, d.ForwardingAddress))
+				w.Notify(report.Infof("COPY_ENDS", "The queues of %q are unaffected. The duplicate that goes to %q ends.", d.SourceAddress, d.ForwardingAddress))
 			}
-			if version := w.site.poller.Health().Version; version.Before(broker.SinceLastingDivertDelete) {
-				w.notify(report.Warnf("DIVERT_MAY_RETURN", "Artemis %s brings a deleted divert back when it restarts. Delete it again then, or upgrade to %s.", version, broker.SinceLastingDivertDelete))
+			if version := w.Broker.Poller.Health().Version; version.Before(broker.SinceLastingDivertDelete) {
+				w.Notify(report.Warnf("DIVERT_MAY_RETURN", "Artemis %s brings a deleted divert back when it restarts. Delete it again then, or upgrade to %s.", version, broker.SinceLastingDivertDelete))
 			} else {
-				w.notify(maybeFromFile)
+				w.Notify(maybeFromFile)
 			}
 			return func(ctx context.Context, writer *broker.Writer) error { return writer.DeleteDivert(ctx, name) }, nil
 		},
@@ -185,25 +186,25 @@ func starves(d broker.Divert) report.Notice {
 	return report.Warnf("SOURCE_GOES_WITHOUT", "The queues of %q will go without %s: those reach %q only, with no sign on the queues that they miss.", d.SourceAddress, what, d.ForwardingAddress)
 }
 
-func divertDetail(d broker.Divert, filter string) detail {
-	return detail{
+func divertDetail(d broker.Divert, filter string) gate.Detail {
+	return gate.Detail{
 		"name": d.Name, "routingName": d.RoutingName, "sourceAddress": d.SourceAddress, "forwardingAddress": d.ForwardingAddress,
 		"effect": string((&Divert{Divert: d}).Effect()), "filter": filter, "routingType": string(d.RoutingType),
 	}
 }
 
 // divertFilter returns a filter as the broker should store it.
-func (s *Service) divertFilter(w *write, text string) (string, error) {
-	filter, err := s.parseSelector(text, "filter")
-	w.notify(filter.Notices()...)
+func divertFilter(w *gate.Write, text string) (string, error) {
+	filter, err := w.ParseSelector(text, "filter")
+	w.Notify(filter.Notices()...)
 	return filter.Filter(), err
 }
 
 // ownDivert finds a divert that fletch may change.
-func (w *write) ownDivert(all []broker.Divert, name string) (broker.Divert, error) {
+func ownDivert(w *gate.Write, all []broker.Divert, name string) (broker.Divert, error) {
 	switch at := slices.IndexFunc(all, func(d broker.Divert) bool { return d.Name == name }); {
 	case at < 0:
-		return broker.Divert{}, broker.NoDivert(w.site.name, name).On("name")
+		return broker.Divert{}, broker.NoDivert(w.Broker.Name, name).On("name")
 	case all[at].Internal:
 		return all[at], report.Errorf(report.Conflict, "The broker made the divert %q for a retroactive address. Change retroactive-message-count in that address's settings instead.", name)
 	default:

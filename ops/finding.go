@@ -2,11 +2,12 @@ package ops
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"time"
 
 	"fletch/broker"
+	"fletch/ops/gate"
+	"fletch/ops/route"
 	"fletch/policy"
 	"fletch/report"
 	"fletch/watch"
@@ -14,7 +15,8 @@ import (
 
 // examination collects the reasons why one queue may not be moving, or not receiving.
 type examination struct {
-	reader   *broker.Reader
+	reader   gate.Reader
+	view     route.View
 	queue    *watch.Sample
 	findings []report.Notice
 }
@@ -24,13 +26,16 @@ func (e *examination) find(notice report.Notice) { e.findings = append(e.finding
 // Findings says why a queue may be stuck or silent. A healthy one has none. It takes no management lock.
 func (s *Service) Findings(ctx context.Context, c policy.Caller, q *Queue) (_ []report.Notice, err error) {
 	e := &examination{}
-	if e.reader, err = s.read(c, q.site, q.place(), policy.BrokerView); err != nil {
+	if e.reader, err = s.gate.Read(c, q.broker, q.place(), policy.BrokerView); err != nil {
+		return nil, err
+	}
+	if e.view, err = s.gate.ReadView(c, q.broker, q.place()); err != nil {
 		return nil, err
 	}
 	if e.queue, err = q.current(ctx); err != nil {
 		return nil, err
 	}
-	_, mayNotViewDiverts := s.read(c, q.site, q.site.place("", ""), policy.BrokerView)
+	_, mayNotViewDiverts := s.gate.Read(c, q.broker, q.broker.Place("", ""), policy.BrokerView)
 	e.checked("its deliveries", e.deliveries(ctx, s.stalledAfter))
 	e.checked("its diverts", e.arrivals(ctx, mayNotViewDiverts == nil))
 	e.checked("transactions in doubt", e.transactions(ctx))
@@ -41,7 +46,7 @@ func (s *Service) Findings(ctx context.Context, c policy.Caller, q *Queue) (_ []
 // checked keeps one check that fails from hiding what the others find.
 func (e *examination) checked(what string, err error) {
 	if err != nil {
-		e.find(report.Warnf("NOT_CHECKED", "fletch could not check %s. %s", what, explain(err)))
+		e.find(report.Warnf("NOT_CHECKED", "fletch could not check %s. %s", what, report.Explain(err)))
 	}
 }
 
@@ -79,10 +84,10 @@ func (e *examination) arrivals(ctx context.Context, nameDiverts bool) error {
 	if err != nil {
 		return err
 	}
-	if why := whyDrops(intakes[0]); why != "" {
+	if why := route.WhyDrops(intakes[0]); why != "" {
 		e.find(report.Warnf("DROPS_ARRIVALS", "The queue %s.", why))
 	}
-	diverts, err := e.reader.DivertsFrom(ctx, q.Address)
+	diverts, err := route.DivertsFrom(ctx, e.view, q.Address)
 	if err != nil {
 		return err
 	}
@@ -130,22 +135,26 @@ func (e *examination) address(ctx context.Context) error {
 	if address.Paging {
 		e.find(report.Warnf("PAGING", "The address %q is paging: its memory is full, so new messages go to disk. Delivery is slower, ignores priority there, and a consumer's selector does not see them. Let its queues drain.", address.Name))
 	}
-	if usable, err := e.usable(ctx, deadLetterSink(address)); err != nil {
+	if usable, err := e.usable(ctx, route.DeadLetterSink(address)); err != nil {
 		return err
 	} else if !usable {
 		e.find(report.Warnf("NO_DEAD_LETTER_ADDRESS", "The queue has no dead-letter address with a queue that keeps messages, so one whose deliveries keep failing is dropped. Set dead-letter-address, and give it a queue."))
 	}
-	usable, err := e.usable(ctx, expirySinkOf(address.Name, address.Settings))
+	expiry, err := route.ExpirySink(ctx, e.view, address, address.Name)
+	if err != nil {
+		return err
+	}
+	usable, err := e.usable(ctx, expiry)
 	if err == nil && !usable {
 		e.find(report.Warnf("NO_EXPIRY_ADDRESS", "The queue has no expiry address with a queue that keeps messages, so one whose time to live passes is dropped. Set expiry-address, and give it a queue."))
 	}
 	return err
 }
 
-func (e *examination) usable(ctx context.Context, to sink) (bool, error) {
-	if to.address == "" || to.autoQueue != "" {
-		return to.address != "", nil
-	}
-	queues, err := e.reader.QueuesOn(ctx, to.address)
-	return slices.ContainsFunc(queues, func(q broker.QueueConfig) bool { return whyDrops(q) == "" }), err
+// usable reports whether any of the queue's messages would be kept at a dead-letter or expiry address.
+func (e *examination) usable(ctx context.Context, sink route.Sink) (bool, error) {
+	cargo := route.AnyMessages()
+	cargo.Address = e.queue.Address
+	found, err := route.Follow(ctx, e.view, cargo, route.ToSink(sink))
+	return len(found.Arrivals) > 0, err
 }

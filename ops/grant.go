@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"fletch/broker"
+	"fletch/ops/gate"
 	"fletch/pattern"
 	"fletch/policy"
 	"fletch/report"
@@ -17,7 +18,7 @@ type Viewer struct {
 	Subject   string
 	Groups    []string
 	Grants    []policy.Grant
-	Abilities []Ability
+	Abilities []gate.Ability
 }
 
 // Viewer describes the caller.
@@ -26,25 +27,13 @@ func (s *Service) Viewer(c policy.Caller) (*Viewer, error) {
 	if err != nil {
 		return nil, err
 	}
-	abilities := s.abilitiesAt(rights, nil, policy.Place{}, grantCreate, grantDelete, tokenCreate, tokenRevoke, maskingRulePut, maskingRuleDelete)
+	abilities := s.abilitiesOn(rights, nil, grantCreate, grantDelete, tokenCreate, tokenRevoke, maskingRulePut, maskingRuleDelete)
 	return &Viewer{Subject: c.Subject, Groups: c.Groups, Grants: rights.Grants(), Abilities: abilities}, nil
-}
-
-// readAll is the read gate for what needs a permission everywhere.
-func (s *Service) readAll(c policy.Caller, need policy.Permission) error {
-	rights, err := s.policy.Rights(c)
-	if err != nil {
-		return err
-	}
-	if !rights.Allows(need, policy.Place{}) {
-		return forbidden(need, policy.Place{})
-	}
-	return nil
 }
 
 // Grants lists every grant, expired ones included.
 func (s *Service) Grants(ctx context.Context, c policy.Caller) ([]policy.Grant, error) {
-	if err := s.readAll(c, policy.AccessManage); err != nil {
+	if err := s.gate.ReadEverywhere(c, policy.AccessManage); err != nil {
 		return nil, err
 	}
 	return s.policy.Grants(ctx)
@@ -52,23 +41,23 @@ func (s *Service) Grants(ctx context.Context, c policy.Caller) ([]policy.Grant, 
 
 // GrantResult is how the making of a grant ended.
 type GrantResult struct {
-	Result
+	gate.Result
 	// Grant is set once it is made.
 	Grant *policy.Grant
 }
 
 // CreateGrant makes a grant.
-func (s *Service) CreateGrant(ctx context.Context, c policy.Caller, g policy.Grant, o WriteOptions) GrantResult {
+func (s *Service) CreateGrant(ctx context.Context, c policy.Caller, g policy.Grant, o gate.Options) GrantResult {
 	var result GrantResult
-	result.Result = s.write(ctx, c, request{
-		action: grantCreate, WriteOptions: o, detail: grantDetail(g),
-		input: func(*write) error {
+	result.Result = s.gate.Write(ctx, c, gate.Request{
+		Action: grantCreate, Options: o, Detail: grantDetail(g),
+		Input: func(*gate.Write) error {
 			if fault := g.Check(); fault != nil {
 				return fault
 			}
 			return checkEnd(g.ExpiresAt)
 		},
-		prepare: func(ctx context.Context, w *write) (_ act, err error) {
+		Prepare: func(ctx context.Context, w *gate.Write) (_ gate.Act, err error) {
 			if err := s.policy.CheckGrantIsNew(ctx, g); err != nil {
 				return nil, err
 			}
@@ -77,7 +66,7 @@ func (s *Service) CreateGrant(ctx context.Context, c policy.Caller, g policy.Gra
 			}
 			return func(ctx context.Context, _ *broker.Writer) (err error) {
 				if g.ID, err = s.policy.CreateGrant(ctx, g); err == nil {
-					result.Grant, w.detail["grantId"] = &g, strconv.FormatInt(g.ID, 10)
+					result.Grant, w.Detail["grantId"] = &g, strconv.FormatInt(g.ID, 10)
 				}
 				return err
 			}, s.warnIfIdle(ctx, w, g)
@@ -86,8 +75,8 @@ func (s *Service) CreateGrant(ctx context.Context, c policy.Caller, g policy.Gra
 	return result
 }
 
-func grantDetail(g policy.Grant) detail {
-	d := detail{"subject": g.Subject, "role": g.Role, "environment": g.Environment, "broker": g.Broker, "queue": g.Queue}
+func grantDetail(g policy.Grant) gate.Detail {
+	d := gate.Detail{"subject": g.Subject, "role": g.Role, "environment": g.Environment, "broker": g.Broker, "queue": g.Queue}
 	if !g.ExpiresAt.IsZero() {
 		d["expiresAt"] = g.ExpiresAt.UTC().Format(time.RFC3339)
 	}
@@ -96,34 +85,34 @@ func grantDetail(g policy.Grant) detail {
 
 func checkEnd(end time.Time) error {
 	if !end.IsZero() && !end.After(time.Now()) {
-		return invalid("expiresAt", "%s has already passed. Give a time in the future, or none. A number is read as milliseconds.", end.UTC().Format(time.RFC3339))
+		return report.Invalid("expiresAt", "%s has already passed. Give a time in the future, or none. A number is read as milliseconds.", end.UTC().Format(time.RFC3339))
 	}
 	return nil
 }
 
 // warnIfIdle warns of grants that do less than they seem to.
-func (s *Service) warnIfIdle(ctx context.Context, w *write, grants ...policy.Grant) error {
+func (s *Service) warnIfIdle(ctx context.Context, w *gate.Write, grants ...policy.Grant) error {
 	tokens, err := s.policy.Tokens(ctx)
 	for _, g := range grants {
 		if name, ok := g.TokenName(); ok && !slices.ContainsFunc(tokens, func(t policy.Token) bool { return t.Name == name }) {
-			w.notify(report.Warnf("GRANT_IDLE", "There is no token %q, so the grant of %s to it does nothing for now.", name, g.Role))
+			w.Notify(report.Warnf("GRANT_IDLE", "There is no token %q, so the grant of %s to it does nothing for now.", name, g.Role))
 		}
 		environment, name := pattern.Compile(g.Environment), pattern.Compile(g.Broker)
-		if len(s.sites) > 0 && !slices.ContainsFunc(s.sites, func(at *site) bool { return environment.Match(at.environment.Name) && name.Match(at.name) }) {
-			w.notify(report.Warnf("GRANT_IDLE", "No broker matches the environment %q and the broker %q, so the grant does nothing for now.", g.Environment, g.Broker))
+		if len(s.gate.Brokers()) > 0 && !slices.ContainsFunc(s.gate.Brokers(), func(at *gate.Broker) bool { return environment.Match(at.Environment.Name) && name.Match(at.Name) }) {
+			w.Notify(report.Warnf("GRANT_IDLE", "No broker matches the environment %q and the broker %q, so the grant does nothing for now.", g.Environment, g.Broker))
 		}
 		if g.Role == policy.Admin && !g.Everywhere() {
-			w.notify(report.Warnf("GRANT_IDLE", "The grant of admin to %s is limited to some places, so it does not give %s.", g.Subject, policy.AccessManage))
+			w.Notify(report.Warnf("GRANT_IDLE", "The grant of admin to %s is limited to some places, so it does not give %s.", g.Subject, policy.AccessManage))
 		}
 	}
 	return err
 }
 
 // DeleteGrant takes a grant away.
-func (s *Service) DeleteGrant(ctx context.Context, c policy.Caller, id string, o WriteOptions) Result {
-	return s.write(ctx, c, request{
-		action: grantDelete, WriteOptions: o, detail: detail{"grantId": id},
-		prepare: func(ctx context.Context, w *write) (act, error) {
+func (s *Service) DeleteGrant(ctx context.Context, c policy.Caller, id string, o gate.Options) gate.Result {
+	return s.gate.Write(ctx, c, gate.Request{
+		Action: grantDelete, Options: o, Detail: gate.Detail{"grantId": id},
+		Prepare: func(ctx context.Context, w *gate.Write) (gate.Act, error) {
 			number, err := parseID(id, "id")
 			if err != nil {
 				return nil, err
@@ -136,8 +125,8 @@ func (s *Service) DeleteGrant(ctx context.Context, c policy.Caller, id string, o
 			if at < 0 {
 				return nil, report.Errorf(report.NotFound, "There is no grant %d. `grants` lists them.", number).On("id")
 			}
-			w.detail = grantDetail(grants[at])
-			w.detail["grantId"] = id
+			w.Detail = grantDetail(grants[at])
+			w.Detail["grantId"] = id
 			return func(ctx context.Context, _ *broker.Writer) error { return s.policy.DeleteGrant(ctx, c, number) },
 				s.policy.CheckManagerStays(ctx, c, func(g policy.Grant) bool { return g.ID == number })
 		},

@@ -18,11 +18,11 @@ func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilt
 	span := watch.Span{From: from, To: time.Now(), Step: step}
 	if to != nil {
 		if span.To = *to; to.Before(from) {
-			return nil, invalid("to", "`to` is %s, which is before `from`. Swap them.", to.UTC().Format(time.RFC3339))
+			return nil, report.Invalid("to", "`to` is %s, which is before `from`. Swap them.", to.UTC().Format(time.RFC3339))
 		}
 	}
 	if step < 0 {
-		return nil, invalid("step", "`step` is %s. Give a length such as \"30s\", or leave it out.", step)
+		return nil, report.Invalid("step", "`step` is %s. Give a length such as \"30s\", or leave it out.", step)
 	}
 	picker, err := newQueuePicker(filter, watch.ByName)
 	if err != nil {
@@ -34,9 +34,9 @@ func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilt
 	}
 
 	var rows []*watch.Sample
-	for _, at := range picker.sites(s.visibleSites(rights)) {
-		visible := at.viewable(rights)
-		for samples := range at.poller.History().Queues(func(q *broker.Queue) bool { return picker.picks(visible, q) }, span) {
+	for _, at := range picker.pickBrokers(s.gate.VisibleBrokers(rights)) {
+		visible := at.Viewable(rights)
+		for samples := range at.Poller.History().Queues(func(q *broker.Queue) bool { return picker.picks(visible, q) }, span) {
 			if !slices.ContainsFunc(samples, func(sample watch.Sample) bool { return sample.Depth >= filter.MinDepth }) {
 				continue
 			}

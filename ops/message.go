@@ -8,6 +8,7 @@ import (
 
 	"fletch/broker"
 	"fletch/mask"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -41,23 +42,24 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked S
 	if err := s.checkPage(page, pageSize); err != nil {
 		return nil, err
 	}
-	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, asked)
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, asked.Query)
 	if err != nil {
 		return nil, err
 	}
-	messages, err := r.reader.Browse(ctx, r.queue.QueueRef, r.match, page, pageSize)
+	result := &MessagePage{reading: r, before: int64(page-1) * int64(pageSize)}
+	var unfetched []report.Notice
+	result.Nodes, err = r.show(ctx, func(reader *broker.Reader) ([]broker.Message, error) {
+		rows, err := reader.Browse(ctx, r.queue.QueueRef, r.Match, page, pageSize)
+		rows, unfetched = r.whole(ctx, reader, rows, page == 1 && r.Match.IsEmpty(), asked)
+		return rows, err
+	})
 	if err != nil {
 		return nil, err
 	}
-
-	result := &MessagePage{reading: r, before: int64(page-1) * int64(pageSize), full: len(messages) == pageSize}
-	messages, unfetched := r.whole(ctx, messages, page == 1 && r.match.IsEmpty(), asked)
-	if result.Nodes, err = r.show(ctx, q, messages...); err != nil {
-		return nil, err
-	}
+	result.full = len(result.Nodes) == pageSize
 	result.Notices = append([]report.Notice{report.Infof("BROWSE_IS_SAFE",
 		"Browsing changes nothing: these messages keep their place in the queue, and none is consumed or marked as redelivered.")}, r.notices()...)
-	if len(messages) == 0 && page == 1 && !r.match.IsEmpty() && len(r.leftOut) == 0 {
+	if len(result.Nodes) == 0 && page == 1 && !r.Match.IsEmpty() && len(r.LeftOut) == 0 {
 		result.Notices = append(result.Notices, report.Infof("NO_MATCHES",
 			"The broker tested the selector on every waiting message, about %d, and none matches.", r.queue.Waiting()))
 	}
@@ -70,21 +72,9 @@ func (s *Service) checkPage(page, pageSize int) error {
 		return err
 	}
 	if page < 1 || int64(page)*int64(pageSize) >= math.MaxInt32 {
-		return invalid("page", "`page` is %d. Pages start at 1, and end before message %d.", page, math.MaxInt32)
+		return report.Invalid("page", "`page` is %d. Pages start at 1, and end before message %d.", page, math.MaxInt32)
 	}
 	return nil
-}
-
-func (r reading) show(ctx context.Context, q *Queue, messages ...broker.Message) ([]*Message, error) {
-	look := r.sight
-	masked, err := look.show(ctx, messages, func(m broker.Message) mask.Cover { return look.view.Message(look.queue, m) })
-	// What they may do does not depend on how they have chosen to look.
-	own := look.service.view(look.rights, q.site)
-	shown := make([]*Message, len(masked))
-	for i := range masked {
-		shown[i] = &Message{Message: masked[i], queue: q, stage: messages[i].Stage, bound: own.Message(look.queue, messages[i]).Bound}
-	}
-	return shown, err
 }
 
 // Listed reads one page of the messages that a browse does not show: the Scheduled, or the InFlight.
@@ -92,24 +82,25 @@ func (s *Service) Listed(ctx context.Context, c policy.Caller, q *Queue, stage b
 	if err := s.checkPage(page, pageSize); err != nil {
 		return nil, err
 	}
-	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, Selection{KeepMasked: keepMasked})
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, gate.Query{KeepMasked: keepMasked})
 	if err != nil {
 		return nil, err
 	}
-	all, err := r.reader.List(ctx, r.queue, stage)
+	result := &MessagePage{}
+	result.Nodes, err = r.show(ctx, func(reader *broker.Reader) ([]broker.Message, error) {
+		all, err := reader.List(ctx, r.queue, stage)
+		from := min((page-1)*pageSize, len(all))
+		result.before, result.listed = int64(from), new(int64(len(all)))
+		return all[from:min(from+pageSize, len(all))], err
+	})
 	if err != nil {
-		return nil, err
-	}
-	from := min((page-1)*pageSize, len(all))
-	result := &MessagePage{before: int64(from), listed: new(int64(len(all)))}
-	if result.Nodes, err = r.show(ctx, q, all[from:min(from+pageSize, len(all))]...); err != nil {
 		return nil, err
 	}
 	result.Notices = append(r.cutNotices(result.Nodes), report.Infof("NO_BODIES", "The broker lists these messages without their bodies, and without the types of their numbers. Listing them changes nothing."))
 	if stage == broker.Scheduled && slices.ContainsFunc(result.Nodes, func(m *Message) bool { return m.ScheduledFor().Before(time.Now()) }) {
 		result.Notices = append(result.Notices, report.Infof("DUE_TIME_UNKNOWN", "A message with no `scheduledFor`, or one in the past, waits out a redelivery delay, whose end the broker does not tell."))
 	}
-	if missing := r.queue.InFlight - int64(len(all)); stage == broker.InFlight && missing > 0 {
+	if missing := r.queue.InFlight - *result.listed; stage == broker.InFlight && missing > 0 {
 		result.Notices = append(result.Notices, report.Infof("IN_FLIGHT_NOT_SHOWN", "The queue counts %s more as in flight. Those have just been acknowledged, or a transaction in doubt holds them.", report.Plural(missing, "message")))
 	}
 	return result, nil
@@ -117,11 +108,11 @@ func (s *Service) Listed(ctx context.Context, c policy.Caller, q *Queue, stage b
 
 // notices says how the selector was read, and which messages it cannot see.
 func (r reading) notices() []report.Notice {
-	notices := append(r.match.Notices(), broker.AMQPNameNotices(r.asked.Names())...)
-	if len(r.leftOut) > 0 {
-		notices = append(notices, leftOutNotice(r.leftOut))
+	notices := append(r.Match.Notices(), broker.AMQPNameNotices(r.Asked.Names())...)
+	if len(r.LeftOut) > 0 {
+		notices = append(notices, gate.LeftOutNotice(r.LeftOut))
 	}
-	if r.blur > 0 {
+	if r.blur() > 0 {
 		return append(notices, report.Warnf("PAGING_BLURS",
 			"The queue is paging, and has %d scheduled and %d in flight. The broker shows some of those as waiting, so a page may include them, and a count by selector or value is a lower bound.",
 			r.queue.Scheduled, r.queue.InFlight))
@@ -140,7 +131,7 @@ func (r reading) notices() []report.Notice {
 // cutNotices gives the remedy for properties, which have no notices of their own.
 func (r reading) cutNotices(messages []*Message) []report.Notice {
 	remedy := broker.RaiseCutLimit
-	if !r.reader.HasAMQP() {
+	if !r.of.broker.HasAMQP() {
 		remedy = broker.NeedsAMQP + " " + remedy
 	}
 	for _, m := range messages {
@@ -155,14 +146,18 @@ func (r reading) cutNotices(messages []*Message) []report.Notice {
 }
 
 // HasNextPage asks the broker only when the page is full. Browse has checked the caller.
-func (p *MessagePage) HasNextPage(ctx context.Context) (bool, error) {
+func (p *MessagePage) HasNextPage(ctx context.Context) (more bool, err error) {
 	if p.listed != nil {
 		return p.before+int64(len(p.Nodes)) < *p.listed, nil
 	}
 	if !p.full {
 		return false, nil
 	}
-	return p.reading.reader.AtLeast(ctx, p.reading.queue.QueueRef, p.reading.match, p.before+int64(len(p.Nodes))+1)
+	err = p.reading.Ask(ctx, func(reader *broker.Reader) (err error) {
+		more, err = reader.AtLeast(ctx, p.reading.queue.QueueRef, p.reading.Match, p.before+int64(len(p.Nodes))+1)
+		return err
+	})
+	return more, err
 }
 
 // Total counts the matches on all pages. The last page knows without asking.
@@ -170,14 +165,10 @@ func (p *MessagePage) Total(ctx context.Context) (*report.Count, error) {
 	if p.listed != nil {
 		return &report.Count{Value: *p.listed, Exact: true}, nil
 	}
-	if p.reading.blur == 0 && !p.full && (len(p.Nodes) > 0 || p.before == 0) {
+	if p.reading.blur() == 0 && !p.full && (len(p.Nodes) > 0 || p.before == 0) {
 		return &report.Count{Value: p.before + int64(len(p.Nodes)), Exact: true}, nil
 	}
-	count, err := p.reading.count(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &count, nil
+	return p.reading.count(ctx)
 }
 
 // Message finds one message, be it waiting, scheduled or in flight, or returns nil.
@@ -186,18 +177,21 @@ func (s *Service) Message(ctx context.Context, c policy.Caller, q *Queue, id str
 	if err != nil {
 		return nil, err
 	}
-	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, asked)
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, asked.Query)
 	if err != nil {
 		return nil, err
 	}
-	m, err := r.reader.Find(ctx, r.queue, number, timestamp)
+	shown, err := r.show(ctx, func(reader *broker.Reader) ([]broker.Message, error) {
+		m, err := reader.Find(ctx, r.queue, number, timestamp)
+		if err != nil {
+			return nil, err
+		}
+		found, _ := r.whole(ctx, reader, []broker.Message{m}, false, asked) // its body has the notice
+		return found, nil
+	})
 	if report.Is(err, report.NotFound) {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
 	}
-	found, _ := r.whole(ctx, []broker.Message{m}, false, asked) // its body has the notice
-	shown, err := r.show(ctx, q, found...)
 	if err != nil {
 		return nil, err
 	}

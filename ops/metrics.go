@@ -6,6 +6,7 @@ import (
 
 	"fletch/broker"
 	"fletch/bulk"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/watch"
 )
@@ -41,17 +42,17 @@ func (s *Service) Metrics(ctx context.Context, c policy.Caller) (*Metrics, error
 		return nil, err
 	}
 	if !rights.Anywhere(policy.BrokerView) {
-		return nil, forbidden(policy.BrokerView, policy.Place{})
+		return nil, gate.Forbidden(policy.BrokerView, policy.Place{})
 	}
 	m := &Metrics{BulkActions: map[BulkGroup]int{}}
-	for _, at := range s.visibleSites(rights) {
-		b := at.broker()
-		if !rights.Allows(policy.BrokerView, at.place("", "")) {
+	for _, at := range s.gate.VisibleBrokers(rights) {
+		b := newBroker(at)
+		if !rights.Allows(policy.BrokerView, at.Place("", "")) {
 			b.InDoubt = nil
 		}
-		m.Brokers = append(m.Brokers, BrokerMetrics{b, at.conn.Traffic()})
-		visible := at.viewable(rights)
-		for _, sample := range at.poller.Sorted(watch.ByName) {
+		m.Brokers = append(m.Brokers, BrokerMetrics{b, at.Traffic()})
+		visible := at.Viewable(rights)
+		for _, sample := range at.Poller.Sorted(watch.ByName) {
 			if !sample.Stale && !sample.Internal && visible.Has(sample.Name, sample.Address) {
 				m.Queues = append(m.Queues, sample)
 			}

@@ -17,9 +17,9 @@ type PageInfo struct {
 func window[T any](all []T, first, offset, limit int) ([]T, error) {
 	switch {
 	case first < 0:
-		return nil, invalid("first", "`first` is %d. Give 0 or more.", first)
+		return nil, report.Invalid("first", "`first` is %d. Give 0 or more.", first)
 	case offset < 0:
-		return nil, invalid("offset", "`offset` is %d. Give 0 or more.", offset)
+		return nil, report.Invalid("offset", "`offset` is %d. Give 0 or more.", offset)
 	case first > limit:
 		return nil, report.Exceeded("queues", limit, fmt.Sprintf("`first` is %d", first)).On("first")
 	}
@@ -31,7 +31,7 @@ func window[T any](all []T, first, offset, limit int) ([]T, error) {
 func (s *Service) checkPageSize(field string, size int) error {
 	switch {
 	case size < 1:
-		return invalid(field, "`%s` is %d. Give 1 or more.", field, size)
+		return report.Invalid(field, "`%s` is %d. Give 1 or more.", field, size)
 	case size > s.limits.PageSize:
 		return report.Exceeded("pageSize", s.limits.PageSize, fmt.Sprintf("`%s` is %d", field, size)).On(field)
 	}

@@ -4,18 +4,19 @@ import (
 	"context"
 
 	"fletch/broker"
+	"fletch/ops/gate"
 	"fletch/policy"
 )
 
 // PolicyResult is how the applying of a policy file ended.
 type PolicyResult struct {
-	Result
+	gate.Result
 	policy.Changes
 }
 
 // StoredPolicy returns every grant and masking rule.
 func (s *Service) StoredPolicy(ctx context.Context, c policy.Caller) (policy.File, error) {
-	if err := s.readAll(c, policy.AccessManage); err != nil {
+	if err := s.gate.ReadEverywhere(c, policy.AccessManage); err != nil {
 		return policy.File{}, err
 	}
 	return s.policy.Stored(ctx)
@@ -23,17 +24,17 @@ func (s *Service) StoredPolicy(ctx context.Context, c policy.Caller) (policy.Fil
 
 // ApplyPolicy makes the stored grants and masking rules match a file, all or
 // nothing. Only with prune does it delete those that the file lacks.
-func (s *Service) ApplyPolicy(ctx context.Context, c policy.Caller, file policy.File, prune bool, o WriteOptions) PolicyResult {
+func (s *Service) ApplyPolicy(ctx context.Context, c policy.Caller, file policy.File, prune bool, o gate.Options) PolicyResult {
 	var result PolicyResult
-	result.Result = s.write(ctx, c, request{
-		action: policyApply, WriteOptions: o, detail: detail{"prune": prune},
-		prepare: func(ctx context.Context, w *write) (_ act, err error) {
+	result.Result = s.gate.Write(ctx, c, gate.Request{
+		Action: policyApply, Options: o, Detail: gate.Detail{"prune": prune},
+		Prepare: func(ctx context.Context, w *gate.Write) (_ gate.Act, err error) {
 			if result.Changes, err = s.policy.Compare(ctx, file); err != nil {
 				return nil, err
 			}
-			w.describeChange("put", result.Put)
+			describeChange(w, "put", result.Put)
 			if prune {
-				w.describeChange("deleted", result.Extra)
+				describeChange(w, "deleted", result.Extra)
 			}
 			return func(ctx context.Context, _ *broker.Writer) error {
 				return s.policy.Apply(ctx, result.Changes, prune)
@@ -43,9 +44,9 @@ func (s *Service) ApplyPolicy(ctx context.Context, c policy.Caller, file policy.
 	return result
 }
 
-func (w *write) describeChange(key string, changed policy.File) {
-	w.detail[key] = changed.Lines()
+func describeChange(w *gate.Write, key string, changed policy.File) {
+	w.Detail[key] = changed.Lines()
 	for _, r := range changed.Rules {
-		w.involve(r.Name)
+		w.Involve(r.Name)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"fletch/broker"
+	"fletch/ops/gate"
+	"fletch/report"
 )
 
 // PropertyInput is a property of a message to publish.
@@ -21,20 +23,20 @@ func addProperties(given map[string]any, properties []PropertyInput, field strin
 		_, twice := given[p.Name]
 		value, err := p.typed()
 		switch {
-		case isBlank(p.Name):
-			return nil, invalid(field, "A property has no name. Give it one.")
+		case gate.IsBlank(p.Name):
+			return nil, report.Invalid(field, "A property has no name. Give it one.")
 		case broker.Unsendable(p.Name):
-			return nil, invalid(field, "A property named %s would make its queue impossible to browse. Choose another name.", p.Name)
+			return nil, report.Invalid(field, "A property named %s would make its queue impossible to browse. Choose another name.", p.Name)
 		case field == "properties" && (p.Name == broker.GroupProperty || p.Name == "JMSXGroupID"):
-			return nil, invalid(field, "Give the message's group in `group`, not as the property %s.", p.Name)
+			return nil, report.Invalid(field, "Give the message's group in `group`, not as the property %s.", p.Name)
 		case broker.Reserved(p.Name) && p.Name != broker.GroupProperty:
-			return nil, invalid(field, "The property %q is the broker's own: it records with it where a message came from or how to treat it. Leave it out.", p.Name)
+			return nil, report.Invalid(field, "The property %q is the broker's own: it records with it where a message came from or how to treat it. Leave it out.", p.Name)
 		case twice:
-			return nil, invalid(field, "The property %q is given twice. Give it once.", p.Name)
+			return nil, report.Invalid(field, "The property %q is given twice. Give it once.", p.Name)
 		case err != nil:
-			return nil, invalid(field, "The value of the property %q is no %s. Write %s, or give it another type.", p.Name, p.Type, err)
+			return nil, report.Invalid(field, "The value of the property %q is no %s. Write %s, or give it another type.", p.Name, p.Type, err)
 		case p.Type != broker.StringProperty && broker.IsTextField(p.Name):
-			return nil, invalid(field, "The property %q is always a STRING. Leave its type out.", p.Name)
+			return nil, report.Invalid(field, "The property %q is always a STRING. Leave its type out.", p.Name)
 		}
 		given[p.Name] = value
 	}

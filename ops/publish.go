@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"fletch/broker"
+	"fletch/ops/gate"
+	"fletch/ops/route"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -31,7 +33,7 @@ type PublishInput struct {
 
 // PublishResult is how a publish ended.
 type PublishResult struct {
-	Result
+	gate.Result
 	// MessageID is the broker's id for a message that it took through management, or 0.
 	MessageID int64
 	// UserID is that of a message that was sent over AMQP.
@@ -39,19 +41,19 @@ type PublishResult struct {
 }
 
 // Publish hands a message to an address. Success does not mean that a queue took it.
-func (s *Service) Publish(ctx context.Context, c policy.Caller, in PublishInput, o WriteOptions) PublishResult {
+func (s *Service) Publish(ctx context.Context, c policy.Caller, in PublishInput, o gate.Options) PublishResult {
 	var result PublishResult
 	var message broker.Outgoing
-	result.Result = s.write(ctx, c, request{
-		action: messagePublish, WriteOptions: o, target: onAddress(in.Broker, in.Address, ""),
-		detail: detail{"durable": in.Durable},
-		input: func(w *write) (err error) {
+	result.Result = s.gate.Write(ctx, c, gate.Request{
+		Action: messagePublish, Options: o, Target: gate.OnAddress(in.Broker, in.Address, ""),
+		Detail: gate.Detail{"durable": in.Durable},
+		Input: func(w *gate.Write) (err error) {
 			message, err = s.outgoing(in)
-			w.detail["bytes"], w.detail["properties"] = len(message.Text)+len(message.Bytes), len(message.Properties)
+			w.Detail["bytes"], w.Detail["properties"] = len(message.Text)+len(message.Bytes), len(message.Properties)
 			return err
 		},
-		prepare: func(ctx context.Context, w *write) (act, error) {
-			p := &publication{write: w, in: in, message: message, result: &result}
+		Prepare: func(ctx context.Context, w *gate.Write) (gate.Act, error) {
+			p := &publication{Write: w, in: in, message: message, result: &result}
 			return p.send, p.check(ctx)
 		},
 	})
@@ -62,15 +64,15 @@ func (s *Service) outgoing(in PublishInput) (m broker.Outgoing, err error) {
 	m.Durable, m.Priority, m.DeliverAt = in.Durable, in.Priority, in.DeliverAt
 	switch {
 	case strings.Contains(in.Address, "::"):
-		return m, invalid("address", "%q names a queue. Give its address alone.", in.Address)
+		return m, report.Invalid("address", "%q names a queue. Give its address alone.", in.Address)
 	case (in.Text == nil) == (in.Base64 == nil):
-		return m, invalid("text", "Give the body in exactly one of `text` and `base64`.")
+		return m, report.Invalid("text", "Give the body in exactly one of `text` and `base64`.")
 	case in.Priority != nil && (*in.Priority < 0 || *in.Priority > 9):
-		return m, invalid("priority", "The priority is %d. Give 0 to 9.", *in.Priority)
+		return m, report.Invalid("priority", "The priority is %d. Give 0 to 9.", *in.Priority)
 	case in.TimeToLive != nil && *in.TimeToLive < time.Millisecond:
-		return m, invalid("timeToLive", "The time to live is %s. Give 1ms or more, or leave it out for none.", *in.TimeToLive)
+		return m, report.Invalid("timeToLive", "The time to live is %s. Give 1ms or more, or leave it out for none.", *in.TimeToLive)
 	case in.TimeToLive != nil && time.Now().Add(*in.TimeToLive).Before(in.DeliverAt):
-		return m, invalid("timeToLive", "The message would expire before `deliverAt`, since its time to live runs from now. Make that longer.")
+		return m, report.Invalid("timeToLive", "The message would expire before `deliverAt`, since its time to live runs from now. Make that longer.")
 	}
 	if in.TimeToLive != nil {
 		m.TimeToLive = *in.TimeToLive
@@ -96,7 +98,7 @@ func (s *Service) body(text, encoded *string) (content []byte, err error) {
 	if text != nil {
 		content = []byte(*text)
 	} else if content, err = decodeBase64(*encoded); err != nil {
-		return nil, invalid("base64", "The body is not Base64: %v. Encode it again, or send it in `text`.", err)
+		return nil, report.Invalid("base64", "The body is not Base64: %v. Encode it again, or send it in `text`.", err)
 	}
 	if len(content) > s.limits.PublishBytes {
 		return nil, report.Exceeded("publishBytes", s.limits.PublishBytes, fmt.Sprintf("The body has %d bytes", len(content)))
@@ -106,12 +108,12 @@ func (s *Service) body(text, encoded *string) (content []byte, err error) {
 
 // publication is a publish on its way through the gate.
 type publication struct {
-	*write
+	*gate.Write
 	in      PublishInput
 	message broker.Outgoing
 	result  *PublishResult
 
-	recipients []broker.QueueConfig
+	arrivals []route.Arrival
 	// over is the way by AMQP, if there is one. unmanageable says why there must be, if there must.
 	over         *broker.Target
 	unmanageable error
@@ -133,7 +135,7 @@ func whyNotManagement(in PublishInput) error {
 	case at >= 0:
 		return unsupported("properties", fmt.Sprintf("the property %q as %s, only as STRING", in.Properties[at].Name, in.Properties[at].Type))
 	case in.Text != nil && broker.Unsendable(*in.Text):
-		return invalid("text", "The broker's management takes the text %s for no value. Send it in `base64`.", *in.Text)
+		return report.Invalid("text", "The broker's management takes the text %s for no value. Send it in `base64`.", *in.Text)
 	}
 	return nil
 }
@@ -141,65 +143,85 @@ func whyNotManagement(in PublishInput) error {
 // check chooses the way, and says who may get the message.
 func (p *publication) check(ctx context.Context) error {
 	in := p.in
-	if p.unmanageable = whyNotManagement(in); p.unmanageable != nil && !p.reader.HasAMQP() {
+	if p.unmanageable = whyNotManagement(in); p.unmanageable != nil && !p.Reader.HasAMQP() {
 		return p.unmanageable
 	}
-	to, err := p.recipientsAt(ctx, in.Address, in.RoutingType)
+	to, err := findRecipient(ctx, p.View(), in.Address, in.RoutingType)
 	if err != nil {
 		return err
 	}
-	p.recipients, p.message.RoutingType = to.queues, to.routingType
-	if target, err := to.target(); err == nil && p.reader.HasAMQP() {
+	p.message.RoutingType = to.routingType
+	if target, err := to.overAMQP(); err == nil && p.Reader.HasAMQP() {
 		p.over = &target
 	} else if p.unmanageable != nil {
 		return err
 	}
-
-	p.notify(report.Infof("DELIVERY_NOT_CONFIRMED",
+	if err := p.checkRoute(ctx); err != nil {
+		return err
+	}
+	p.Notify(report.Infof("DELIVERY_NOT_CONFIRMED",
 		"Success means that the broker took the message, not that a queue did: filters, diverts and the routing type may leave it with no recipient."))
 	if p.over == nil {
 		p.describeManagement()
 	} else if at := slices.IndexFunc(in.Properties, PropertyInput.isNumberAsString); at >= 0 {
-		p.notify(report.Infof("PROPERTIES_ARE_STRINGS", "The property %q is sent as a String. A selector or filter that compares it with a number will not match; give it a `type`.", in.Properties[at].Name))
+		p.Notify(report.Infof("PROPERTIES_ARE_STRINGS", "The property %q is sent as a String. A selector or filter that compares it with a number will not match; give it a `type`.", in.Properties[at].Name))
 	}
 	if _, has := p.message.Properties[broker.DuplicateProperty]; has {
-		p.notify(report.Warnf("DUPLICATE_ID", "The message has a duplicate id. If the broker has seen that id at this address, it drops the message in silence."))
+		p.Notify(report.Warnf("DUPLICATE_ID", "The message has a duplicate id. If the broker has seen that id at this address, it drops the message in silence."))
+	}
+	return nil
+}
+
+// checkRoute warns where other senders are refused: this message is the caller's
+// own, and a ring or last-value queue is there to be sent to.
+func (p *publication) checkRoute(ctx context.Context) error {
+	message := p.message.Parcel().Message()
+	if p.over == nil {
+		message.Priority = 0
+	}
+	found, err := route.Follow(ctx, p.View(), route.NewMessage(message, p.in.RoutingType), route.Publish(p.in.Address))
+	if err != nil {
+		return err
+	}
+	if loss, ok := found.First(route.FullAndDrops); ok {
+		return report.Errorf(report.WouldLoseMessages, "The broker would drop the message: %s. Let its queues drain first.", loss.Cause)
+	}
+	if loss, ok := found.First(route.NoRecipient); ok {
+		p.Notify(report.Warnf("NO_RECIPIENT", "No queue may get what is sent to %q, and the broker then drops it: %s.", p.in.Address, loss.Cause))
+	}
+	if loss, ok := found.First(route.PushesOut); ok {
+		p.Notify(report.Warnf("PUSHES_OUT", "Another message can be dropped for this one: %s.", loss.Cause))
+	}
+	p.arrivals = found.Arrivals
+	for _, arrival := range found.Arrivals {
+		p.Touch(arrival.Name)
 	}
 	return nil
 }
 
 func (p *publication) describeManagement() {
-	p.notify(report.Infof("PRIORITY_IS_ZERO", "It is sent through the broker's management, which gives it priority 0, so it is delivered after those with the usual 4."))
+	p.Notify(report.Infof("PRIORITY_IS_ZERO", "It is sent through the broker's management, which gives it priority 0, so it is delivered after those with the usual 4."))
 	if len(p.in.Properties) > 0 {
-		p.notify(report.Infof("PROPERTIES_ARE_STRINGS", "The properties are sent as Strings. A selector or filter that compares one with a number, such as amount > 5, will not match this message."))
+		p.Notify(report.Infof("PROPERTIES_ARE_STRINGS", "The properties are sent as Strings. A selector or filter that compares one with a number, such as amount > 5, will not match this message."))
 	}
 }
 
 func (p *publication) send(ctx context.Context, writer *broker.Writer) (err error) {
 	if p.over != nil {
-		err = p.sendParcel(ctx, writer, *p.over, p.message.Parcel(), p.result)
+		err = sendParcel(ctx, writer, *p.over, p.message.Parcel(), p.result)
 	}
 	fallBack := errors.Is(err, broker.ErrNoAMQP) && p.unmanageable == nil
 	if fallBack {
-		p.notify(report.Warnf("AMQP_NOT_USED", "%s", explain(err)))
+		p.Notify(report.Warnf("AMQP_NOT_USED", "%s", report.Explain(err)))
 		p.describeManagement()
 	}
 	if p.over == nil || fallBack {
 		if p.result.MessageID, err = writer.Publish(ctx, p.in.Address, p.message); err == nil {
-			p.detail["messageId"] = strconv.FormatInt(p.result.MessageID, 10)
+			p.Detail["messageId"] = strconv.FormatInt(p.result.MessageID, 10)
 		}
 	}
 	if err == nil {
-		p.awaitArrival(ctx, p.recipients)
-	}
-	return err
-}
-
-// sendParcel gives the result the user id of a message that has been sent, or may have been.
-func (w *write) sendParcel(ctx context.Context, writer *broker.Writer, to broker.Target, parcel broker.Parcel, result *PublishResult) error {
-	err := writer.Send(ctx, to, parcel)
-	if err == nil || report.Is(err, report.NoAnswer) {
-		result.UserID = &parcel.UserID
+		awaitArrival(ctx, p.Broker, p.arrivals)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"fletch/broker"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/report"
 	"fletch/watch"
@@ -14,7 +15,7 @@ import (
 type Queue struct {
 	Stats *watch.Sample
 
-	site *site
+	broker *gate.Broker
 	// fresh is set when Stats was read for this request.
 	fresh  bool
 	reread struct {
@@ -25,17 +26,17 @@ type Queue struct {
 }
 
 // ID is unique among everything that has one.
-func (q *Queue) ID() string { return globalID("queue", q.site.name, q.Stats.Name) }
+func (q *Queue) ID() string { return globalID("queue", q.broker.Name, q.Stats.Name) }
 
 // Name is unique on its broker.
 func (q *Queue) Name() string { return q.Stats.Name }
 
 // Broker returns the queue's broker.
-func (q *Queue) Broker() *Broker { return q.site.broker() }
+func (q *Queue) Broker() *Broker { return newBroker(q.broker) }
 
 // Address returns the address that the queue takes its messages from.
 func (q *Queue) Address() *Address {
-	return &Address{Name: q.Stats.Address, site: q.site, through: q.Stats.Name}
+	return &Address{Name: q.Stats.Address, broker: q.broker, through: q.Stats.Name}
 }
 
 // RoutingType says how the queue shares its address's messages.
@@ -46,10 +47,10 @@ func (q *Queue) Durable() bool { return q.Stats.Durable }
 
 // QueueFilterText is the condition on what the queue takes, or nil.
 func (s *Service) QueueFilterText(c policy.Caller, q *Queue) (*string, error) {
-	return s.shownFilter(c, q.site, q.Stats.Filter)
+	return s.gate.ShownFilter(c, q.broker, q.Stats.Filter)
 }
 
-func (q *Queue) place() policy.Place { return q.site.place(q.Stats.Name, q.Stats.Address) }
+func (q *Queue) place() policy.Place { return q.broker.Place(q.Stats.Name, q.Stats.Address) }
 
 // current returns a sample that was read for this request.
 func (q *Queue) current(ctx context.Context) (*watch.Sample, error) {
@@ -57,10 +58,10 @@ func (q *Queue) current(ctx context.Context) (*watch.Sample, error) {
 		return q.Stats, nil
 	}
 	q.reread.Do(func() {
-		q.reread.sample, q.reread.err = q.site.poller.Read(ctx, q.Stats.Name)
+		q.reread.sample, q.reread.err = q.broker.Poller.Read(ctx, q.Stats.Name)
 		// A queue made again on another address is not the one that the caller was let see.
 		if q.reread.err == nil && q.reread.sample.Address != q.Stats.Address {
-			q.reread.err = broker.NoQueue(q.site.name, q.Stats.Name)
+			q.reread.err = broker.NoQueue(q.broker.Name, q.Stats.Name)
 		}
 	})
 	return q.reread.sample, q.reread.err
@@ -74,17 +75,17 @@ func (s *Service) Queue(ctx context.Context, c policy.Caller, brokerName, name s
 	if err != nil {
 		return nil, err
 	}
-	at := s.visibleSite(rights, brokerName)
+	at := s.gate.VisibleBroker(rights, brokerName)
 	if at == nil {
 		return nil, nil
 	}
-	sample, err := at.poller.Read(ctx, name)
+	sample, err := at.Poller.Read(ctx, name)
 	if report.Is(err, report.NotFound) {
 		return nil, nil
 	}
-	visible := at.queues(rights, policy.BrokerView)
+	visible := at.Granted(rights, policy.BrokerView)
 	if err != nil {
-		last := at.poller.Sample(name)
+		last := at.Poller.Sample(name)
 		if last == nil || !visible.Has(last.Name, last.Address) {
 			return nil, err
 		}
@@ -93,12 +94,12 @@ func (s *Service) Queue(ctx context.Context, c policy.Caller, brokerName, name s
 	if !visible.Has(sample.Name, sample.Address) {
 		return nil, nil
 	}
-	return &Queue{Stats: sample, site: at, fresh: err == nil}, nil
+	return &Queue{Stats: sample, broker: at, fresh: err == nil}, nil
 }
 
 // Paused reports whether the queue holds back its deliveries.
 func (s *Service) Paused(ctx context.Context, c policy.Caller, q *Queue) (bool, error) {
-	reader, err := s.read(c, q.site, q.place(), policy.BrokerView)
+	reader, err := s.gate.Read(c, q.broker, q.place(), policy.BrokerView)
 	if err != nil {
 		return false, err
 	}
@@ -107,7 +108,7 @@ func (s *Service) Paused(ctx context.Context, c policy.Caller, q *Queue) (bool, 
 
 // Consumers lists the clients that take messages from the queue.
 func (s *Service) Consumers(ctx context.Context, c policy.Caller, q *Queue) ([]broker.Consumer, error) {
-	reader, err := s.read(c, q.site, q.place(), policy.BrokerView)
+	reader, err := s.gate.Read(c, q.broker, q.place(), policy.BrokerView)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"fletch/broker"
+	"fletch/ops/gate"
 	"fletch/pattern"
 	"fletch/policy"
 	"fletch/report"
@@ -40,15 +41,15 @@ func (s *Service) Queues(ctx context.Context, c policy.Caller, filter QueueFilte
 	if err != nil {
 		return nil, err
 	}
-	sites := picker.sites(s.visibleSites(rights))
+	brokers := picker.pickBrokers(s.gate.VisibleBrokers(rights))
 	list := &QueueList{}
-	for _, at := range sites {
-		if why := at.poller.Health().Unlisted; why != nil {
+	for _, at := range brokers {
+		if why := at.Poller.Health().Unlisted; why != nil {
 			list.Notices = append(list.Notices, report.Warnf("BROKER_SILENT",
-				"The queues of broker %q are missing from this list, or shown with their last known values. %s", at.name, why.Message))
+				"The queues of broker %q are missing from this list, or shown with their last known values. %s", at.Name, why.Message))
 		}
 	}
-	all := picker.all(rights, sites)
+	all := picker.all(rights, brokers)
 	page, err := window(all, first, offset, s.limits.Queues)
 	if err == nil {
 		page, err = counted(ctx, page)
@@ -58,7 +59,7 @@ func (s *Service) Queues(ctx context.Context, c policy.Caller, filter QueueFilte
 	}
 	list.TotalCount = len(all)
 	for _, sample := range page {
-		list.Nodes = append(list.Nodes, &Queue{Stats: sample, site: s.site(sample.Broker)})
+		list.Nodes = append(list.Nodes, &Queue{Stats: sample, broker: s.gate.Broker(sample.Broker)})
 	}
 	return list, nil
 }
@@ -82,21 +83,21 @@ func newQueuePicker(f QueueFilter, order watch.Order) (*queuePicker, error) {
 	return p, nil
 }
 
-func (p *queuePicker) sites(visible []*site) []*site {
-	return slices.DeleteFunc(visible, func(at *site) bool { return !p.environments.has(at.environment.Name) || !p.brokers.has(at.name) })
+func (p *queuePicker) pickBrokers(visible []*gate.Broker) []*gate.Broker {
+	return slices.DeleteFunc(visible, func(at *gate.Broker) bool { return !p.environments.has(at.Environment.Name) || !p.brokers.has(at.Name) })
 }
 
 // all returns, in order, the samples that are picked and that the caller may view.
-func (p *queuePicker) all(rights *policy.Rights, sites []*site) []*watch.Sample {
-	return p.first(math.MaxInt, rights, sites)
+func (p *queuePicker) all(rights *policy.Rights, brokers []*gate.Broker) []*watch.Sample {
+	return p.first(math.MaxInt, rights, brokers)
 }
 
 // first returns the first n of all, and looks no further into any broker's queues.
-func (p *queuePicker) first(n int, rights *policy.Rights, sites []*site) []*watch.Sample {
+func (p *queuePicker) first(n int, rights *policy.Rights, brokers []*gate.Broker) []*watch.Sample {
 	var picked []*watch.Sample
-	for _, at := range sites {
-		visible, before := at.viewable(rights), len(picked)
-		for _, s := range at.poller.Sorted(p.order) {
+	for _, at := range brokers {
+		visible, before := at.Viewable(rights), len(picked)
+		for _, s := range at.Poller.Sorted(p.order) {
 			if len(picked)-before >= n {
 				break
 			}
@@ -105,15 +106,10 @@ func (p *queuePicker) first(n int, rights *policy.Rights, sites []*site) []*watc
 			}
 		}
 	}
-	if len(sites) > 1 {
+	if len(brokers) > 1 {
 		slices.SortFunc(picked, p.order.Compare)
 	}
 	return picked[:max(0, min(n, len(picked)))]
-}
-
-// viewable is the broker's queues that the caller may view.
-func (at *site) viewable(rights *policy.Rights) *policy.QueueIndex {
-	return rights.Index(policy.BrokerView, at.environment.Name, at.name)
 }
 
 // picks applies all of the filter but its depth.

@@ -6,64 +6,61 @@ import (
 	"time"
 
 	"fletch/broker"
+	"fletch/ops/gate"
+	"fletch/ops/route"
 	"fletch/report"
 )
 
-// arrivalWait is how long a publish waits to see its message counted by a queue.
-const arrivalWait = 200 * time.Millisecond
-
-// recipients is an address that a new message is sent to.
-type recipients struct {
+// recipient is an address that a new message is sent to. The broker would create
+// what a message names and it lacks, so that is looked at first.
+type recipient struct {
 	address broker.Address
 	// routingType is the one that the broker can be told without its creating anything, or empty.
 	routingType broker.RoutingType
-	// all is the queues of the type that was asked for, and queues some of those that would keep the message.
-	all, queues []broker.QueueConfig
+	// queues is those of the type that was asked for.
+	queues []broker.QueueConfig
 }
 
-// recipientsAt checks an address, and finds who may get a message of this routing type, or of any.
-func (w *write) recipientsAt(ctx context.Context, name string, routingType broker.RoutingType) (to recipients, err error) {
-	if to.address, err = w.reader.Address(ctx, name); report.Is(err, report.NotFound) {
-		return to, blame(err, "address")
-	} else if err != nil {
-		return to, err
+// findRecipient checks an address for a message of this routing type, or of any.
+func findRecipient(ctx context.Context, view route.View, name string, routingType broker.RoutingType) (to recipient, err error) {
+	to.address, err = view.Address(ctx, name)
+	if report.Is(err, report.NotFound) {
+		return to, report.Blame(err, "address")
 	}
-	if routingType != "" && !slices.Contains(to.address.RoutingTypes, routingType) {
-		return to, invalid("routingType", "The address %q is not %s, and the broker would change it to be. Leave `routingType` out.", name, routingType)
-	}
-	local, err := w.reader.QueuesOn(ctx, name)
 	if err != nil {
 		return to, err
 	}
-	to.all = slices.DeleteFunc(slices.Clone(local), func(q broker.QueueConfig) bool { return routingType != "" && q.RoutingType != routingType })
+	if routingType != "" && !slices.Contains(to.address.RoutingTypes, routingType) {
+		return to, report.Invalid("routingType", "The address %q is not %s, and the broker would change it to be. Leave `routingType` out.", name, routingType)
+	}
+	all, err := view.QueuesOn(ctx, name)
+	if err != nil {
+		return to, err
+	}
+	to.routingType = routingType
+	to.queues = slices.DeleteFunc(slices.Clone(all), func(q broker.QueueConfig) bool {
+		return routingType != "" && q.RoutingType != routingType
+	})
 	// Told that a message is anycast, the broker makes a queue for it if there is none.
-	if to.routingType = routingType; routingType == broker.Anycast && len(to.all) == 0 {
+	if routingType == broker.Anycast && len(to.queues) == 0 {
 		if len(to.address.Queues) > 0 {
-			return to, invalid("routingType", "The address %q has no anycast queue, and the broker would create one. Create it with queueCreate, or leave `routingType` out.", name)
+			return to, report.Invalid("routingType", "The address %q has no anycast queue, and the broker would create one. Create it with queueCreate, or leave `routingType` out.", name)
 		}
 		to.routingType = ""
-	}
-
-	to.queues = slices.DeleteFunc(slices.Clone(to.all), func(q broker.QueueConfig) bool { return whyDrops(q) != "" })
-	if elsewhere := len(to.address.Queues) - len(local); len(to.queues) == 0 && elsewhere == 0 {
-		w.notify(report.Warnf("NO_RECIPIENT", "The address %q has no queue that can take this message. Unless a divert forwards it, the broker drops it.", name))
-	}
-	if to.address.Overflows(local, 1, 0) == "DROP" {
-		return to, report.Errorf(report.WouldLoseMessages, "The address %q is full and its policy is DROP, so the broker would drop the message. Let its queues drain first.", name)
 	}
 	return to, nil
 }
 
-// target is the way there over AMQP, where a message has exactly one routing type.
-func (to recipients) target() (broker.Target, error) {
+// overAMQP is the way there over AMQP, where a message has exactly one routing type.
+func (to recipient) overAMQP() (broker.Target, error) {
 	target := broker.Target{Address: to.address.Name, RoutingType: to.routingType}
 	has := func(kind broker.RoutingType) bool {
-		return slices.ContainsFunc(to.all, func(q broker.QueueConfig) bool { return q.RoutingType == kind })
+		return slices.ContainsFunc(to.queues, func(q broker.QueueConfig) bool { return q.RoutingType == kind })
 	}
 	switch {
 	case target.RoutingType != "":
 	case has(broker.Anycast) && has(broker.Multicast):
-		return target, invalid("routingType", "The address %q has queues of both types, and over AMQP a message goes to those of one. Choose with `routingType`.", target.Address)
+		return target, report.Invalid("routingType", "The address %q has queues of both types, and over AMQP a message goes to those of one. Choose with `routingType`.", target.Address)
 	case has(broker.Anycast):
 		target.RoutingType = broker.Anycast
 	case slices.Contains(to.address.RoutingTypes, broker.Multicast):
@@ -74,22 +71,32 @@ func (to recipients) target() (broker.Target, error) {
 	return target, broker.CheckAMQPName(target.Address)
 }
 
-// mostAwaited bounds the queues in which a message that has been sent is looked for.
-const mostAwaited = 20
-
-// awaitArrival gives the message a moment to reach a queue, so that the next
-// read shows it: the broker answers before it has.
-func (w *write) awaitArrival(ctx context.Context, queues []broker.QueueConfig) {
-	for _, q := range queues {
-		w.touched = append(w.touched, q.Name)
+// sendParcel gives the result the user id of a message that has been sent, or may have been.
+func sendParcel(ctx context.Context, writer *broker.Writer, to broker.Target, parcel broker.Parcel, result *PublishResult) error {
+	err := writer.Send(ctx, to, parcel)
+	if err == nil || report.Is(err, report.NoAnswer) {
+		result.UserID = &parcel.UserID
 	}
+	return err
+}
+
+const (
+	// arrivalWait is how long a publish waits to see its message counted by a queue.
+	arrivalWait = 200 * time.Millisecond
+	// mostAwaited bounds the queues in which it is looked for.
+	mostAwaited = 20
+)
+
+// awaitArrival gives a new message a moment to reach a queue, so that the next
+// read shows it: the broker answers before it has.
+func awaitArrival(ctx context.Context, b *gate.Broker, arrivals []route.Arrival) {
 	ctx, cancel := context.WithTimeout(ctx, arrivalWait)
 	defer cancel()
 	ticker := time.NewTicker(arrivalWait / 20)
 	defer ticker.Stop()
-	for len(queues) > 0 {
-		for _, before := range queues[:min(len(queues), mostAwaited)] {
-			if now, err := w.site.poller.Read(ctx, before.Name); err != nil || now.Added > before.Added {
+	for len(arrivals) > 0 {
+		for _, before := range arrivals[:min(len(arrivals), mostAwaited)] {
+			if now, err := b.Poller.Read(ctx, before.Name); err != nil || now.Added > before.Added {
 				return
 			}
 		}

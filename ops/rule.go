@@ -6,37 +6,38 @@ import (
 
 	"fletch/broker"
 	"fletch/mask"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/report"
 )
 
 // MaskingRules lists every rule, by name.
 func (s *Service) MaskingRules(ctx context.Context, c policy.Caller) ([]policy.Rule, error) {
-	if err := s.readAll(c, policy.AccessManage); err != nil {
+	if err := s.gate.ReadEverywhere(c, policy.AccessManage); err != nil {
 		return nil, err
 	}
 	return s.policy.Rules(ctx)
 }
 
 // PutMaskingRule makes a rule, or replaces the one of its name.
-func (s *Service) PutMaskingRule(ctx context.Context, c policy.Caller, r policy.Rule, o WriteOptions) Result {
-	return s.write(ctx, c, request{
-		action: maskingRulePut, WriteOptions: o, detail: ruleDetail(r),
-		input: func(w *write) error {
+func (s *Service) PutMaskingRule(ctx context.Context, c policy.Caller, r policy.Rule, o gate.Options) gate.Result {
+	return s.gate.Write(ctx, c, gate.Request{
+		Action: maskingRulePut, Options: o, Detail: ruleDetail(r),
+		Input: func(w *gate.Write) error {
 			if fault := r.Check(); fault != nil {
 				return fault
 			}
-			w.involve(r.Name)
+			w.Involve(r.Name)
 			return nil
 		},
-		prepare: func(ctx context.Context, w *write) (act, error) {
+		Prepare: func(ctx context.Context, w *gate.Write) (gate.Act, error) {
 			old, err := s.maskingRule(ctx, r.Name)
 			if old != nil {
-				w.detail["before"] = ruleDetail(*old)
-				w.notify(report.Infof("RULE_REPLACED", "This replaces all of the rule %s.", old))
+				w.Detail["before"] = ruleDetail(*old)
+				w.Notify(report.Infof("RULE_REPLACED", "This replaces all of the rule %s.", old))
 			}
 			if slices.ContainsFunc(r.Fields, func(f policy.Field) bool { return f.Kind == policy.PropertyField && f.Path == "userId" }) {
-				w.notify(report.Warnf("NOT_THE_USER_ID", "userId hides a property of that name. To hide a message's `userId`, write userID."))
+				w.Notify(report.Warnf("NOT_THE_USER_ID", "userId hides a property of that name. To hide a message's `userId`, write userID."))
 			}
 			s.describeReach(ctx, w, mask.Compile(r))
 			return func(ctx context.Context, _ *broker.Writer) error { return s.policy.PutRule(ctx, r) }, err
@@ -45,38 +46,38 @@ func (s *Service) PutMaskingRule(ctx context.Context, c policy.Caller, r policy.
 }
 
 // describeReach says how many queues a rule matches today.
-func (s *Service) describeReach(ctx context.Context, w *write, r *mask.Rule) {
+func (s *Service) describeReach(ctx context.Context, w *gate.Write, r *mask.Rule) {
 	matched := 0
-	for _, at := range s.sites {
-		if !r.On(at.environment.Name, at.name) {
+	for _, at := range s.gate.Brokers() {
+		if !r.On(at.Environment.Name, at.Name) {
 			continue
 		}
-		routes, err := at.routes(ctx)
+		routes, err := at.Routes(ctx)
 		if matched += len(routes.Queues(r.Matches)); err != nil {
-			w.notify(report.Warnf("BROKER_SILENT", "Broker %q does not answer, so its queues are not counted. The rule holds there all the same.", at.name))
+			w.Notify(report.Warnf("BROKER_SILENT", "Broker %q does not answer, so its queues are not counted. The rule holds there all the same.", at.Name))
 		}
 	}
-	if w.detail["queues"] = matched; matched > 0 {
-		w.notify(report.Infof("RULE_MATCHES", "The rule matches %s today.", report.Plural(matched, "queue")))
+	if w.Detail["queues"] = matched; matched > 0 {
+		w.Notify(report.Infof("RULE_MATCHES", "The rule matches %s today.", report.Plural(matched, "queue")))
 	} else {
-		w.notify(report.Warnf("RULE_IDLE", "The rule matches 0 queues today, so it hides nothing until there is one. Check its patterns, in which case matters."))
+		w.Notify(report.Warnf("RULE_IDLE", "The rule matches 0 queues today, so it hides nothing until there is one. Check its patterns, in which case matters."))
 	}
 }
 
 // DeleteMaskingRule removes a rule.
-func (s *Service) DeleteMaskingRule(ctx context.Context, c policy.Caller, name string, o WriteOptions) Result {
-	return s.write(ctx, c, request{
-		action: maskingRuleDelete, WriteOptions: o, detail: detail{"name": name},
-		prepare: func(ctx context.Context, w *write) (act, error) {
+func (s *Service) DeleteMaskingRule(ctx context.Context, c policy.Caller, name string, o gate.Options) gate.Result {
+	return s.gate.Write(ctx, c, gate.Request{
+		Action: maskingRuleDelete, Options: o, Detail: gate.Detail{"name": name},
+		Prepare: func(ctx context.Context, w *gate.Write) (gate.Act, error) {
 			r, err := s.maskingRule(ctx, name)
 			if err != nil {
 				return nil, err
 			} else if r == nil {
 				return nil, report.Errorf(report.NotFound, "There is no masking rule %q. `maskingRules` lists them.", name).On("name")
 			}
-			w.detail = ruleDetail(*r)
-			w.involve(name)
-			w.notify(report.Warnf("COVER_ENDS", "Anyone who may read the queues that match %q will see what the masking rule %q hides, unless another rule hides it too.", r.Queue, name))
+			w.Detail = ruleDetail(*r)
+			w.Involve(name)
+			w.Notify(report.Warnf("COVER_ENDS", "Anyone who may read the queues that match %q will see what the masking rule %q hides, unless another rule hides it too.", r.Queue, name))
 			return func(ctx context.Context, _ *broker.Writer) error { return s.policy.DeleteRule(ctx, name) }, nil
 		},
 	})
@@ -90,10 +91,10 @@ func (s *Service) maskingRule(ctx context.Context, name string) (*policy.Rule, e
 	return nil, err
 }
 
-func ruleDetail(r policy.Rule) detail {
+func ruleDetail(r policy.Rule) gate.Detail {
 	fields := make([]string, len(r.Fields))
 	for i, f := range r.Fields {
 		fields[i] = f.String()
 	}
-	return detail{"name": r.Name, "environment": r.Environment, "broker": r.Broker, "queue": r.Queue, "followOrigin": r.FollowOrigin, "fields": fields}
+	return gate.Detail{"name": r.Name, "environment": r.Environment, "broker": r.Broker, "queue": r.Queue, "followOrigin": r.FollowOrigin, "fields": fields}
 }

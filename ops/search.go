@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fletch/broker"
+	"fletch/config"
 	"fletch/mask"
 	"fletch/policy"
 	"fletch/report"
@@ -33,10 +34,12 @@ type SearchResult struct {
 type search struct {
 	reading
 	SearchResult
-	text  string
-	first int
-	// view is the caller's. Nothing is searched but what it shows.
-	view  mask.View
+	text   string
+	first  int
+	limits config.Limits
+	reader *broker.Reader
+	// look shows a message as the caller may see it. Nothing else is searched.
+	look  func(broker.Message) (shown mask.Message, whole bool)
 	bytes int64
 	// cut counts the messages of which only a part could be searched.
 	cut int
@@ -45,34 +48,33 @@ type search struct {
 // Search finds the waiting messages whose body or property values hold a text, as the caller may see them.
 func (s *Service) Search(ctx context.Context, c policy.Caller, q *Queue, text string, asked Selection, first int) (*SearchResult, error) {
 	if text == "" || len(text) > longestSearchText {
-		return nil, invalid("text", "The text to search for has %d bytes. Give 1 to %d.", len(text), longestSearchText)
+		return nil, report.Invalid("text", "The text to search for has %d bytes. Give 1 to %d.", len(text), longestSearchText)
 	}
 	if err := s.checkPageSize("first", first); err != nil {
 		return nil, err
 	}
-	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, asked)
+	r, err := s.readMessages(ctx, c, q, policy.MessagesRead, asked.Query)
 	if err == nil {
 		ctx, err = broker.AsOneCall(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	look := r.sight
-	look.detail["search"] = true
-	x := &search{reading: r, text: text, first: first, SearchResult: SearchResult{Complete: true, Notices: r.notices()}}
-	x.view = look.viewUnder(ctx, look.view.Queue(look.queue).Bound.With(look.view.Following(look.queue).Bound))
-
-	found, err := x.run(ctx)
+	x := &search{reading: r, text: text, first: first, limits: s.limits, look: r.Searching(ctx)}
+	x.Complete, x.Notices = true, r.notices()
+	x.Nodes, err = r.show(ctx, func(reader *broker.Reader) ([]broker.Message, error) {
+		x.reader = reader
+		return x.run(ctx)
+	})
 	if err != nil {
 		return nil, err
 	}
-	if x.cut > 0 && r.reader.HasAMQP() {
+	if x.cut > 0 && q.broker.HasAMQP() {
 		x.fallShort("Only a part of %s could be searched.", report.Plural(x.cut, "message"))
 	} else if x.cut > 0 {
 		x.fallShort("The broker's management shows only a part of %s, and the rest was not searched. %s %s", report.Plural(x.cut, "message"), broker.NeedsAMQP, broker.RaiseCutLimit)
 	}
-	x.Nodes, err = r.show(ctx, q, found...)
-	return &x.SearchResult, err
+	return &x.SearchResult, nil
 }
 
 // fallShort says why the search is not complete.
@@ -81,15 +83,15 @@ func (x *search) fallShort(format string, args ...any) {
 }
 
 func (x *search) run(ctx context.Context) ([]broker.Message, error) {
-	limits := x.sight.service.limits
+	limits := x.limits
 	inTime, cancel := context.WithTimeout(ctx, limits.SearchTime)
 	defer cancel()
 	var scan *broker.Scan
 	var found []broker.Message
 	var err error
 	if x.reader.HasAMQP() {
-		if scan, err = x.reader.StartScan(inTime, x.queue, x.match); err != nil && inTime.Err() == nil {
-			x.Notices = append(x.Notices, report.Warnf("AMQP_NOT_USED", "This searches only what the broker's management shows. %s", explain(err)))
+		if scan, err = x.reader.StartScan(inTime, x.queue, x.Match); err != nil && inTime.Err() == nil {
+			x.Notices = append(x.Notices, report.Warnf("AMQP_NOT_USED", "This searches only what the broker's management shows. %s", report.Explain(err)))
 		}
 	}
 	if scan == nil {
@@ -107,7 +109,7 @@ func (x *search) run(ctx context.Context) ([]broker.Message, error) {
 	case err != nil && x.Scanned == 0 && scan == nil:
 		return nil, err
 	case err != nil:
-		x.fallShort("It was cut short. %s", explain(err))
+		x.fallShort("It was cut short. %s", report.Explain(err))
 	}
 	if scan == nil || len(found) == 0 {
 		return found, nil
@@ -120,7 +122,7 @@ var errEnough = errors.New("the search has stopped")
 
 // consider searches one more message, and adds it to those found if it holds the text.
 func (x *search) consider(m broker.Message, found *[]broker.Message) error {
-	switch limits := x.sight.service.limits; {
+	switch limits := x.limits; {
 	case len(*found) == x.first:
 		x.fallShort("It stopped at the %d that `first` asks for. There may be more.", x.first)
 	case x.Scanned >= int64(limits.SearchMessages):
@@ -140,21 +142,10 @@ func (x *search) consider(m broker.Message, found *[]broker.Message) error {
 }
 
 func (x *search) holdsText(m broker.Message) bool {
-	look := x.sight
-	cover := x.view.Message(look.queue, m)
-	if m.Address == "" && broker.IsWildcard(look.queue.Address) {
-		// Over AMQP nothing certain says which address it came through.
-		following := x.view.Following(look.queue)
-		if cover.Bound, cover.Lifted = cover.Bound.With(following.Bound), cover.Lifted.With(following.Lifted); len(following.Bound) > 0 {
-			x.cut++
-		}
+	shown, whole := x.look(m)
+	if !whole {
+		x.cut++
 	}
-	for _, r := range cover.Lifted {
-		if !slices.Contains(look.lifted, r) {
-			look.lifted = look.lifted.With(mask.Rules{r}) // that it does not hold the text tells something too
-		}
-	}
-	shown := x.view.Show(m, cover)
 	body := shown.Body().Content()
 	x.bytes += int64(len(body))
 	holds := strings.Contains(body, x.text)
@@ -191,10 +182,10 @@ func (x *search) identify(ctx context.Context, found []broker.Message) (rows []b
 	if x.queue, err = x.reader.Queue(ctx, x.queue.Name, &x.queue.QueueRef); err != nil {
 		return nil, err
 	}
-	if rows, err = x.reader.Locate(ctx, x.queue.QueueRef, x.match, found); err != nil {
+	if rows, err = x.reader.Locate(ctx, x.queue.QueueRef, x.Match, found); err != nil {
 		return nil, err
 	}
-	rows, unfetched := x.whole(ctx, rows, false, Selection{Body: true, Properties: true})
+	rows, unfetched := x.whole(ctx, x.reader, rows, false, Selection{Body: true, Properties: true})
 	rows = slices.DeleteFunc(rows, func(row broker.Message) bool { return !x.holdsText(row) })
 	if missing := len(found) - len(rows); missing > 0 {
 		x.fallShort("It found the text in %s more, which have gone since, or cannot be fetched under an id.", report.Plural(missing, "message"))
@@ -205,10 +196,10 @@ func (x *search) identify(ctx context.Context, found []broker.Message) (rows []b
 
 // throughManagement reads page after page. Each costs the broker all before it, so it stops at limits.lookupMessages.
 func (x *search) throughManagement(ctx context.Context) (found []broker.Message, err error) {
-	seen, limit := map[int64]bool{}, x.sight.service.limits.LookupMessages
+	seen, limit := map[int64]bool{}, x.limits.LookupMessages
 	size := min(searchPage, limit)
 	for page := 1; ; page++ {
-		rows, err := x.reader.Browse(ctx, x.queue.QueueRef, x.match, page, size)
+		rows, err := x.reader.Browse(ctx, x.queue.QueueRef, x.Match, page, size)
 		for i := 0; err == nil && i < len(rows); i++ {
 			if x.Scanned >= int64(limit) {
 				x.fallShort("It stopped at the %d messages of limits.lookupMessages, which is as far as it reads through management.", limit)

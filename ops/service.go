@@ -1,5 +1,5 @@
-// Package ops holds every use case, behind one read gate (read.go) and one
-// write gate (write.go). Each method takes its caller, and checks their rights.
+// Package ops holds every use case. Each method takes its caller, and reaches a
+// broker only through package gate.
 package ops
 
 import (
@@ -10,10 +10,9 @@ import (
 	"time"
 
 	"fletch/audit"
-	"fletch/broker"
 	"fletch/bulk"
 	"fletch/config"
-	"fletch/mask"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/store"
 	"fletch/watch"
@@ -24,34 +23,18 @@ type Service struct {
 	db           *store.DB
 	lease        *store.Lease
 	leaseLength  time.Duration
-	unrecorded   unrecorded
 	policy       *policy.Policy
-	masks        *mask.Book
 	trail        *audit.Trail
 	limits       config.Limits
 	stalledAfter time.Duration
 	log          *slog.Logger
-	environments []*Environment
-	// sites is in the order of the configuration.
-	sites       []*site
-	changes     watch.Signal
-	bulk        *bulk.Manager
-	bulkKeys    keyLocks
-	resends     keyLocks
-	bulkChanges watch.Signal
-	bulkTally   bulkTally
-}
-
-// site is one configured broker.
-type site struct {
-	name        string
-	environment *Environment
-	// readOnly is the broker's own setting, not its environment's.
-	readOnly bool
-	conn     *broker.Connection
-	poller   *watch.Poller
-	// changingDivert is held from the last look at a divert until it has been read back.
-	changingDivert sync.Mutex
+	gate         *gate.Gate
+	changes      watch.Signal
+	bulk         *bulk.Manager
+	bulkKeys     keyLocks
+	resends      keyLocks
+	bulkChanges  watch.Signal
+	bulkTally    bulkTally
 }
 
 // New returns a service that has not yet spoken to any broker.
@@ -60,29 +43,17 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 	if err != nil {
 		return nil, err
 	}
-	key, err := p.HashKey(ctx)
-	if err != nil {
-		return nil, err
-	}
 	lease := db.NewLease(cfg.Bulk.Lease)
 	if err := lease.Renew(ctx); err != nil {
 		return nil, fmt.Errorf("take a lease in the database: %w", err)
 	}
-	s := &Service{db: db, lease: lease, leaseLength: cfg.Bulk.Lease, policy: p, masks: mask.NewBook(p, key), trail: audit.New(db, lease, shipper(cfg.Log)), limits: cfg.Limits, stalledAfter: cfg.Poll.StalledAfter, log: log}
+	s := &Service{
+		db: db, lease: lease, leaseLength: cfg.Bulk.Lease, policy: p, trail: audit.New(db, lease, shipper(cfg.Log)),
+		limits: cfg.Limits, stalledAfter: cfg.Poll.StalledAfter, log: log,
+	}
 	s.bulk = bulk.NewManager(db, lease, cfg.Bulk, s.bulkHooks(), log)
-	for _, e := range cfg.Environments {
-		environment := &Environment{Name: e.Name, ReadOnly: e.ReadOnly, Guarded: e.Guarded}
-		s.environments = append(s.environments, environment)
-		for _, b := range e.Brokers {
-			conn, err := broker.Connect(b, cfg.Limits)
-			if err != nil {
-				return nil, err
-			}
-			s.sites = append(s.sites, &site{
-				name: b.Name, environment: environment, readOnly: b.ReadOnly, conn: conn,
-				poller: watch.NewPoller(e.Name, b.Name, conn.Reader, cfg.Poll, &s.changes, log),
-			})
-		}
+	if s.gate, err = gate.New(ctx, cfg, p, s.trail, &s.changes, log); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -94,12 +65,7 @@ func (s *Service) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { s.policy.Follow(polling, s.log) })
 	running.Go(func() { s.keepUp(polling) })
-	for _, at := range s.sites {
-		running.Go(func() {
-			at.poller.Run(polling)
-			at.conn.Close()
-		})
-	}
+	running.Go(func() { s.gate.Run(polling) })
 	s.bulk.Run(ctx)
 	stop()
 	running.Wait()
@@ -107,9 +73,9 @@ func (s *Service) Run(ctx context.Context) {
 
 // AwaitFirstPoll returns when each broker has been listed or has failed, or when ctx ends.
 func (s *Service) AwaitFirstPoll(ctx context.Context) {
-	for _, at := range s.sites {
+	for _, at := range s.gate.Brokers() {
 		select {
-		case <-at.poller.Settled():
+		case <-at.Poller.Settled():
 		case <-ctx.Done():
 			return
 		}
@@ -124,22 +90,4 @@ func (s *Service) Ready(ctx context.Context) error { return s.db.Ping(ctx) }
 // that is not known it looks in the database too, unless it is to be cheap.
 func (s *Service) Authenticate(ctx context.Context, secret string, cheap bool) (policy.Caller, error) {
 	return s.policy.Authenticate(ctx, secret, cheap)
-}
-
-func (at *site) place(queue, address string) policy.Place {
-	return policy.Place{Environment: at.environment.Name, Broker: at.name, Queue: queue, Address: address}
-}
-
-// queues returns those of the broker's queues on which the caller has the permission.
-func (at *site) queues(rights *policy.Rights, p policy.Permission) policy.Queues {
-	return rights.On(p, at.environment.Name, at.name)
-}
-
-func (s *Service) site(name string) *site {
-	for _, at := range s.sites {
-		if at.name == name {
-			return at
-		}
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"fletch/broker"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -15,30 +16,30 @@ const firstTokenName = "admin"
 
 // TokenResult is how the making of a token ended.
 type TokenResult struct {
-	Result
+	gate.Result
 	// Secret is set once the token is made, and is never given again.
 	Secret *string
 }
 
 // Tokens lists the tokens that are not revoked.
 func (s *Service) Tokens(ctx context.Context, c policy.Caller) ([]policy.Token, error) {
-	if err := s.readAll(c, policy.AccessManage); err != nil {
+	if err := s.gate.ReadEverywhere(c, policy.AccessManage); err != nil {
 		return nil, err
 	}
 	return s.policy.Tokens(ctx)
 }
 
 // CreateToken makes a token, and grants it each of the roles everywhere.
-func (s *Service) CreateToken(ctx context.Context, c policy.Caller, name string, expiresAt time.Time, roles []string, o WriteOptions) TokenResult {
-	d := detail{"name": name, "roles": roles}
+func (s *Service) CreateToken(ctx context.Context, c policy.Caller, name string, expiresAt time.Time, roles []string, o gate.Options) TokenResult {
+	d := gate.Detail{"name": name, "roles": roles}
 	if !expiresAt.IsZero() {
 		d["expiresAt"] = expiresAt.UTC().Format(time.RFC3339)
 	}
 	var result TokenResult
-	result.Result = s.write(ctx, c, request{
-		action: tokenCreate, WriteOptions: o, detail: d,
-		input: func(*write) error { return checkEnd(expiresAt) },
-		prepare: func(ctx context.Context, w *write) (act, error) {
+	result.Result = s.gate.Write(ctx, c, gate.Request{
+		Action: tokenCreate, Options: o, Detail: d,
+		Input: func(*gate.Write) error { return checkEnd(expiresAt) },
+		Prepare: func(ctx context.Context, w *gate.Write) (gate.Act, error) {
 			if err := s.policy.CheckTokenName(ctx, name); err != nil {
 				return nil, err
 			}
@@ -50,7 +51,7 @@ func (s *Service) CreateToken(ctx context.Context, c policy.Caller, name string,
 				}
 				grants = append(grants, g)
 			}
-			w.notify(report.Infof("SECRET_SHOWN_ONCE",
+			w.Notify(report.Infof("SECRET_SHOWN_ONCE",
 				"The secret is shown once and cannot be recovered. The token may do only what is granted to the subject %s.", policy.TokenSubject(name)))
 			return func(ctx context.Context, _ *broker.Writer) error {
 				secret, err := s.policy.CreateToken(ctx, name, expiresAt, grants)
@@ -70,7 +71,7 @@ func (s *Service) CreateFirstToken(ctx context.Context, c policy.Caller) (string
 	if !s.policy.Untouched() {
 		return "", nil
 	}
-	switch result := s.CreateToken(ctx, c, firstTokenName, time.Time{}, []string{policy.Admin}, WriteOptions{Reason: "first start"}); {
+	switch result := s.CreateToken(ctx, c, firstTokenName, time.Time{}, []string{policy.Admin}, gate.Options{Reason: "first start"}); {
 	case result.Secret != nil:
 		return *result.Secret, nil
 	case result.Error.Code == report.Conflict:
@@ -81,10 +82,10 @@ func (s *Service) CreateFirstToken(ctx context.Context, c policy.Caller) (string
 }
 
 // RevokeToken ends a token, and deletes the grants made to it.
-func (s *Service) RevokeToken(ctx context.Context, c policy.Caller, name string, o WriteOptions) Result {
-	return s.write(ctx, c, request{
-		action: tokenRevoke, WriteOptions: o, detail: detail{"name": name},
-		prepare: func(ctx context.Context, w *write) (act, error) {
+func (s *Service) RevokeToken(ctx context.Context, c policy.Caller, name string, o gate.Options) gate.Result {
+	return s.gate.Write(ctx, c, gate.Request{
+		Action: tokenRevoke, Options: o, Detail: gate.Detail{"name": name},
+		Prepare: func(ctx context.Context, w *gate.Write) (gate.Act, error) {
 			tokens, err := s.policy.Tokens(ctx)
 			if err != nil {
 				return nil, err
@@ -93,7 +94,7 @@ func (s *Service) RevokeToken(ctx context.Context, c policy.Caller, name string,
 				return nil, report.Errorf(report.NotFound, "There is no token named %q. `tokens` and `fletch token list` give the names.", name).On("name")
 			}
 			if c.Subject == policy.TokenSubject(name) {
-				w.notify(report.Warnf("OWN_TOKEN", "This is the token that you are signed in with. Your next request will be refused."))
+				w.Notify(report.Warnf("OWN_TOKEN", "This is the token that you are signed in with. Your next request will be refused."))
 			}
 			return func(ctx context.Context, _ *broker.Writer) error { return s.policy.RevokeToken(ctx, c, name) },
 				s.policy.CheckManagerStays(ctx, c, func(g policy.Grant) bool { return g.Subject == policy.TokenSubject(name) })

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"fletch/broker"
-	"fletch/mask"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -17,13 +17,13 @@ type Transactions struct {
 	HeuristicallyCommitted, HeuristicallyRolledBack []string
 	Notices                                         []report.Notice
 
-	site *site
+	broker *gate.Broker
 }
 
 // Transaction is a transaction in doubt, as the caller may see it. It keeps the broker's raw messages to itself.
 type Transaction struct {
-	t    broker.Transaction
-	site *site
+	t      broker.Transaction
+	broker *gate.Broker
 }
 
 // HeldDirection says what a commit would do with a message.
@@ -40,7 +40,7 @@ var overridesManager = report.Warnf("OVERRIDES_TRANSACTION_MANAGER",
 
 // Transactions counts the transactions in doubt. It needs no right to read messages.
 func (s *Service) Transactions(ctx context.Context, c policy.Caller, b *Broker) (*Transactions, error) {
-	reader, err := s.read(c, b.site, b.site.place("", ""), policy.BrokerView)
+	reader, err := s.gate.Read(c, b.broker, b.broker.Place("", ""), policy.BrokerView)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (s *Service) Transactions(ctx context.Context, c policy.Caller, b *Broker) 
 		return nil, err
 	}
 	t := &Transactions{
-		InDoubtCount: all.InDoubt, site: b.site,
+		InDoubtCount: all.InDoubt, broker: b.broker,
 		HeuristicallyCommitted: append([]string{}, all.Committed...), HeuristicallyRolledBack: append([]string{}, all.RolledBack...),
 		Notices: []report.Notice{report.Infof("NONE_IN_DOUBT", "The broker answered, and has no transaction in doubt. An empty list is good news.")},
 	}
@@ -66,20 +66,20 @@ func (s *Service) Transactions(ctx context.Context, c policy.Caller, b *Broker) 
 
 // InDoubt lists the transactions in doubt, oldest first.
 func (s *Service) InDoubt(ctx context.Context, c policy.Caller, of *Transactions) ([]*Transaction, error) {
-	return s.inDoubt(ctx, c, of.site)
+	return s.inDoubt(ctx, c, of.broker)
 }
 
 // Transaction returns the transaction in doubt with this XID, or nil.
 func (s *Service) Transaction(ctx context.Context, c policy.Caller, b *Broker, xid string) (*Transaction, error) {
-	all, err := s.inDoubt(ctx, c, b.site)
+	all, err := s.inDoubt(ctx, c, b.broker)
 	if at := slices.IndexFunc(all, func(t *Transaction) bool { return t.t.XID == xid }); at >= 0 {
 		return all[at], nil
 	}
 	return nil, err
 }
 
-func (s *Service) inDoubt(ctx context.Context, c policy.Caller, at *site) ([]*Transaction, error) {
-	reader, err := s.read(c, at, at.place("", ""), policy.MessagesRead)
+func (s *Service) inDoubt(ctx context.Context, c policy.Caller, at *gate.Broker) ([]*Transaction, error) {
+	reader, err := s.gate.Read(c, at, at.Place("", ""), policy.MessagesRead)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (s *Service) inDoubt(ctx context.Context, c policy.Caller, at *site) ([]*Tr
 }
 
 // ID is unique among everything that has one.
-func (t *Transaction) ID() string { return globalID("transaction", t.site.name, t.t.XID) }
+func (t *Transaction) ID() string { return globalID("transaction", t.broker.Name, t.t.XID) }
 
 // XID is the broker's Base64 form of the id.
 func (t *Transaction) XID() string { return t.t.XID }
@@ -143,7 +143,7 @@ func (s *Service) HeldMessages(ctx context.Context, c policy.Caller, t *Transact
 		for _, i := range places {
 			some = append(some, messages[i])
 		}
-		shown, err := s.showHeld(ctx, c, t, address, some, keepMasked)
+		shown, err := s.gate.ShowHeld(ctx, c, t.broker, t.t.XID, address, some, keepMasked)
 		if err != nil {
 			return nil, err
 		}
@@ -154,22 +154,6 @@ func (s *Service) HeldMessages(ctx context.Context, c policy.Caller, t *Transact
 		}
 	}
 	return held, nil
-}
-
-// showHeld shows those of a transaction's messages that were sent to one address.
-func (s *Service) showHeld(ctx context.Context, c policy.Caller, t *Transaction, address string, messages []broker.Message, keepMasked bool) ([]mask.Message, error) {
-	look, err := s.sightOf(c, t.site, broker.QueueRef{Address: address}, keepMasked)
-	if err != nil {
-		return nil, err
-	}
-	var to broker.Address
-	if len(look.view.Rules) > 0 {
-		if to, err = t.site.conn.Reader.Address(ctx, address); err != nil && !report.Is(err, report.NotFound) {
-			return nil, err
-		}
-	}
-	look.detail["xid"] = t.t.XID
-	return look.show(ctx, messages, func(m broker.Message) mask.Cover { return look.view.Held(to.Queues, m) })
 }
 
 // Notices says how far its time can be trusted.

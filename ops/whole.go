@@ -15,16 +15,16 @@ func (s Selection) lacks(m broker.Message) bool {
 
 // whole replaces each row that lacks what is wanted with the whole message,
 // where that can be had. Browsing never fails for want of it: the notices say why.
-func (r reading) whole(ctx context.Context, rows []broker.Message, fromHead bool, wanted Selection) ([]broker.Message, []report.Notice) {
-	if !r.reader.HasAMQP() || !slices.ContainsFunc(rows, wanted.lacks) {
+func (r reading) whole(ctx context.Context, reader *broker.Reader, rows []broker.Message, fromHead bool, wanted Selection) ([]broker.Message, []report.Notice) {
+	if !reader.HasAMQP() || !slices.ContainsFunc(rows, wanted.lacks) {
 		return rows, nil
 	}
-	fetched, err := r.reader.Whole(ctx, broker.Fetch{Queue: r.queue, Rows: rows, FromHead: fromHead, Wanted: wanted.lacks})
+	fetched, err := reader.Whole(ctx, broker.Fetch{Queue: r.queue, Rows: rows, FromHead: fromHead, Wanted: wanted.lacks})
 	var notices []report.Notice
 	for i, row := range rows {
 		result, tried := fetched[row.ID]
 		if !tried && err != nil && wanted.lacks(row) {
-			result.WhyNot = explain(err)
+			result.WhyNot = report.Explain(err)
 		}
 		if result.WhyNot != "" {
 			rows[i] = row.Unfetched(result.WhyNot)
@@ -36,12 +36,4 @@ func (r reading) whole(ctx context.Context, rows []broker.Message, fromHead bool
 		}
 	}
 	return rows, notices
-}
-
-// explain gives an error as a sentence for a notice.
-func explain(err error) string {
-	if coded := report.Coded(err); coded != nil {
-		return coded.Message
-	}
-	return "The request was cut short."
 }

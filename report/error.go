@@ -78,3 +78,24 @@ func Is(err error, code Code) bool {
 func Unexpected(requestID string) *Error {
 	return Errorf(Internal, "Something went wrong inside fletch. Its log has the cause, under the request id %s.", requestID)
 }
+
+// Invalid returns the error for an argument that is malformed.
+func Invalid(field, format string, args ...any) *Error {
+	return Errorf(InvalidInput, format, args...).On(field)
+}
+
+// Blame names the argument at fault in a coded error, and leaves any other as it is.
+func Blame(err error, field string) error {
+	if coded := Coded(err); coded != nil {
+		return coded.On(field)
+	}
+	return err
+}
+
+// Explain gives an error as a sentence for a notice.
+func Explain(err error) string {
+	if coded := Coded(err); coded != nil {
+		return coded.Message
+	}
+	return "The request was cut short."
+}

@@ -5,6 +5,7 @@ import (
 
 	"fletch/graph"
 	"fletch/ops"
+	"fletch/ops/gate"
 )
 
 type (
@@ -15,7 +16,7 @@ type (
 func (r root) Environment() graph.EnvironmentResolver { return environmentFields(r) }
 func (r root) Broker() graph.BrokerResolver           { return brokerFields(r) }
 
-func (r query) Environments(ctx context.Context) ([]*ops.Environment, error) {
+func (r query) Environments(ctx context.Context) ([]*gate.Environment, error) {
 	return r.ops.Environments(Caller(ctx))
 }
 
@@ -27,10 +28,10 @@ func (r query) Broker(ctx context.Context, name string) (*ops.Broker, error) {
 	return r.ops.Broker(Caller(ctx), name)
 }
 
-func (r environmentFields) Brokers(ctx context.Context, e *ops.Environment) ([]*ops.Broker, error) {
+func (r environmentFields) Brokers(ctx context.Context, e *gate.Environment) ([]*ops.Broker, error) {
 	return r.ops.Brokers(ctx, Caller(ctx), &e.Name)
 }
 
-func (r brokerFields) Abilities(ctx context.Context, b *ops.Broker) ([]*ops.Ability, error) {
+func (r brokerFields) Abilities(ctx context.Context, b *ops.Broker) ([]*gate.Ability, error) {
 	return pointers(r.ops.BrokerAbilities(Caller(ctx), b))
 }

@@ -6,13 +6,15 @@ import (
 	"fletch/bulk"
 	"fletch/graph"
 	"fletch/ops"
+	"fletch/ops/gate"
+	"fletch/ops/plan"
 )
 
 type bulkActionFields root
 
 func (r root) BulkAction() graph.BulkActionResolver { return bulkActionFields(r) }
 
-func (r bulkActionFields) Abilities(ctx context.Context, a *bulk.Action) ([]*ops.Ability, error) {
+func (r bulkActionFields) Abilities(ctx context.Context, a *bulk.Action) ([]*gate.Ability, error) {
 	return pointers(r.ops.BulkActionAbilities(Caller(ctx), a))
 }
 
@@ -36,44 +38,44 @@ func (r subscription) BulkActions(ctx context.Context, filter *ops.BulkActionFil
 	return stream(ctx, r.ops.BulkActionsUpdates(ctx, Caller(ctx), orZero(filter)), nil), nil
 }
 
-func (r mutation) startBulk(ctx context.Context, in ops.BulkRequest, o *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error) {
+func (r mutation) startBulk(ctx context.Context, in plan.Request, o *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error) {
 	in.Options = orZero(o)
 	return new(r.ops.StartBulk(ctx, Caller(ctx), in, options(reason, dryRun))), nil
 }
 
-func (r mutation) BulkMove(ctx context.Context, m ops.MessageMatch, target string, o *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error) {
-	return r.startBulk(ctx, ops.BulkRequest{Kind: bulk.Move, Match: m, Target: &target}, o, reason, dryRun)
+func (r mutation) BulkMove(ctx context.Context, m plan.Match, target string, o *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error) {
+	return r.startBulk(ctx, plan.Request{Kind: bulk.Move, Match: m, Target: &target}, o, reason, dryRun)
 }
 
-func (r mutation) BulkChangePriority(ctx context.Context, m ops.MessageMatch, priority int, requeue bool, o *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error) {
-	return r.startBulk(ctx, ops.BulkRequest{Kind: bulk.ChangePriority, Match: m, Priority: &priority, Requeue: requeue}, o, reason, dryRun)
+func (r mutation) BulkChangePriority(ctx context.Context, m plan.Match, priority int, requeue bool, o *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error) {
+	return r.startBulk(ctx, plan.Request{Kind: bulk.ChangePriority, Match: m, Priority: &priority, Requeue: requeue}, o, reason, dryRun)
 }
 
-func (r mutation) BulkRetry(ctx context.Context, m ops.MessageMatch, o *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error) {
-	return r.startBulk(ctx, ops.BulkRequest{Kind: bulk.Retry, Match: m}, o, reason, dryRun)
+func (r mutation) BulkRetry(ctx context.Context, m plan.Match, o *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error) {
+	return r.startBulk(ctx, plan.Request{Kind: bulk.Retry, Match: m}, o, reason, dryRun)
 }
 
-func (r mutation) BulkExpire(ctx context.Context, m ops.MessageMatch, o *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error) {
-	return r.startBulk(ctx, ops.BulkRequest{Kind: bulk.Expire, Match: m}, o, reason, dryRun)
+func (r mutation) BulkExpire(ctx context.Context, m plan.Match, o *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error) {
+	return r.startBulk(ctx, plan.Request{Kind: bulk.Expire, Match: m}, o, reason, dryRun)
 }
 
-func (r mutation) BulkDeadLetter(ctx context.Context, m ops.MessageMatch, o *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error) {
-	return r.startBulk(ctx, ops.BulkRequest{Kind: bulk.DeadLetter, Match: m}, o, reason, dryRun)
+func (r mutation) BulkDeadLetter(ctx context.Context, m plan.Match, o *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error) {
+	return r.startBulk(ctx, plan.Request{Kind: bulk.DeadLetter, Match: m}, o, reason, dryRun)
 }
 
-func (r mutation) BulkDelete(ctx context.Context, m ops.MessageMatch, o *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error) {
-	return r.startBulk(ctx, ops.BulkRequest{Kind: bulk.Delete, Match: m}, o, reason, dryRun)
+func (r mutation) BulkDelete(ctx context.Context, m plan.Match, o *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error) {
+	return r.startBulk(ctx, plan.Request{Kind: bulk.Delete, Match: m}, o, reason, dryRun)
 }
 
-func (r mutation) BulkDeliverNow(ctx context.Context, m ops.MessageMatch, o *ops.BulkOptions, reason *string, dryRun bool) (*ops.BulkResult, error) {
-	return r.startBulk(ctx, ops.BulkRequest{Kind: bulk.DeliverNow, Match: m}, o, reason, dryRun)
+func (r mutation) BulkDeliverNow(ctx context.Context, m plan.Match, o *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error) {
+	return r.startBulk(ctx, plan.Request{Kind: bulk.DeliverNow, Match: m}, o, reason, dryRun)
 }
 
 func (r mutation) BulkActionPause(ctx context.Context, id string, reason *string, dryRun bool) (*ops.BulkResult, error) {
 	return new(r.ops.StopBulk(ctx, Caller(ctx), id, bulk.Paused, options(reason, dryRun))), nil
 }
 
-func (r mutation) BulkActionResume(ctx context.Context, id string, pace *ops.PaceInput, reason *string, dryRun bool) (*ops.BulkResult, error) {
+func (r mutation) BulkActionResume(ctx context.Context, id string, pace *plan.Pace, reason *string, dryRun bool) (*ops.BulkResult, error) {
 	return new(r.ops.ResumeBulk(ctx, Caller(ctx), id, pace, options(reason, dryRun))), nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"fletch/graph"
 	"fletch/ops"
+	"fletch/ops/gate"
 )
 
 func (r brokerFields) Diverts(ctx context.Context, b *ops.Broker, order ops.DivertOrder, descending bool, first, offset int) (*ops.DivertList, error) {
@@ -31,7 +32,7 @@ func (r mutation) DivertUpdate(ctx context.Context, brokerName, name string, inp
 	return new(r.ops.UpdateDivert(ctx, Caller(ctx), brokerName, name, change, options(reason, dryRun))), nil
 }
 
-func (r mutation) DivertDelete(ctx context.Context, brokerName, name string, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) DivertDelete(ctx context.Context, brokerName, name string, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.DeleteDivert(ctx, Caller(ctx), brokerName, name, options(reason, dryRun))), nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"fletch/graph"
 	"fletch/ops"
+	"fletch/ops/gate"
 	"fletch/policy"
 )
 
@@ -32,6 +33,6 @@ func (r mutation) GrantCreate(ctx context.Context, input policy.Grant, reason *s
 	return new(r.ops.CreateGrant(ctx, Caller(ctx), input, options(reason, dryRun))), nil
 }
 
-func (r mutation) GrantDelete(ctx context.Context, id string, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) GrantDelete(ctx context.Context, id string, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.DeleteGrant(ctx, Caller(ctx), id, options(reason, dryRun))), nil
 }

@@ -10,6 +10,7 @@ import (
 	"fletch/broker"
 	"fletch/graph"
 	"fletch/ops"
+	"fletch/ops/gate"
 )
 
 type messageFields root
@@ -30,7 +31,7 @@ func (r queueFields) Search(ctx context.Context, q *ops.Queue, text string, sele
 
 // selection says what a field that gives messages is asked for, and which of their parts the document selects.
 func selection(ctx context.Context, selector *string, keepMasked bool) ops.Selection {
-	asked := ops.Selection{Selector: orZero(selector), KeepMasked: keepMasked}
+	asked := ops.Selection{Query: gate.Query{Selector: orZero(selector), KeepMasked: keepMasked}}
 	fields := graphql.CollectFieldsCtx(ctx, nil)
 	for i := 0; i < len(fields); i++ {
 		switch f := fields[i]; f.Name {
@@ -49,31 +50,31 @@ func (r mutation) MessageResend(ctx context.Context, m ops.MessageRef, edit ops.
 	return new(r.ops.ResendMessage(ctx, Caller(ctx), m, edit, options(reason, dryRun))), nil
 }
 
-func (r messageFields) Abilities(ctx context.Context, m *ops.Message) ([]*ops.Ability, error) {
+func (r messageFields) Abilities(ctx context.Context, m *ops.Message) ([]*gate.Ability, error) {
 	return pointers(r.ops.MessageAbilities(Caller(ctx), m))
 }
 
-func (r mutation) MessageMove(ctx context.Context, m ops.MessageRef, target string, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) MessageMove(ctx context.Context, m ops.MessageRef, target string, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.MoveMessage(ctx, Caller(ctx), m, target, options(reason, dryRun))), nil
 }
 
-func (r mutation) MessageCopy(ctx context.Context, m ops.MessageRef, target string, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) MessageCopy(ctx context.Context, m ops.MessageRef, target string, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.CopyMessage(ctx, Caller(ctx), m, target, options(reason, dryRun))), nil
 }
 
-func (r mutation) MessageRetry(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) MessageRetry(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.RetryMessage(ctx, Caller(ctx), m, options(reason, dryRun))), nil
 }
 
-func (r mutation) MessageExpire(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) MessageExpire(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.ExpireMessage(ctx, Caller(ctx), m, options(reason, dryRun))), nil
 }
 
-func (r mutation) MessageDeadLetter(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) MessageDeadLetter(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.DeadLetterMessage(ctx, Caller(ctx), m, options(reason, dryRun))), nil
 }
 
-func (r mutation) MessageDelete(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) MessageDelete(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.DeleteMessage(ctx, Caller(ctx), m, options(reason, dryRun))), nil
 }
 
@@ -89,6 +90,6 @@ func (r queueFields) InFlight(ctx context.Context, q *ops.Queue, page, pageSize 
 	return r.ops.Listed(ctx, Caller(ctx), q, broker.InFlight, page, pageSize, keepMasked)
 }
 
-func (r mutation) MessageDeliverNow(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) MessageDeliverNow(ctx context.Context, m ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.DeliverMessage(ctx, Caller(ctx), m, options(reason, dryRun))), nil
 }

@@ -6,6 +6,7 @@ import (
 	"fletch/broker"
 	"fletch/graph"
 	"fletch/ops"
+	"fletch/ops/gate"
 	"fletch/report"
 	"fletch/watch"
 )
@@ -43,7 +44,7 @@ func (r queueFields) Findings(ctx context.Context, q *ops.Queue) ([]*report.Noti
 	return pointers(r.ops.Findings(ctx, Caller(ctx), q))
 }
 
-func (r queueFields) Abilities(ctx context.Context, q *ops.Queue, selector, originalAddress *string, paced bool) ([]*ops.Ability, error) {
+func (r queueFields) Abilities(ctx context.Context, q *ops.Queue, selector, originalAddress *string, paced bool) ([]*gate.Ability, error) {
 	return pointers(r.ops.QueueAbilities(Caller(ctx), q, selector, originalAddress, paced))
 }
 
@@ -59,18 +60,18 @@ func (consumerFields) RemoteAddress(_ context.Context, c *broker.Consumer) (*str
 	return orNull(c.RemoteAddress), nil
 }
 
-func (r mutation) QueueCreate(ctx context.Context, input ops.QueueInput, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) QueueCreate(ctx context.Context, input ops.QueueInput, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.CreateQueue(ctx, Caller(ctx), input, options(reason, dryRun))), nil
 }
 
-func (r mutation) QueueDelete(ctx context.Context, brokerName, queue string, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) QueueDelete(ctx context.Context, brokerName, queue string, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.DeleteQueue(ctx, Caller(ctx), brokerName, queue, options(reason, dryRun))), nil
 }
 
-func (r mutation) QueuePause(ctx context.Context, brokerName, queue string, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) QueuePause(ctx context.Context, brokerName, queue string, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.PauseQueue(ctx, Caller(ctx), brokerName, queue, options(reason, dryRun))), nil
 }
 
-func (r mutation) QueueResume(ctx context.Context, brokerName, queue string, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) QueueResume(ctx context.Context, brokerName, queue string, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.ResumeQueue(ctx, Caller(ctx), brokerName, queue, options(reason, dryRun))), nil
 }

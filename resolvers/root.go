@@ -6,6 +6,7 @@ import (
 
 	"fletch/graph"
 	"fletch/ops"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -45,8 +46,8 @@ func Caller(ctx context.Context) policy.Caller {
 	return c
 }
 
-func options(reason *string, dryRun bool) ops.WriteOptions {
-	return ops.WriteOptions{Reason: orZero(reason), DryRun: dryRun}
+func options(reason *string, dryRun bool) gate.Options {
+	return gate.Options{Reason: orZero(reason), DryRun: dryRun}
 }
 
 // orZero turns a null argument into the zero value.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"fletch/ops"
+	"fletch/ops/gate"
 	"fletch/policy"
 )
 
@@ -16,6 +17,6 @@ func (r mutation) TokenCreate(ctx context.Context, name string, expiresAt *time.
 	return new(r.ops.CreateToken(ctx, Caller(ctx), name, orZero(expiresAt), nil, options(reason, dryRun))), nil
 }
 
-func (r mutation) TokenRevoke(ctx context.Context, name string, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) TokenRevoke(ctx context.Context, name string, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.RevokeToken(ctx, Caller(ctx), name, options(reason, dryRun))), nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"fletch/graph"
 	"fletch/ops"
+	"fletch/ops/gate"
 )
 
 type (
@@ -31,10 +32,10 @@ func (r transactionsFields) InDoubt(ctx context.Context, t *ops.Transactions) ([
 	return list(r.ops.InDoubt(ctx, Caller(ctx), t))
 }
 
-func (r mutation) TransactionCommit(ctx context.Context, brokerName, xid string, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) TransactionCommit(ctx context.Context, brokerName, xid string, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.ResolveTransaction(ctx, Caller(ctx), brokerName, xid, true, options(reason, dryRun))), nil
 }
 
-func (r mutation) TransactionRollback(ctx context.Context, brokerName, xid string, reason *string, dryRun bool) (*ops.Result, error) {
+func (r mutation) TransactionRollback(ctx context.Context, brokerName, xid string, reason *string, dryRun bool) (*gate.Result, error) {
 	return new(r.ops.ResolveTransaction(ctx, Caller(ctx), brokerName, xid, false, options(reason, dryRun))), nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"fletch/config"
 	"fletch/ops"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/report"
 	"fletch/store"
@@ -47,11 +48,11 @@ func withFeeds(t *testing.T, name string, test func(*testing.T, feedBench)) {
 
 func (b feedBench) token(name, role string, until time.Time) policy.Caller {
 	b.t.Helper()
-	b.succeed(b.service.CreateToken(b.t.Context(), policy.Local("test"), name, until, []string{role}, ops.WriteOptions{}).Result)
+	b.succeed(b.service.CreateToken(b.t.Context(), policy.Local("test"), name, until, []string{role}, gate.Options{}).Result)
 	return policy.Caller{Subject: policy.TokenSubject(name)}
 }
 
-func (b feedBench) succeed(r ops.Result) {
+func (b feedBench) succeed(r gate.Result) {
 	b.t.Helper()
 	if r.Outcome != report.Succeeded {
 		b.t.Fatalf("got %+v", r)
@@ -121,15 +122,15 @@ func TestALatecomerGetsTheNewestStateOfWhatIsStillUnderWay(t *testing.T) {
 func TestNoStateReachesAMemberWhoseRightsHaveChanged(t *testing.T) {
 	admin := policy.Local("test")
 	for name, c := range map[string]struct {
-		change func(feedBench) ops.Result
+		change func(feedBench) gate.Result
 		ends   bool
 	}{
-		"revoked": {func(b feedBench) ops.Result {
-			return b.service.RevokeToken(b.t.Context(), admin, "changes", ops.WriteOptions{})
+		"revoked": {func(b feedBench) gate.Result {
+			return b.service.RevokeToken(b.t.Context(), admin, "changes", gate.Options{})
 		}, true},
-		"granted more": {func(b feedBench) ops.Result {
+		"granted more": {func(b feedBench) gate.Result {
 			grant := policy.GrantEverywhere(policy.TokenSubject("changes"), "reader")
-			return b.service.CreateGrant(b.t.Context(), admin, grant, ops.WriteOptions{}).Result
+			return b.service.CreateGrant(b.t.Context(), admin, grant, gate.Options{}).Result
 		}, false},
 	} {
 		withFeeds(t, name, func(t *testing.T, b feedBench) {
@@ -156,7 +157,7 @@ func TestAMemberWhoChangesFeedsMissesNoEnd(t *testing.T) {
 		b.publish(reader.feed, stateOf("unheard of", ops.About{Topic: "b", Last: true}))
 
 		grant := policy.GrantEverywhere(moves.caller.Subject, "reader")
-		b.succeed(b.service.CreateGrant(t.Context(), policy.Local("test"), grant, ops.WriteOptions{}).Result)
+		b.succeed(b.service.CreateGrant(t.Context(), policy.Local("test"), grant, gate.Options{}).Result)
 		time.Sleep(recheckInterval)
 		synctest.Wait()
 		if got, _ := received(moves); got != "ended" || b.count() != 1 {

@@ -12,6 +12,7 @@ import (
 
 	"fletch/config"
 	"fletch/ops"
+	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/store"
 )
@@ -127,7 +128,7 @@ func localCaller() policy.Caller {
 }
 
 // finish prints a write's notices, and returns its error.
-func finish(result ops.Result) error {
+func finish(result gate.Result) error {
 	for _, notice := range result.Notices {
 		fmt.Fprintln(os.Stderr, notice.Message)
 	}

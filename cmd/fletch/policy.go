@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"fletch/ops"
+	"fletch/ops/gate"
 	"fletch/policy"
 )
 
@@ -31,7 +32,7 @@ func (c policyApplyCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return c.withDatabaseOrNew(ctx, func(service *ops.Service) error {
-		result := service.ApplyPolicy(ctx, localCaller(), file, c.Prune, ops.WriteOptions{DryRun: c.DryRun})
+		result := service.ApplyPolicy(ctx, localCaller(), file, c.Prune, gate.Options{DryRun: c.DryRun})
 		if result.Error == nil {
 			c.describe(result.Changes)
 		}

@@ -19,6 +19,7 @@ import (
 	"fletch/config"
 	"fletch/devtools/localbroker"
 	"fletch/ops"
+	"fletch/ops/gate"
 )
 
 func check(t *testing.T, err error) {
@@ -48,7 +49,7 @@ func TestStoppingAtWorkLeavesNoGoroutine(t *testing.T) {
 	secrets, stopped, log := make(chan *string, 1), make(chan error, 1), slog.New(slog.DiscardHandler)
 	go func() {
 		stopped <- withService(ctx, cfg, log, func(service *ops.Service) error {
-			secrets <- service.CreateToken(ctx, localCaller(), "tester", time.Time{}, []string{"admin"}, ops.WriteOptions{}).Secret
+			secrets <- service.CreateToken(ctx, localCaller(), "tester", time.Time{}, []string{"admin"}, gate.Options{}).Secret
 			return serve(ctx, cfg, service, listener, log)
 		})
 	}()

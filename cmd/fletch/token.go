@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fletch/ops"
+	"fletch/ops/gate"
 )
 
 type tokenCommand struct {
@@ -24,7 +25,7 @@ type tokenCreateCommand struct {
 
 func (c tokenCreateCommand) Run(ctx context.Context) error {
 	return c.withDatabaseOrNew(ctx, func(service *ops.Service) error {
-		result := service.CreateToken(ctx, localCaller(), c.Name, time.Time{}, c.Role, ops.WriteOptions{})
+		result := service.CreateToken(ctx, localCaller(), c.Name, time.Time{}, c.Role, gate.Options{})
 		if result.Secret != nil {
 			if _, err := fmt.Println(*result.Secret); err != nil {
 				return err
@@ -67,6 +68,6 @@ type tokenRevokeCommand struct {
 
 func (c tokenRevokeCommand) Run(ctx context.Context) error {
 	return c.withDatabase(ctx, func(service *ops.Service) error {
-		return finish(service.RevokeToken(ctx, localCaller(), c.Name, ops.WriteOptions{}))
+		return finish(service.RevokeToken(ctx, localCaller(), c.Name, gate.Options{}))
 	})
 }

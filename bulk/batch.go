@@ -15,8 +15,8 @@ const (
 	longestWindow = 2000
 )
 
-// leg is one counted move of a batch.
-type leg struct {
+// batchMove is one counted move of a batch.
+type batchMove struct {
 	match  selector.Selector
 	target broker.QueueRef
 	count  int64
@@ -24,23 +24,23 @@ type leg struct {
 	priority int
 }
 
-func (r *pacedRun) nextLegs(ctx context.Context) ([]leg, error) {
+func (r *pacedRun) nextMoves(ctx context.Context) ([]batchMove, error) {
 	if err := r.markIfDue(ctx); err != nil {
 		return nil, err
 	}
 	if r.action.Plan.RereadsPages {
-		return r.legsThatDuplicateNothing(ctx, r.remaining())
+		return r.guardedMoves(ctx, r.remaining())
 	}
-	return r.legs(ctx, r.match(), min(r.pacer.size(), r.remaining()))
+	return r.moves(ctx, r.match(), min(r.pacer.size(), r.remaining()))
 }
 
-// legs splits a batch of at most size messages by where they go. It returns
+// moves splits a batch of at most size messages by where they go. It returns
 // none when it finds no match left.
 //
 // A retry takes each origin in the share that it has at the head of the queue.
 // One origin at a time would pass over all the others' messages in every batch.
-func (r *pacedRun) legs(ctx context.Context, match selector.Selector, size int64) ([]leg, error) {
-	plan, retry := r.action.Plan, r.action.Kind == Retry
+func (r *pacedRun) moves(ctx context.Context, match selector.Selector, size int64) ([]batchMove, error) {
+	plan, retry := r.action.Plan, r.action.Plan.ByOrigin
 	window := min(size, sampleSize)
 	switch {
 	case retry && plan.LoadsWhatItPasses:
@@ -51,7 +51,7 @@ func (r *pacedRun) legs(ctx context.Context, match selector.Selector, size int64
 	case len(plan.Targets) == 1 && plan.RereadsPages:
 		window = 1
 	case len(plan.Targets) == 1:
-		return []leg{{match: match, target: plan.Targets[0], count: size}}, nil
+		return []batchMove{{match: match, target: plan.Targets[0], count: size}}, nil
 	}
 	head, err := r.head(ctx, match, window)
 	if err != nil {
@@ -61,21 +61,21 @@ func (r *pacedRun) legs(ctx context.Context, match selector.Selector, size int64
 		size = int64(len(head))
 	}
 
-	var legs []leg
+	var moves []batchMove
 	for _, target := range plan.Targets {
-		l, its := leg{match: match, target: target}, head
+		move, its := batchMove{match: match, target: target}, head
 		if len(plan.Targets) > 1 {
-			l.match = selector.And(selector.Equals(broker.OriginalQueueProperty, target.Name), match)
+			move.match = selector.And(selector.Equals(broker.OriginalQueueProperty, target.Name), match)
 			its = slices.DeleteFunc(slices.Clone(head), func(m broker.Message) bool { return broker.OriginQueue(m) != target.Name })
 		}
 		if len(its) > 0 {
-			l.count, l.priority = size*int64(len(its))/int64(len(head)), its[0].Priority
+			move.count, move.priority = size*int64(len(its))/int64(len(head)), its[0].Priority
 			// Asked for more than it has left, a move reads to the end of the queue.
 			if share, known := plan.Shares[target.Name]; known {
-				l.count = min(l.count, max(share-r.sent[target.Name], int64(len(its))))
+				move.count = min(move.count, max(share-r.sent[target.Name], int64(len(its))))
 			}
-			legs = append(legs, l)
+			moves = append(moves, move)
 		}
 	}
-	return legs, nil
+	return moves, nil
 }

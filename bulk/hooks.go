@@ -1,0 +1,57 @@
+package bulk
+
+import (
+	"context"
+
+	"fletch/broker"
+	"fletch/report"
+	"fletch/selector"
+	"fletch/store"
+)
+
+// Hooks is what a Manager needs from the layer above.
+type Hooks struct {
+	// Connect returns the way to the action's broker, if its owner still passes the gate.
+	Connect func(a *Action) (*broker.Connection, error)
+	// Recheck goes through the gate again just before so many messages are sent
+	// to each target. It takes no lock of the broker's.
+	Recheck func(ctx context.Context, a *Action, targets map[broker.QueueRef]int64) (Clearance, error)
+	// Replan makes all the checks of a start again, and renews the action's Matches and Plan.
+	Replan func(ctx context.Context, reader *broker.Reader, a *Action) error
+	// Prepare makes what a paced action needs in the broker, and Call does an action in one go.
+	Prepare func(ctx context.Context, w *broker.Writer, a *Action) error
+	Call    func(ctx context.Context, w *broker.Writer, a *Action) Answer
+	// Refresh reads again the queues that an action has changed, before it is seen to have stopped.
+	Refresh func(ctx context.Context, a *Action)
+	// Report adds an ended action's outcome to the trail.
+	Report func(tx *store.Tx, a *Action) error
+	// Changed is called after every change to an action, on whichever server.
+	Changed func()
+}
+
+// Clearance is the terms on which a batch may go.
+type Clearance struct {
+	// only selects, for a target that cannot keep every message, those that it can.
+	only map[broker.QueueRef]selector.Selector
+}
+
+// Restrict lets only the messages that meet a condition go to a target.
+func (c *Clearance) Restrict(target broker.QueueRef, condition selector.Selector) {
+	if c.only == nil {
+		c.only = map[broker.QueueRef]selector.Selector{}
+	}
+	c.only[target] = selector.And(c.only[target], condition)
+}
+
+// Answer is how a call in one go ended.
+type Answer struct {
+	Done    report.Count
+	Skipped int64
+	Notices []report.Notice
+	Err     error
+}
+
+// NotRetried tells of the matches that a retry has left in the queue.
+func NotRetried(n int64) report.Notice {
+	return report.Warnf("SKIPPED", "The retry left %s in the queue, with no origin or one that is not a queue now. Use bulkMove for them.", report.Plural(n, "message"))
+}

@@ -1,0 +1,77 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"fletch/broker"
+	"fletch/mask"
+	"fletch/policy"
+	"fletch/report"
+)
+
+// Masks returns how a broker's masking rules stand to a caller with these rights.
+func (g *Gate) Masks(rights *policy.Rights, b *Broker) mask.View {
+	return g.masks.View(rights, b.Environment.Name, b.Name)
+}
+
+// RulesOn returns a broker's rules, and for a name that is no broker's all of them.
+func (g *Gate) RulesOn(brokerName string) mask.Rules {
+	b := g.Broker(brokerName)
+	return g.masks.All().Where(func(r *mask.Rule) bool { return b == nil || r.On(b.Environment.Name, b.Name) })
+}
+
+// Blank returns a selector as the trail and a bulk action may keep it.
+func (g *Gate) Blank(brokerName, text string) string { return g.RulesOn(brokerName).Blank(text) }
+
+// ShownFilter returns a queue's or divert's filter without values that are hidden from the caller, or nil for none.
+func (g *Gate) ShownFilter(c policy.Caller, b *Broker, filter string) (*string, error) {
+	if filter == "" {
+		return nil, nil
+	}
+	rights, err := g.policy.Rights(c)
+	if err != nil {
+		return nil, err
+	}
+	return new(g.Masks(rights, b).Binding().Blank(filter)), nil
+}
+
+// CheckStaysCovered refuses to take messages out from under rules that bind the caller.
+func (w *Write) CheckStaysCovered(bound mask.Rules) error {
+	if len(bound) == 0 {
+		return nil
+	}
+	w.Involve(bound.Names()...)
+	return bound.Refusal("hides part of such messages from you, so you cannot take them out from under it, whatever the destination", "Ask")
+}
+
+// LeftOutNotice says that a selector does not see the messages that these rules mask.
+func LeftOutNotice(rules mask.Rules) report.Notice {
+	return report.Warnf("MASKED_LEFT_OUT",
+		"This reads something that masking hides from you (%s), so it leaves out any message whose origin is covered by that. All others are in, with an origin or without.", rules.Describe())
+}
+
+// masksFor returns the view in which to show what these rules bind. It has no hashes for a caller who could test guesses at them.
+func (r *MaskedRead) masksFor(ctx context.Context, bound mask.Rules) mask.View {
+	mayGuess := func(b *Broker) bool { return r.mayGuessOn(ctx, b) }
+	if slices.ContainsFunc(bound, (*mask.Rule).Hashes) && slices.ContainsFunc(r.gate.brokers, mayGuess) {
+		return r.masks.Unhashed()
+	}
+	return r.masks
+}
+
+// mayGuessOn reports whether the caller could have values of their choice hashed
+// on a broker. One key serves every rule, so any hashed queue would do.
+func (r *MaskedRead) mayGuessOn(ctx context.Context, b *Broker) bool {
+	writable := b.Granted(r.rights, policy.MessagesWrite)
+	hashing := r.gate.Masks(r.rights, b).Rules.Where((*mask.Rule).Hashes)
+	if !writable.Any() || len(hashing) == 0 {
+		return false
+	}
+	if slices.ContainsFunc(hashing, func(rule *mask.Rule) bool { return rule.Overlaps(writable) }) {
+		return true
+	}
+	routes, err := b.Routes(ctx)
+	reached := routes.From(func(q broker.QueueRef) bool { return writable.Has(q.Name, q.Address) })
+	return err != nil || slices.ContainsFunc(hashing, func(rule *mask.Rule) bool { return slices.ContainsFunc(reached, rule.Matches) })
+}

@@ -1,0 +1,117 @@
+package gate
+
+import (
+	"context"
+
+	"fletch/broker"
+	"fletch/mask"
+	"fletch/ops/route"
+	"fletch/policy"
+	"fletch/report"
+	"fletch/selector"
+)
+
+// CheckTargetName refuses what cannot be the name of a queue to send to.
+func CheckTargetName(source, to string) error {
+	switch {
+	case IsBlank(to) || broker.Unsendable(to):
+		return report.Invalid("target", "%q cannot be a target. Give the name of a queue.", to)
+	case to == source:
+		return report.Invalid("target", "The target is the queue itself. Choose another.")
+	}
+	return nil
+}
+
+// TargetQueue finds the queue that a caller has chosen to send messages to. The
+// broker would also take a divert's name, or address::queue.
+func (w *Write) TargetQueue(ctx context.Context, name string) (broker.QueueConfig, error) {
+	to, err := w.View().Queue(ctx, name)
+	if err != nil && !report.Is(err, report.NotFound) {
+		return to, err
+	}
+	place := w.Broker.Place(name, to.Address)
+	permitted := w.Rights.Allows(policy.MessagesWrite, place)
+	switch {
+	case err != nil, !permitted && !w.Rights.Allows(policy.BrokerView, place):
+		return to, broker.NoQueue(w.Broker.Name, name).On("target")
+	case !permitted:
+		return to, Forbidden(policy.MessagesWrite, place).On("target")
+	}
+	return to, nil
+}
+
+// CheckRoute follows messages that the write takes out of its queue. It refuses a
+// way on which one comes into the caller's view or is lost, and adds the route's notices.
+// With kinds, only losses of those refuse it.
+func (w *Write) CheckRoute(ctx context.Context, cargo route.Cargo, way route.Way, kinds ...route.LossKind) (route.Route, error) {
+	found, err := route.Follow(ctx, w.View(), cargo, way)
+	if err != nil {
+		return found, err
+	}
+	if err := w.CheckNoDisclosureThrough(ctx, w.Place, found.Addresses...); err != nil {
+		return found, err
+	}
+	for _, arrival := range found.Arrivals {
+		if err := w.CheckNoDisclosure(w.Place, arrival.QueueRef); err != nil {
+			return found, err
+		}
+	}
+	if loss, loses := found.First(kinds...); loses {
+		return found, loss.Refusal
+	}
+	w.Notify(found.Notices...)
+	for _, arrival := range found.Arrivals {
+		w.Touch(arrival.Name)
+		w.warnIfUncovered(cargo, arrival)
+	}
+	return found, nil
+}
+
+// CheckNoDisclosure keeps a caller from reading messages by sending them, from
+// where they may not read, to where they may.
+func (w *Write) CheckNoDisclosure(from policy.Place, to broker.QueueRef) error {
+	if w.Rights.Allows(policy.MessagesRead, from) || !w.Rights.Allows(policy.MessagesRead, w.Broker.Place(to.Name, to.Address)) {
+		return nil
+	}
+	return report.Errorf(report.Forbidden,
+		"This would put messages that you may not read into %q, where you may. It needs %s on their source too.", to.Name, policy.MessagesRead)
+}
+
+// CheckNoDisclosureThrough is CheckNoDisclosure for every queue that these addresses feed.
+func (w *Write) CheckNoDisclosureThrough(ctx context.Context, from policy.Place, addresses ...string) error {
+	if w.Rights.Allows(policy.MessagesRead, from) {
+		return nil
+	}
+	reached, err := route.Reach(ctx, w.View(), addresses...)
+	if err != nil {
+		return err
+	}
+	for _, q := range reached {
+		if err := w.CheckNoDisclosure(from, q); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// warnIfUncovered names each masking rule that covers some of the cargo now, and will not where it arrives.
+func (w *Write) warnIfUncovered(cargo route.Cargo, to route.Arrival) {
+	for _, rule := range w.Covering {
+		if rule.Covers(to.QueueRef, broker.Message{Origin: to.Origin}) || !coversAny(rule, cargo, to.Part) {
+			continue
+		}
+		w.Involve(rule.Name)
+		w.Notify(report.Warnf("COVER_ENDS",
+			"The masking rule %q will no longer cover what arrives in %s, so anyone who may read there will see what it hides. The broker remembers only one origin. Choose a queue that a rule matches, or add a rule first.",
+			rule.Name, w.View().Describe(to.QueueRef)))
+	}
+}
+
+// coversAny reports whether a rule that may cover some of a queue's messages covers any in this part. In doubt it does.
+func coversAny(rule *mask.Rule, cargo route.Cargo, part selector.Selector) bool {
+	if cargo.Message != nil || cargo.Some == nil || rule.Matches(cargo.From) {
+		return true
+	}
+	found, err := cargo.Some(selector.And(part, rule.Origins(cargo.From)))
+	return found || err != nil
+}

@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"fletch/broker"
+	"fletch/bulk"
+	"fletch/ops/gate"
+	"fletch/ops/route"
+	"fletch/policy"
+	"fletch/report"
+	"fletch/selector"
+)
+
+var deadLetter = Kind{
+	Name:       bulk.DeadLetter,
+	Action:     gate.Action{Name: "bulkDeadLetter", Permission: policy.MessagesWrite, TakesOut: true},
+	canBePaced: true, scheduled: alsoScheduled,
+	plan: (*planner).planDeadLetter, call: callDeadLetter,
+}
+
+func (p *planner) planDeadLetter(ctx context.Context) error {
+	sink := route.DeadLetterSink(p.address)
+	alike, err := sink.TreatsAllAlike(ctx, p.View())
+	if err != nil {
+		return err
+	}
+	addresses := []string{p.Queue.Address}
+	if !alike {
+		if addresses, err = p.sentTo(ctx); err != nil {
+			return err
+		}
+	}
+	arrivals, err := p.followToSinks(ctx, addresses, func(string) (route.Sink, error) { return sink, nil })
+	if err != nil {
+		return err
+	}
+	if p.a.Paced {
+		return p.aimBatches(ctx, arrivals)
+	}
+	p.aimAt(arrivals)
+	return nil
+}
+
+// aimBatches finds the one queue that the batches can be moved to.
+func (p *planner) aimBatches(ctx context.Context, arrivals []route.Arrival) (err error) {
+	for _, arrival := range arrivals {
+		if slices.Contains(p.a.Plan.Targets, arrival.QueueRef) {
+			continue
+		}
+		gets, plain := arrival.Part.Constant()
+		if !plain {
+			if gets, err = p.anyMatch(ctx, arrival.Part); err != nil {
+				return err
+			}
+		}
+		if gets && !arrival.Exists() {
+			return report.Errorf(report.Unsupported, "The broker has yet to create the dead-letter queue, and a batch can only be moved to one that exists. Dead-letter one message first, with messageDeadLetter.")
+		}
+		if gets {
+			p.a.Plan.Targets = append(p.a.Plan.Targets, arrival.QueueRef)
+		}
+	}
+	switch len(p.a.Plan.Targets) {
+	case 0:
+		return nil // nothing matches
+	case 1:
+		p.Notify(report.Infof("PACED_AS_MOVE",
+			"Each batch is moved straight to %s. The messages record their origin as dead letters do, but the broker counts them as acknowledged, not killed.", p.View().Describe(p.a.Plan.Targets[0])))
+		return nil
+	}
+	return report.Errorf(report.Unsupported, "The dead letters would go to several queues, and a batch can only be moved to one. Leave `pace` and `limit` out, or use bulkMove to one of them.")
+}
+
+func callDeadLetter(ctx context.Context, w *broker.Writer, a *bulk.Action, match selector.Selector) bulk.Answer {
+	return exactly(w.DeadLetterMessages(ctx, a.Source, match))
+}

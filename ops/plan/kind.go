@@ -1,0 +1,112 @@
+// Package plan turns a request for a bulk action into a plan that package bulk
+// can run. All that differs between the kinds of action is in one table, kinds.
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"fletch/broker"
+	"fletch/bulk"
+	"fletch/ops/gate"
+	"fletch/report"
+	"fletch/selector"
+)
+
+// kinds is in the order of the schema. Each row is in the file of its name.
+var kinds = []*Kind{&move, &retry, &expire, &deadLetter, &deletion, &changePriority, &deliverNow}
+
+// Kind is one kind of bulk action. Only Name, Action, plan and call are needed.
+type Kind struct {
+	Name   bulk.Kind
+	Action gate.Action
+
+	// canBePaced is set if it can be done as a series of counted moves, and
+	// hasCount if the broker's one call can stop after a number of messages too.
+	canBePaced, hasCount bool
+	// scheduled says whether its one call reaches scheduled messages.
+	scheduled reach
+	// dropsScheduled names its one call, if on this version that makes scheduled matches vanish.
+	dropsScheduled func(broker.Version) string
+	// movesPageCursor is set if its one call shares a paging queue's cursor with the deliveries.
+	movesPageCursor bool
+	// returnsHome is set if it takes messages back under the masking rules of their origins.
+	returnsHome bool
+	// checkForm refuses a form of it that a version cannot do.
+	checkForm func(paced bool, match selector.Selector, version broker.Version) *report.Error
+	// foretell adds notices to its ability.
+	foretell func(*gate.Write)
+
+	// begin makes the first checks that ask the broker, before anything is counted.
+	begin func(*planner, context.Context) error
+	// shortcut plans without counting, and reports whether it has.
+	shortcut func(*planner, context.Context) bool
+	// count sets the action's Matches, in place of a plain count.
+	count func(*planner, context.Context) error
+	// plan checks where the matches would go, and sets the plan's Targets.
+	plan func(*planner, context.Context) error
+
+	// prepare changes the broker before a paced action's first batch.
+	prepare func(context.Context, *broker.Writer) error
+	// recheckTarget is asked before each batch, in place of the usual route to a target.
+	recheckTarget func(context.Context, *batchCheck, broker.QueueConfig) error
+	// call does the whole action in one go.
+	call func(context.Context, *broker.Writer, *bulk.Action, selector.Selector) bulk.Answer
+}
+
+// reach is which of a queue's messages one call acts on.
+type reach int
+
+const (
+	onlyWaiting reach = iota
+	alsoScheduled
+	onlyScheduled
+)
+
+// Kinds lists every kind, in the order of the schema.
+func Kinds() []*Kind { return slices.Clone(kinds) }
+
+// Of returns the kind of that name.
+func Of(name bulk.Kind) *Kind {
+	return kinds[slices.IndexFunc(kinds, func(k *Kind) bool { return k.Name == name })]
+}
+
+// Prepare makes what a paced action needs in the broker.
+func Prepare(ctx context.Context, w *broker.Writer, a *bulk.Action) error {
+	if prepare := Of(a.Kind).prepare; prepare != nil {
+		return prepare(ctx, w)
+	}
+	return nil
+}
+
+// Call does an action in one go, and works out what really happened.
+func Call(ctx context.Context, w *broker.Writer, a *bulk.Action) bulk.Answer {
+	match, err := selector.ParseStored(a.Plan.Filter)
+	if err != nil {
+		return bulk.Answer{Err: err}
+	}
+	return Of(a.Kind).call(ctx, w, a, match)
+}
+
+// exactly is the answer of a call whose count can be trusted.
+func exactly(done int64, err error) bulk.Answer {
+	return bulk.Answer{Done: report.Count{Value: done, Exact: true}, Err: err}
+}
+
+// form refuses a way of doing it that this version cannot.
+func (k *Kind) form(paced bool, match selector.Selector, version broker.Version) *report.Error {
+	switch {
+	case paced && !k.canBePaced:
+		return k.cannotBePaced()
+	case paced && version.Before(broker.SinceCountedMove):
+		return report.Errorf(report.Unsupported,
+			"Artemis %s ignores a batch's count for paged messages, so it cannot be paced, nor limited except in a move. Leave `pace` and `limit` out, or upgrade to %s.", version, broker.SinceCountedMove)
+	case k.checkForm != nil:
+		return k.checkForm(paced, match, version)
+	}
+	return nil
+}
+
+func (k *Kind) cannotBePaced() *report.Error {
+	return report.Invalid("pace", "The broker cannot do %s in batches. Leave `pace` out.", k.Action.Name)
+}

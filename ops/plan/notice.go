@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"time"
+
+	"fletch/broker"
+	"fletch/report"
+)
+
+// largeAction is the number of messages from which one call holds the lock for a second or more.
+const largeAction = 10_000
+
+// describeScope tells a confirmation which messages the action is for.
+func (p *planner) describeScope() {
+	if p.asked.IsEmpty() {
+		p.Notify(report.Warnf("SCOPE", "This is for the entire queue %q.", p.Queue.Name))
+	} else {
+		p.Notify(report.Infof("SCOPE", "This is for every message in the queue %q that matches the selector: %s", p.Queue.Name, p.Masks.Rules.Blank(p.asked.Filter())))
+	}
+	p.Notify(p.asked.Notices()...)
+	p.Notify(broker.AMQPNameNotices(p.asked.Names())...)
+	p.Notify(report.Warnf("COUNT_IS_SNAPSHOT", "The number of matches is only a snapshot: messages come and go until the action runs. Those in flight to a consumer are never touched."))
+	if p.Queue.Scheduled == 0 {
+		return
+	}
+	scheduled := report.Plural(p.Queue.Scheduled, "scheduled message")
+	switch p.kind.scheduled {
+	case alsoScheduled:
+		p.Notify(report.Warnf("SCHEDULED_INCLUDED", "The queue also holds %s, which the count leaves out. Those that match are hit too.", scheduled))
+	case onlyWaiting:
+		p.Notify(report.Infof("SCHEDULED_NOT_SHOWN", "The queue also holds %s, which this does not reach.", scheduled))
+	}
+}
+
+// describeForm tells of the risks of batches, or of one call.
+func (p *planner) describeForm() {
+	if p.a.Paced {
+		p.describePace()
+	} else {
+		p.describeOneGo()
+	}
+}
+
+func (p *planner) describeOneGo() {
+	if p.a.Plan.RereadsPages && p.kind.canBePaced {
+		p.Notify(report.Warnf("MAY_DUPLICATE",
+			"The queue is paging, and after one call through its page files Artemis %s can deliver some of those messages again, up to a page file's worth. Give `pace`, which guards against that.", p.version))
+	}
+	work := p.Queue.Waiting()
+	if p.a.Limit != nil && p.match.IsEmpty() {
+		work = min(work, *p.a.Limit)
+	}
+	if work < largeAction || p.kind.scheduled == onlyScheduled {
+		return
+	}
+	remedy := "Give `pace` to do it in batches, with exact progress and a way to stop."
+	if !p.kind.canBePaced {
+		remedy = "It cannot be given `pace`, as a move can, so choose a quiet moment."
+	}
+	p.Notify(report.Warnf("HOLDS_LOCK",
+		"The broker goes through %s in one call, which cannot be stopped. It holds its management lock meanwhile, so nobody can browse, count or act on any of its queues. %s", report.Plural(work, "message"), remedy))
+}
+
+func (p *planner) describePace() {
+	if p.Queue.Consumers > 0 {
+		p.Notify(report.Warnf("SOURCE_HAS_CONSUMERS",
+			"The queue has %s. If a failed delivery is scheduled for later just as a batch is sent, the broker can drop that message until its next restart. Stop the consumers, or pause the queue, first.",
+			report.Plural(p.Queue.Consumers, "consumer")))
+	}
+	if passed := p.passedOver(); passed >= largeAction {
+		rescan := p.scan * time.Duration(passed) / time.Duration(max(passed, p.Queue.Waiting()))
+		// A batch is grown to work half as long again as it rescans.
+		hold := max(250*time.Millisecond, rescan*5/2)
+		p.Notify(report.Warnf("BATCHES_RESCAN",
+			"Each batch reads again the messages that earlier ones passed over, up to %d. Batches grow to make up for it, and the last may hold the broker's management lock for about %s.", passed, hold.Round(50*time.Millisecond)))
+	}
+}

@@ -1,0 +1,205 @@
+package plan
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"fletch/broker"
+	"fletch/bulk"
+	"fletch/mask"
+	"fletch/ops/gate"
+	"fletch/ops/route"
+	"fletch/report"
+	"fletch/selector"
+)
+
+// planner makes the gate's checks of a bulk action that ask the broker, at its
+// start and at each resume. It fills in the action's Matches and Plan.
+type planner struct {
+	*gate.Write
+	kind *Kind
+	a    *bulk.Action
+	// match is asked, less what masking withholds.
+	asked, match selector.Selector
+	requeue      bool
+	expectAtMost *int64
+
+	withholding withholding
+	// withheldBy is the rules under which some messages really are left out.
+	withheldBy mask.Rules
+	// withholds is the Withholds of the plan that this one replaces.
+	withholds string
+
+	version broker.Version
+	// address is that of the source.
+	address broker.Address
+	// scan is how long the broker took to count the matches.
+	scan time.Duration
+
+	// target is that of a move.
+	target broker.QueueConfig
+	// homes is where a retry goes. With maySample it may take them from the
+	// head of a deep queue, beside the knownOrigins of an earlier plan.
+	homes        []route.Home
+	maySample    bool
+	knownOrigins []string
+}
+
+func (p *planner) run(ctx context.Context) (err error) {
+	p.version = p.Broker.Version()
+	if refusal := p.kind.form(p.a.Paced, p.asked, p.version); refusal != nil {
+		return refusal
+	}
+	if p.address, err = p.View().Address(ctx, p.Queue.Address); err != nil {
+		return err
+	}
+	p.a.Plan = p.newPlan()
+	if p.a.Plan.RereadsPages && p.a.Limit != nil {
+		p.a.Paced = true // only batches can take the first so many, and each once
+	}
+	if p.kind.begin != nil {
+		if err := p.kind.begin(p, ctx); err != nil {
+			return err
+		}
+	}
+	if err := p.checkLimit(); err != nil {
+		return err
+	}
+	if err := p.kind.checkSource(ctx, p.Write, p.a, p.requeue); err != nil {
+		return err
+	}
+	// What follows is a handful of scans, whatever the request.
+	if ctx, err = broker.AsOneCall(ctx); err != nil {
+		return err
+	}
+	if err := p.applyMasking(ctx); err != nil {
+		return err
+	}
+	if p.kind.shortcut != nil && p.kind.shortcut(p, ctx) {
+		return nil
+	}
+	if err := p.countMatches(ctx); err != nil {
+		return err
+	}
+	return p.planCounted(ctx)
+}
+
+func (p *planner) newPlan() *bulk.Plan {
+	plan := &bulk.Plan{
+		Filter: p.match.Filter(), Asked: p.asked.Filter(), Withholds: p.withholds, ExpectAtMost: p.expectAtMost,
+		Paging:            p.address.Paging,
+		LoadsWhatItPasses: p.address.LoadsWhatItPasses(p.version),
+		RereadsPages:      p.address.Paging && !p.version.Before(broker.SinceDeepActions),
+		Progress:          bulk.Progress{Incarnation: p.Queue.Incarnation, Most: p.Queue.Waiting(), Added: p.Queue.Added},
+	}
+	if p.expectAtMost != nil {
+		plan.Most = min(plan.Most, *p.expectAtMost)
+	}
+	return plan
+}
+
+func (p *planner) countMatches(ctx context.Context) error {
+	started := time.Now()
+	defer func() { p.scan = time.Since(started) }()
+	if p.kind.count != nil {
+		return p.kind.count(p, ctx)
+	}
+	return p.countWaiting(ctx)
+}
+
+func (p *planner) countWaiting(ctx context.Context) error {
+	if withheld := p.a.Withheld; p.asked.IsEmpty() && !p.withholding.masked.IsEmpty() && withheld.Exact {
+		p.a.Matches = &report.Count{Value: max(0, p.Queue.Waiting()-withheld.Value), Exact: true}
+		return nil
+	}
+	count, err := p.count(ctx, p.match)
+	if err == nil {
+		p.a.Matches = &count
+	}
+	return err
+}
+
+func (p *planner) count(ctx context.Context, match selector.Selector) (report.Count, error) {
+	return p.Reader.CountWaiting(ctx, p.Queue, match, p.address.Paging)
+}
+
+func (p *planner) planCounted(ctx context.Context) error {
+	if err := p.checkWithheld(); err != nil {
+		return err
+	}
+	if refusal := p.kind.form(p.a.Paced, p.match, p.version); refusal != nil {
+		return report.Errorf(refusal.Code, "Leaving masked messages out takes a selector. %s", refusal.Message)
+	}
+	if err := p.checkExpected(ctx); err != nil {
+		return err
+	}
+	if err := p.checkHeap(); err != nil {
+		return err
+	}
+	p.describeScope()
+	if err := p.kind.plan(p, ctx); err != nil {
+		return err
+	}
+	p.describeForm()
+	return nil
+}
+
+// scheduledHit is the most scheduled messages that the action can reach.
+func (p *planner) scheduledHit() int64 {
+	if p.kind.scheduled == onlyWaiting {
+		return 0
+	}
+	return p.Queue.Scheduled
+}
+
+// checkExpected holds expectAtMost to a true count. Scheduled messages that the
+// action may hit count as matches, since the broker cannot say which do.
+func (p *planner) checkExpected(ctx context.Context) (err error) {
+	if p.expectAtMost == nil {
+		return nil
+	}
+	waiting := *p.a.Matches
+	if p.kind.scheduled == onlyScheduled {
+		waiting = report.Count{Exact: true}
+	}
+	room := min(*p.expectAtMost, math.MaxInt32) - p.scheduledHit()
+	tooMany := waiting.Value > room
+	if !tooMany && !waiting.Exact {
+		tooMany, err = p.Reader.AtLeast(ctx, p.Queue.QueueRef, p.match, room+1)
+	}
+	switch {
+	case !tooMany:
+		return err
+	case p.scheduledHit() > 0:
+		return report.Errorf(report.TooManyMatches, "With the %s that may match too, this could hit more than the %d that you expect at most. Look at the dry run, then raise `expectAtMost`.",
+			report.Plural(p.scheduledHit(), "scheduled message"), *p.expectAtMost).On("expectAtMost")
+	}
+	return report.Errorf(report.TooManyMatches, "At least %d match, and you expect at most %d. Narrow the selector, or raise `expectAtMost`.",
+		max(waiting.Value, room+1), *p.expectAtMost).On("expectAtMost")
+}
+
+// cargo is the matches, for a route. They were sent to the given address.
+func (p *planner) cargo(ctx context.Context, sentTo string) route.Cargo {
+	cargo := route.Cargo{
+		From: p.Queue.QueueRef, Address: sentTo,
+		Count: p.a.Matches.Value, BytesEach: p.Queue.BytesEach(), Durable: p.Queue.Durable,
+	}
+	if !p.a.Matches.Exact {
+		cargo.Count = p.Queue.Waiting()
+	}
+	if p.scheduledHit() > 0 {
+		cargo.Count += p.scheduledHit() // and no call tests a condition on those
+	} else {
+		cargo.Some = func(condition selector.Selector) (bool, error) { return p.anyMatch(ctx, condition) }
+	}
+	if p.a.Limit != nil {
+		cargo.Count = min(cargo.Count, *p.a.Limit-p.a.Done.Value)
+	}
+	return cargo
+}
+
+// anyMatch reports whether any waiting match meets a condition too.
+func (p *planner) anyMatch(ctx context.Context, condition selector.Selector) (bool, error) {
+	return p.Reader.AtLeast(ctx, p.Queue.QueueRef, selector.And(p.match, condition), 1)
+}

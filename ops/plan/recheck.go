@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"fletch/broker"
+	"fletch/bulk"
+	"fletch/ops/gate"
+	"fletch/ops/route"
+	"fletch/selector"
+)
+
+// batchCheck is the checks just before a batch is sent. None takes the management lock.
+type batchCheck struct {
+	*gate.Write
+	// counts is how many messages the batch has for each target.
+	counts    map[broker.QueueRef]int64
+	clearance bulk.Clearance
+}
+
+// Recheck looks at the source again, and at the way of so many messages to each target.
+func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[broker.QueueRef]int64) (bulk.Clearance, error) {
+	queues, err := w.Reader.QueueConfigs(ctx, slices.AppendSeq([]broker.QueueRef{a.Source}, maps.Keys(counts))...)
+	if err != nil {
+		return bulk.Clearance{}, err
+	}
+	w.Queue = queues[0].Queue
+	match, err := storedMatch(w, a, w.Queue)
+	if err != nil {
+		return bulk.Clearance{}, err
+	}
+	if err := recheckMasking(w, a, match); err != nil {
+		return bulk.Clearance{}, err
+	}
+	kind := Of(a.Kind)
+	if err := kind.checkSource(ctx, w, a, a.Plan.Requeue != ""); err != nil {
+		return bulk.Clearance{}, err
+	}
+	check := &batchCheck{Write: w, counts: counts}
+	recheckTarget := kind.recheckTarget
+	if recheckTarget == nil {
+		recheckTarget = recheckRoute
+	}
+	for _, target := range queues[1:] {
+		if err := recheckTarget(ctx, check, target); err != nil {
+			return bulk.Clearance{}, err
+		}
+	}
+	return check.clearance, nil
+}
+
+// recheckRoute follows the batch to a target. To ask whether any message meets
+// a condition would take a scan, so the batch leaves out those that do.
+func recheckRoute(ctx context.Context, c *batchCheck, target broker.QueueConfig) error {
+	cargo := route.Cargo{
+		From: c.Queue.QueueRef, Address: c.Queue.Address, Count: c.counts[target.QueueRef], BytesEach: c.Queue.BytesEach(),
+		Some: func(condition selector.Selector) (bool, error) {
+			c.clearance.Restrict(target.QueueRef, selector.Fails(condition))
+			return false, nil
+		},
+	}
+	_, err := c.CheckRoute(ctx, cargo, route.Move(target))
+	return err
+}

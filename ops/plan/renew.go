@@ -1,0 +1,69 @@
+package plan
+
+import (
+	"context"
+
+	"fletch/broker"
+	"fletch/bulk"
+	"fletch/ops/gate"
+	"fletch/report"
+	"fletch/selector"
+)
+
+// Resume makes the checks of a start again for a paused action, and renews its Matches and Plan.
+func Resume(ctx context.Context, w *gate.Write, a *bulk.Action) error {
+	p, err := stored(w, a)
+	if err != nil {
+		return err
+	}
+	if err := w.RecordSelector(ctx, p.asked); err != nil {
+		return err
+	}
+	return p.run(ctx)
+}
+
+// Renew is Resume for a call in one go that has had to wait, or a retry that has met another origin.
+func Renew(ctx context.Context, w *gate.Write, a *bulk.Action) (err error) {
+	if w.Queue, err = w.Reader.Queue(ctx, a.Source.Name, &a.Source); err != nil {
+		return err
+	}
+	p, err := stored(w, a)
+	if err != nil {
+		return err
+	}
+	if a.Paced {
+		return p.run(ctx) // its ceiling holds it to what was expected
+	}
+	p.expectAtMost = a.Plan.ExpectAtMost
+	if err := p.run(ctx); err != nil || !a.Paced {
+		return err
+	}
+	return report.Errorf(report.Conflict, "The queue or its target has changed meanwhile, and this can now be done only in batches. Start it again.")
+}
+
+// stored returns the planner for an action that has a plan already.
+func stored(w *gate.Write, a *bulk.Action) (*planner, error) {
+	asked, err := storedMatch(w, a, w.Queue)
+	if err != nil {
+		return nil, err
+	}
+	match, err := selector.ParseStored(a.Plan.Filter)
+	return &planner{
+		Write: w, kind: Of(a.Kind), a: a, asked: asked, match: match,
+		withholds: a.Plan.Withholds, requeue: a.Plan.Requeue != "",
+		maySample: a.Plan.Sampled && a.Plan.RetryMark == 0, knownOrigins: a.Plan.TargetNames(),
+	}, err
+}
+
+// storedMatch returns the selector that an action was given, if the caller may use it and its queue is still the same.
+func storedMatch(w *gate.Write, a *bulk.Action, source broker.Queue) (selector.Selector, error) {
+	if source.Incarnation != a.Plan.Incarnation {
+		return selector.Selector{}, report.Errorf(report.Conflict,
+			"The queue %q has been deleted and made again since this action began, so its messages are not the ones that were confirmed. Cancel it.", a.Source.Name)
+	}
+	match, err := selector.ParseStored(a.Plan.Asked)
+	if err != nil {
+		return match, err
+	}
+	return match, gate.CheckBodyRight(w.Rights, w.Place, match)
+}

@@ -1,0 +1,112 @@
+package route
+
+import (
+	"context"
+
+	"fletch/broker"
+	"fletch/report"
+	"fletch/selector"
+)
+
+// WhyDrops says why a queue drops whatever is routed to it, or "" if it does not.
+func WhyDrops(q broker.QueueConfig) string {
+	switch {
+	case !q.Enabled:
+		return "is disabled, and drops what it is sent"
+	case q.PurgeOnNoConsumers && q.Consumers == 0:
+		return "has purge-on-no-consumers and no consumer, and so drops what it is sent"
+	}
+	return ""
+}
+
+// toQueue follows messages that are put straight into a queue.
+func (b *branch) toQueue(ctx context.Context, q broker.QueueConfig) error {
+	if b.plainlyEmpty() {
+		return nil
+	}
+	if why := WhyDrops(q); why != "" {
+		return b.lose(lost(NoRecipient, "%s %s", b.view.Describe(q.QueueRef), why))
+	}
+	b.route.Arrivals = append(b.route.Arrivals, Arrival{QueueConfig: q, Part: b.part, Origin: b.origin()})
+	if q.PurgeOnNoConsumers || q.Replaces() {
+		b.route.Bounded = true
+	}
+	if b.cargo.Durable && !q.Durable {
+		b.notify(report.Warnf("TARGET_NOT_DURABLE", "What arrives in %s is lost when the broker restarts, since it is not durable.", b.view.Describe(q.QueueRef)))
+	}
+	if err := b.checkRing(q); err != nil {
+		return err
+	}
+	if err := b.checkRoom(ctx, q); err != nil {
+		return err
+	}
+	return b.checkLastValue(ctx, q)
+}
+
+func (b *branch) checkRing(q broker.QueueConfig) error {
+	if q.RingSize < 1 || q.Depth-q.InFlight+b.cargo.Count <= q.RingSize {
+		return nil
+	}
+	return b.lose(lost(PushesOut, "%s is a ring queue that keeps only %d, and would drop its oldest to make room", b.view.Describe(q.QueueRef), q.RingSize))
+}
+
+// checkRoom looks for an address that would turn the messages away.
+func (b *branch) checkRoom(ctx context.Context, q broker.QueueConfig) error {
+	address, err := b.view.Address(ctx, q.Address)
+	if report.Is(err, report.NotFound) {
+		return nil // it is made with its queue
+	}
+	if err != nil || !address.Limited() {
+		return err
+	}
+	b.route.Bounded = true
+	siblings, err := b.view.QueuesOn(ctx, q.Address)
+	if err != nil {
+		return err
+	}
+	policy := address.Overflows(siblings, b.cargo.Count, b.cargo.BytesEach)
+	if policy == "" {
+		return nil
+	}
+	kind := FullAndDrops
+	if policy == "FAIL" {
+		kind = FullAndFails
+	}
+	name := b.view.Describe(q.QueueRef)
+	return b.lose(lost(kind, "the address of %s is full and its policy is %s", name, policy).worded(
+		"The address of %s has no room, and its policy when full is %s, under which the broker loses or hides a message that it is moving. Let it drain, or choose another queue.", name, policy))
+}
+
+// checkLastValue looks for a message that would replace another in a last-value queue.
+func (b *branch) checkLastValue(ctx context.Context, q broker.QueueConfig) error {
+	if q.LastValueKey == "" {
+		return nil
+	}
+	loss := lost(PushesOut, "%s is a last-value queue, where a message replaces any other with the same %s", b.view.Describe(q.QueueRef), q.LastValueKey)
+	if b.cargo.Message == nil {
+		return b.whereNot(selector.IsNull(q.LastValueKey)).lose(loss)
+	}
+	key, has := b.cargo.Message.Property(q.LastValueKey)
+	if !has || q.Depth == 0 {
+		return nil
+	}
+	if !key.Complete || key.Value == nil {
+		return b.lose(loss)
+	}
+	if b.replacesItsOriginal(q, *key.Value) {
+		return nil
+	}
+	taken, err := b.view.Holds(ctx, q.QueueRef, selector.HasText(q.LastValueKey, *key.Value))
+	if err != nil || !taken {
+		return err
+	}
+	return b.lose(loss)
+}
+
+func (b *branch) replacesItsOriginal(q broker.QueueConfig, key string) bool {
+	if b.cargo.Replaces == nil || b.cargo.ReplacesIn != q.QueueRef {
+		return false
+	}
+	old, _ := b.cargo.Replaces.Property(q.LastValueKey)
+	return old.Complete && old.Value != nil && *old.Value == key
+}

@@ -1,0 +1,60 @@
+// Package route says where messages would go, and what would be lost on the way.
+// The broker reports success wherever a message ends up, so every way of sending
+// asks Follow first. It knows no callers or rights, and changes nothing.
+package route
+
+import (
+	"context"
+	"slices"
+
+	"fletch/broker"
+	"fletch/report"
+	"fletch/selector"
+)
+
+// Route is what would become of some cargo.
+type Route struct {
+	// Arrivals is the queues that may get some of it.
+	Arrivals []Arrival
+	// Losses is empty if nothing would be lost.
+	Losses []Loss
+	// Addresses is those that it is sent to, before any divert. It is empty for a move.
+	Addresses []string
+	// Bounded is set if a queue or address on the way can turn messages away.
+	Bounded bool
+	Notices []report.Notice
+}
+
+// Arrival is a queue, and the part of the cargo that it may get.
+type Arrival struct {
+	broker.QueueConfig
+	// Part selects those messages while they are still in their source.
+	Part selector.Selector
+	// Origin is what they would record there, or nil.
+	Origin *broker.Origin
+}
+
+// Exists is false for a queue that the broker will create on first use.
+func (a Arrival) Exists() bool { return a.Incarnation != 0 }
+
+// Way is one way of sending. The functions in way.go make them.
+type Way func(context.Context, *branch) error
+
+// Follow sends cargo along a way, in thought. An error means that there is no
+// such way, or that the broker could not be read. Losses are in the Route.
+func Follow(ctx context.Context, view View, cargo Cargo, way Way) (Route, error) {
+	var route Route
+	start := &branch{route: &route, view: view, cargo: cargo, part: cargo.Part, admits: cargo.admits, rewritten: cargo.rewritten()}
+	err := way(ctx, start)
+	return route, err
+}
+
+// First returns the first loss of any of these kinds, or of any kind at all with none named.
+func (r Route) First(kinds ...LossKind) (Loss, bool) {
+	for _, loss := range r.Losses {
+		if len(kinds) == 0 || slices.Contains(kinds, loss.Kind) {
+			return loss, true
+		}
+	}
+	return Loss{}, false
+}
