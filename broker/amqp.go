@@ -72,10 +72,12 @@ func (p *amqpPool) closeIdle() {
 // line is one AMQP connection with its session. It has one user at a time, who can cut it off.
 type line struct {
 	// to is the broker that it has been found to lead to.
-	to      *identity
-	wire    *meteredConn
-	conn    *amqp.Conn
-	session *amqp.Session
+	to *identity
+	// prefixes is those of the acceptor that it came in by.
+	prefixes prefixes
+	wire     *meteredConn
+	conn     *amqp.Conn
+	session  *amqp.Session
 }
 
 // close does not wait for a broker that has stopped reading.
@@ -137,7 +139,9 @@ func (c *client) dialAMQP(ctx context.Context) (*line, error) {
 		return nil, err
 	}
 	c.amqp.login.accepted()
-	if l.to, err = id, c.checkConnected(ctx, id, name); err != nil {
+	l.to = id
+	l.prefixes, err = c.findConnection(ctx, id, name)
+	if err != nil {
 		l.close()
 		return nil, err
 	}
@@ -183,18 +187,25 @@ func (c *client) openLine(ctx context.Context, name string) (_ *line, err error)
 	return l, nil
 }
 
-// checkConnected makes sure that AMQP and Jolokia lead to one broker. On
-// another, what has been checked here would not hold, and an attach would create queues.
-func (c *client) checkConnected(ctx context.Context, id *identity, name string) error {
+// findConnection makes sure that AMQP and Jolokia lead to one broker, and returns the prefixes of the acceptor.
+// On another broker, what has been checked here would not hold, and an attach would create queues.
+func (c *client) findConnection(ctx context.Context, id *identity, name string) (prefixes, error) {
 	options, _ := json.Marshal(map[string]string{"field": "clientID", "operation": "EQUALS", "value": name}) // strings
-	var found struct{ Data []struct{ ClientID string } }
-	if err := c.readClients(ctx, id.server.operation("listConnections(String,int,int)", &jsonText{&found}, string(options), 1, 1)); err != nil {
-		return err
+	var found struct {
+		Data []struct{ ClientID, LocalAddress string }
+	}
+	var acceptors []acceptor
+	server := struct{ AcceptorsAsJSON jsonText }{jsonText{&acceptors}}
+	err := c.readClients(ctx,
+		id.server.operation("listConnections(String,int,int)", &jsonText{&found}, string(options), 1, 1),
+		id.server.attributes(&server, "AcceptorsAsJSON", "Version"))
+	if err != nil {
+		return nil, err
 	}
 	if len(found.Data) == 0 || found.Data[0].ClientID != name {
-		return c.problemf(Misconfigured, report.BrokerUnreachable, "is not what answers over AMQP at %s. Give `amqp` the address of the very broker that `url` leads to, with no router between.", c.node().amqp)
+		return nil, c.problemf(Misconfigured, report.BrokerUnreachable, "is not what answers over AMQP at %s. Give `amqp` the address of the very broker that `url` leads to, with no router between.", c.node().amqp)
 	}
-	return nil
+	return prefixesAt(acceptors, found.Data[0].LocalAddress), nil
 }
 
 func (c *client) amqpProblem(err error) error {

@@ -11,6 +11,23 @@ import (
 	"fletch/selector"
 )
 
+const (
+	// basePatience is how long a browser waits for a small message, beyond the time that it takes to find one.
+	basePatience = 2 * time.Second
+	// slowestRate is the bytes a second at which a busy broker is expected to prepare messages.
+	// It can be silent until it has prepared all that there is credit for.
+	slowestRate = 1 << 20
+)
+
+// patienceFor is how long a browser waits in silence for so many bytes, which took management so long to find.
+func patienceFor(bytes int64, finding time.Duration) time.Duration {
+	return basePatience + 2*finding + timeToPrepare(bytes)
+}
+
+func timeToPrepare(bytes int64) time.Duration {
+	return time.Duration(float64(bytes) / slowestRate * float64(time.Second))
+}
+
 // errIdle is a browser's answer when nothing comes. The broker has no way to say that nothing will.
 var errIdle = errors.New("nothing has arrived")
 
@@ -21,7 +38,7 @@ type standing struct {
 }
 
 // quiet reports whether no message can leave the queue's order and come back.
-func (s standing) quiet() bool { return s.Consumers == 0 && s.InFlight == 0 && s.Scheduled == 0 }
+func (c Counters) quiet() bool { return c.Consumers == 0 && c.InFlight == 0 && c.Scheduled == 0 }
 
 // stillSince reports whether nothing has come, gone or been delivered since an earlier reading.
 func (s standing) stillSince(earlier Queue) bool {
@@ -49,13 +66,15 @@ type browser struct {
 	slot chan struct{}
 }
 
-// openBrowser waits for one of the slots, and attaches. Only a browser that is
+// openBrowser waits so long for one of the slots, and attaches. Only a browser that is
 // settled keeps no record of each message, and it is safe only because it copies.
-func (r *Reader) openBrowser(ctx context.Context, slots chan struct{}, q QueueRef, match selector.Selector, mode amqp.SenderSettleMode) (_ *browser, err error) {
+func (r *Reader) openBrowser(
+	ctx context.Context, slots chan struct{}, patience time.Duration, q QueueRef, match selector.Selector, mode amqp.SenderSettleMode,
+) (_ *browser, err error) {
 	if err := CheckAMQPName(q.Name, q.Address); err != nil {
 		return nil, err
 	}
-	wait := time.NewTimer(r.c.limits.LockWait)
+	wait := time.NewTimer(patience)
 	defer wait.Stop()
 	select {
 	case slots <- struct{}{}:
@@ -94,7 +113,11 @@ func (c *client) idleOrNewLine(ctx context.Context) (*line, error) {
 
 // attach looks at the queue at the last moment: the broker creates one that is
 // missing, and empties one that purges when the browser leaves.
-func (b *browser) attach(ctx context.Context, r *Reader, q QueueRef, options *amqp.ReceiverOptions) (err error) {
+func (b *browser) attach(ctx context.Context, r *Reader, q QueueRef, options *amqp.ReceiverOptions) error {
+	source, err := b.line.prefixes.source(ctx, r, b.line.to.version, q)
+	if err != nil {
+		return err
+	}
 	if b.from, err = r.standing(ctx, q); err != nil {
 		return err
 	}
@@ -106,7 +129,15 @@ func (b *browser) attach(ctx context.Context, r *Reader, q QueueRef, options *am
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if b.receiver, err = b.line.session.NewReceiver(ctx, q.Address+"::"+q.Name, options); err != nil {
+	if b.receiver, err = b.line.session.NewReceiver(ctx, source, options); err != nil {
+		return b.c.linkProblem(err)
+	}
+	return nil
+}
+
+// ask lets the broker send so many more messages.
+func (b *browser) ask(n int) error {
+	if err := b.receiver.IssueCredit(uint32(n)); err != nil {
 		return b.c.linkProblem(err)
 	}
 	return nil
@@ -134,6 +165,29 @@ func (b *browser) next(ctx context.Context, patience time.Duration) (*amqp.Messa
 			return nil, errIdle
 		}
 	}
+}
+
+// receive adds the next message to those with its key.
+func (b *browser) receive(ctx context.Context, got map[key][]Message, patience time.Duration) error {
+	raw, err := b.next(ctx, patience)
+	if err != nil {
+		return err
+	}
+	m := arrived(raw)
+	got[keyOf(m)] = append(got[keyOf(m)], m)
+	return nil
+}
+
+// collect receives until it has as many messages with each key as are coming.
+func (b *browser) collect(ctx context.Context, got map[key][]Message, coming []Message, patience time.Duration) error {
+	for k, rows := range byKey(coming) {
+		for len(got[k]) < len(rows) {
+			if err := b.receive(ctx, got, patience); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // close detaches. The connection is used again only if all that was asked for has arrived.

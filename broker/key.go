@@ -38,6 +38,12 @@ func (m Message) hasUniqueKey() bool {
 	return k.originID > 0 && k.originQueue != "" || m.Protocol != amqpProtocol && k.userID == m.UserID && coreUserID.MatchString(m.UserID)
 }
 
+// lacksIDOrTime reports whether a sender has left out so much of the key that other messages are likely to share it.
+func (m Message) lacksIDOrTime() bool {
+	k := keyOf(m)
+	return !m.hasUniqueKey() && (k.userID == "" || k.timestamp == 0)
+}
+
 // likeAny selects the messages, and any others with one of their user ids, or with none and the same key.
 func likeAny(messages []Message) selector.Selector {
 	var ids []string
@@ -62,6 +68,20 @@ func likeAny(messages []Message) selector.Selector {
 		others = append(others, selector.In(UserIDHeader, ids...))
 	}
 	return selector.Or(others...)
+}
+
+// selectedWith reports whether likeAny selects m, which has no user id, on account of other.
+func (m Message) selectedWith(other Message) bool {
+	mine, its := keyOf(m), keyOf(other)
+	switch {
+	case other.UserID != "" || mine.userID != its.userID:
+		return false
+	case its.userID != "":
+		return true
+	case its.originID > 0:
+		return mine.originID == its.originID
+	}
+	return mine.timestamp == its.timestamp
 }
 
 func byKey(messages []Message) map[key][]Message {

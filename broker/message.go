@@ -82,6 +82,8 @@ type Message struct {
 
 	// raw is set once the message has been read over AMQP.
 	raw *amqp.Message
+	// position is how many messages with the same key a Scan gave before this one, if that lacks an id or a time.
+	position int
 }
 
 // Origin is where a message was before it was last moved, dead-lettered,

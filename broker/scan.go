@@ -32,6 +32,8 @@ type Scan struct {
 	patience time.Duration
 	// window is how much credit is kept issued.
 	window, issued, received int64
+	// seen counts the messages so far with each key that lacks an id or a time.
+	seen map[key]int
 }
 
 // StartScan begins a pass over the matches. It takes the management lock only to count them.
@@ -39,7 +41,7 @@ func (r *Reader) StartScan(ctx context.Context, q Queue, match selector.Selector
 	if translatedOverAMQP.MatchString(match.Filter()) {
 		return nil, report.Errorf(report.Unsupported, "Over AMQP the broker would rewrite this selector, which has 'PERSISTENT' or a quoted JMS name in it.")
 	}
-	b, err := r.openBrowser(ctx, r.c.amqp.scans, q.QueueRef, match, amqp.SenderSettleModeSettled)
+	b, err := r.openBrowser(ctx, r.c.amqp.scans, r.c.limits.LockWait, q.QueueRef, match, amqp.SenderSettleModeSettled)
 	if err != nil {
 		return nil, err
 	}
@@ -49,8 +51,10 @@ func (r *Reader) StartScan(ctx context.Context, q Queue, match selector.Selector
 		b.close(false)
 		return nil, err
 	}
-	s.patience = fetchPatience + 2*time.Since(started)
-	s.window = min(max(scanWindow/max(1, b.from.Bytes/max(1, b.from.Depth)), 2), scanCredit)
+	average := max(1, b.from.Bytes/max(1, b.from.Depth))
+	s.window = min(max(scanWindow/average, 2), scanCredit)
+	s.patience = patienceFor(min(s.window, s.expected.Value)*average, time.Since(started))
+	s.seen = map[key]int{}
 	return s, nil
 }
 
@@ -62,20 +66,36 @@ func (s *Scan) Next(ctx context.Context) (Message, bool, error) {
 	b := s.browser
 	if s.issued-s.received <= s.window/2 {
 		more := s.window - (s.issued - s.received)
-		if err := b.receiver.IssueCredit(uint32(more)); err != nil {
-			return Message{}, false, b.c.linkProblem(err)
+		if err := b.ask(int(more)); err != nil {
+			return Message{}, false, err
 		}
 		s.issued += more
 	}
 	b.line.wire.allow(int64(b.c.limits.WholeRequestBytes))
 	raw, err := b.next(ctx, s.patience)
 	if errors.Is(err, errIdle) {
-		return Message{}, false, nil
+		return Message{}, false, s.checkNoneOwed(ctx)
 	} else if err != nil {
 		return Message{}, false, err
 	}
 	s.received++
-	return arrived(raw), true, nil
+	m := arrived(raw)
+	if m.lacksIDOrTime() {
+		k := keyOf(m)
+		m.position = s.seen[k]
+		s.seen[k]++
+	}
+	return m, true, nil
+}
+
+// checkNoneOwed fails if a silent broker certainly has more matches to send.
+func (s *Scan) checkNoneOwed(ctx context.Context) error {
+	from := s.browser.from
+	now, err := s.reader.standing(ctx, from.QueueRef)
+	if err == nil && s.received < s.expected.Value && now.stillSince(from.Queue) {
+		return report.Errorf(report.BrokerBusy, "The broker was slow, and the rest of the messages did not come in time. Try again.")
+	}
+	return err
 }
 
 // SawAll reports whether every match has certainly come, once Next has given false.
@@ -108,24 +128,38 @@ func (m Message) Outline() Message {
 // Locate browses for the rows of messages that a scan has given, among the matches.
 // The result may have others that cannot be told from one, and lacks those that have gone.
 func (r *Reader) Locate(ctx context.Context, q QueueRef, match selector.Selector, scanned []Message) ([]Message, error) {
-	keys := byKey(scanned)
 	for size := len(scanned); ; size = min(10*size, r.c.limits.LookupMessages) {
 		listed, err := r.Browse(ctx, q, selector.And(likeAny(scanned), match), 1, size)
 		if err != nil {
 			return nil, err
 		}
 		last := len(listed) < size || size >= r.c.limits.LookupMessages
-		located := map[key]bool{}
-		rows := slices.DeleteFunc(listed, func(row Message) bool {
-			k := keyOf(row)
-			fits := slices.ContainsFunc(keys[k], func(m Message) bool { return agrees(row, m) })
-			if fits {
-				located[k] = true
-			}
-			return !fits
-		})
-		if last || len(located) == len(keys) && len(rows) >= len(scanned) {
+		rows, all := rowsOf(scanned, listed)
+		if last || all {
 			return rows, nil
 		}
 	}
+}
+
+// rowsOf picks from a browse the rows that may be those of scanned messages, and reports whether it has one for each.
+func rowsOf(scanned, listed []Message) (rows []Message, all bool) {
+	candidates, picked := byKey(listed), map[int64]bool{}
+	all = true
+	for _, m := range scanned {
+		alike := candidates[keyOf(m)]
+		reached := m.position < len(alike)
+		if reached && m.lacksIDOrTime() && agrees(alike[m.position], m) {
+			picked[alike[m.position].ID] = true
+			continue
+		}
+		found := false
+		for _, row := range alike {
+			if agrees(row, m) {
+				picked[row.ID], found = true, true
+			}
+		}
+		all = all && found && reached
+	}
+	rows = slices.DeleteFunc(listed, func(row Message) bool { return !picked[row.ID] })
+	return rows, all && len(rows) >= len(scanned)
 }

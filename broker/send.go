@@ -147,8 +147,8 @@ func (t Target) Name() string {
 	return t.Address + "::" + t.Queue
 }
 
-// ErrNoAMQP marks a failure to connect, after which nothing has been sent.
-var ErrNoAMQP = errors.New("there is no AMQP connection")
+// ErrNoAMQP marks a failure to connect, or to name the target, after which nothing has been sent.
+var ErrNoAMQP = errors.New("there is no way there over AMQP")
 
 // Send sends a parcel once, on a connection of its own. The broker accepts it whether or not any queue takes it.
 func (w *Writer) Send(ctx context.Context, to Target, p Parcel) error {
@@ -159,10 +159,11 @@ func (w *Writer) Send(ctx context.Context, to Target, p Parcel) error {
 		return fmt.Errorf("%w: %w", ErrNoAMQP, NotSent(err))
 	}
 	defer l.close()
-	name, capability := to.Address, "queue"
-	if to.Queue != "" {
-		name += "::" + to.Queue
+	name, err := l.prefixes.target(to)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNoAMQP, err)
 	}
+	capability := "queue"
 	if to.RoutingType == Multicast {
 		capability = "topic"
 	}

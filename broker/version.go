@@ -44,6 +44,8 @@ var (
 	// SinceDeepActions is when actions by id began to reach paged and scheduled
 	// messages, and to pass over paged ones without loading or stranding them.
 	SinceDeepActions = Version{2, 53, 0}
+	// SincePrefixedQueue is when a browser could first put an acceptor's prefix before the queue of address::queue.
+	SincePrefixedQueue = Version{2, 54, 0}
 )
 
 // parseVersion reads the start of a text such as 2.33.0.redhat-00010.

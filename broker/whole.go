@@ -3,27 +3,20 @@ package broker
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
-
-	"github.com/Azure/go-amqp"
 
 	"fletch/report"
-)
-
-const (
-	// fetchPatience is how long a fetch waits for a message beyond the time that a browse took to find it.
-	fetchPatience = 2 * time.Second
-	// deepQueue is a depth at which a pass over the queue is not made to confirm what is already certain.
-	deepQueue = 10_000
 )
 
 // Why a message is not fetched whole. Each is a sentence.
 const (
 	sharedKey   = "Another message has the same user id, timestamp and origin, and over AMQP nothing tells them apart."
-	unsureKey   = "Its sender chose its user id, or gave none, and while the queue moves it could be taken for another. Pause the queue's consumers and senders, or have them set a core message id."
+	unsureKey   = "It has no user id, so only its position tells it from others, and the queue is moving. Stop the queue's consumers and senders, or have the senders set a message id."
+	farBehind   = "Only its position tells it from others, and too many like it come first. Have the senders set a message id."
+	slowBroker  = "The broker was slow: the message is still in the queue, but did not come in time. Ask again, or for fewer messages at once."
 	goneMessage = "It has left the queue, or gone to a consumer, since it was listed."
 	otherFields = "What came over AMQP does not agree with what the broker's management shows."
 	noUserID    = "It has no user id, and a broker before Artemis 2.38 cannot pick such a message out."
@@ -90,10 +83,12 @@ func (r *Reader) Whole(ctx context.Context, f Fetch) (map[int64]Fetched, error) 
 	if err != nil {
 		return results, err
 	}
-	a := attempt{r: r, Fetch: f, results: results}
-	if err = a.run(ctx, wanted, false); errors.Is(err, errDisturbed) {
-		err = a.run(ctx, wanted, true)
+	batch := fetchBatch{Fetch: f, r: r, wanted: wanted}
+	fetched, err := batch.byPosition(ctx)
+	if errors.Is(err, errDisturbed) {
+		fetched, err = batch.byKey(ctx)
 	}
+	maps.Copy(results, fetched)
 	return results, err
 }
 
@@ -101,7 +96,7 @@ func (r *Reader) whyNotTried(ctx context.Context, version Version, row Message, 
 	limits := r.c.limits
 	left, _ := ctx.Value(wholeBudgetKey{}).(*atomic.Int64)
 	switch {
-	case sharing > 1:
+	case sharing > 1 && !row.lacksIDOrTime():
 		return sharedKey
 	case keyOf(row).userID == "" && keyOf(row).originID == 0 && version.Before(SinceNullUserID):
 		return noUserID
@@ -112,137 +107,6 @@ func (r *Reader) whyNotTried(ctx context.Context, version Version, row Message, 
 		return report.Exceeded("wholeRequestBytes", limits.WholeRequestBytes, "This request has fetched too many bytes").Message
 	}
 	return ""
-}
-
-// errDisturbed ends a quick attempt on a queue that did not stand still.
-var errDisturbed = errors.New("the queue has moved")
-
-// attempt is one batch of a Fetch. A message is accepted if a browse finds just
-// that one with its key, both before and after, and if its key is unique by
-// construction or the queue has stood still.
-//
-// In a queue that stands still a browser's order is that of a browse, and the
-// first with a key is the same message in both. A quick attempt relies on that,
-// and makes no pass over the queue to look for later ones.
-type attempt struct {
-	Fetch
-	r       *Reader
-	results map[int64]Fetched
-}
-
-func (a attempt) run(ctx context.Context, wanted []Message, thorough bool) error {
-	like := likeAny(wanted)
-	b, err := a.r.openBrowser(ctx, a.r.c.amqp.fetches, a.Queue.QueueRef, like, amqp.SenderSettleModeUnsettled)
-	if err != nil {
-		return err
-	}
-	drained := true
-	defer func() { b.close(drained) }()
-	// On a paging queue a browse can miss a message, and so the order is no proof.
-	allUnique := !slices.ContainsFunc(wanted, func(m Message) bool { return !m.hasUniqueKey() })
-	thorough = thorough || !b.from.stillSince(a.Queue) || b.from.paging && !allUnique
-	size := len(wanted)
-	if thorough && (!allUnique || b.from.Waiting() <= deepQueue) {
-		size += len(wanted) + 1
-	}
-
-	started, before := time.Now(), a.Rows
-	if thorough || !a.FromHead {
-		before, err = a.r.Browse(ctx, a.Queue.QueueRef, like, 1, size)
-	}
-	coming := comingUpTo(before, wanted)
-	if err != nil {
-		return err
-	} else if !thorough && slices.ContainsFunc(wanted, func(m Message) bool { return withID(before, m.ID) == nil }) {
-		return errDisturbed // others with these user ids come first
-	}
-	got, err := b.take(ctx, coming, fetchPatience+2*time.Since(started))
-	if drained = err == nil; err != nil && !errors.Is(err, errIdle) {
-		return err
-	}
-
-	after := before
-	if thorough {
-		if after, err = a.r.Browse(ctx, a.Queue.QueueRef, like, 1, size); err != nil {
-			return err
-		}
-	}
-	now, err := a.r.standing(ctx, a.Queue.QueueRef)
-	still := now.stillSince(b.from.Queue)
-	if err != nil {
-		return err
-	} else if !thorough && !still {
-		return errDisturbed
-	}
-	// A list that is full may not hold every message with these keys.
-	crowded := size > len(wanted) && max(len(before), len(after)) == size
-	a.judge(wanted, byKey(before), byKey(after), byKey(got), still, crowded)
-	return nil
-}
-
-// comingUpTo returns those of a list that a browser will send for likeAny(wanted), as far as the last that is wanted.
-func comingUpTo(listed, wanted []Message) (coming []Message) {
-	userIDs, ids := map[string]bool{}, map[int64]bool{}
-	for _, m := range wanted {
-		userIDs[m.UserID], ids[m.ID] = m.UserID != "", true
-	}
-	last := 0
-	for _, m := range listed {
-		if ids[m.ID] || userIDs[m.UserID] || m.UserID == "" && slices.ContainsFunc(wanted, m.selectedWith) {
-			if coming = append(coming, m); ids[m.ID] {
-				last = len(coming)
-			}
-		}
-	}
-	return coming[:last]
-}
-
-// selectedWith reports whether likeAny selects m, which has no user id, on account of other.
-func (m Message) selectedWith(other Message) bool {
-	mine, its := keyOf(m), keyOf(other)
-	return other.UserID == "" && mine.userID == its.userID && (its.userID != "" || its.originID > 0 && mine.originID == its.originID || its.originID == 0 && mine.timestamp == its.timestamp)
-}
-
-// take receives as many messages as are coming.
-func (b *browser) take(ctx context.Context, coming []Message, patience time.Duration) (got []Message, err error) {
-	if len(coming) == 0 {
-		return nil, nil
-	}
-	// Beside what the budget has let in, there are the frames, and text can be longer in UTF-8.
-	b.line.wire.allow(2 * int64(b.c.limits.WholeRequestBytes))
-	if err := b.receiver.IssueCredit(uint32(len(coming))); err != nil {
-		return nil, b.c.linkProblem(err)
-	}
-	for range coming {
-		raw, err := b.next(ctx, patience)
-		if err != nil {
-			return got, err
-		}
-		got = append(got, arrived(raw))
-	}
-	return got, nil
-}
-
-func (a attempt) judge(wanted []Message, before, after, got map[key][]Message, still, crowded bool) {
-	for _, row := range wanted {
-		k := keyOf(row)
-		var result Fetched
-		switch {
-		case len(before[k]) > 1 || len(after[k]) > 1 || len(got[k]) > 1 || crowded && !row.hasUniqueKey():
-			result.WhyNot = sharedKey
-		case withID(before[k], row.ID) == nil || withID(after[k], row.ID) == nil || len(got[k]) == 0:
-			result.WhyNot = goneMessage
-		case !still && !row.hasUniqueKey():
-			result.WhyNot = unsureKey
-		case !got[k][0].Body.Complete:
-			result.WhyNot = cutByBroker
-		case !agrees(row, got[k][0]):
-			result.WhyNot = otherFields
-		default:
-			result.Message = row.completedBy(got[k][0])
-		}
-		a.results[row.ID] = result
-	}
 }
 
 // completedBy returns a row with the body and the whole properties of what has arrived for it.

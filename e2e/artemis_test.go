@@ -189,10 +189,10 @@ func createDivert(t *testing.T, from, to string, exclusive bool, filter string) 
 }
 
 // listedID returns the id of the first message that a list operation gives, wherever in its reply.
-func listedID(t *testing.T, queue, signature string) string {
+func listedID(t *testing.T, queue, signature string, args ...any) string {
 	t.Helper()
 	var text string
-	onQueue(t, queue, signature, &text)
+	onQueue(t, queue, signature, &text, args...)
 	var listed []struct {
 		MessageID json.Number
 		Elements  []struct{ MessageID json.Number }

@@ -113,15 +113,14 @@ func (v value) wantUnfetched(mentions ...string) {
 
 func TestMessagesThatCannotBeToldApartKeepTheirCutBodies(t *testing.T) {
 	t.Parallel()
-	c, sameTime := withAMQP(t), time.UnixMilli(5000)
-	queue := newQueue(t, message{Text: long("0"), NoUserID: true, Timestamp: sameTime}, message{Text: long("1"), NoUserID: true, Timestamp: sameTime})
-	sendAMQP(t, queue, identified("dup", long("2")), identified("ID:dup", long("3")), identified("alone", long("4")))
+	c, queue := withAMQP(t), newQueue(t)
+	sendAMQP(t, queue, identified("dup", long("0")), identified("ID:dup", long("1")), identified("alone", long("2")))
 
 	bodies := c.messages(queue, anyBody).at("*.body").items()
-	for _, twin := range bodies[:4] {
+	for _, twin := range bodies[:2] {
 		twin.wantUnfetched("same user id")
 	}
-	bodies[4].at("text").want("%s", long("4"))
+	bodies[2].at("text").want("%s", long("2"))
 	for i, id := range c.messages(queue, "messageId").at("*.messageId").texts() {
 		for _, fields := range []string{"message(messageId: " + id + ") { %s }", fmt.Sprintf("messages(pageSize: 1, page: %d)", i+1) + " { nodes { %s } }"} {
 			if answer := c.queue(queue, fmt.Sprintf(fields, "body { text complete }")).String(); strings.Contains(answer, "true") && !strings.Contains(answer, long(fmt.Sprint(i))) {
@@ -147,17 +146,6 @@ func TestMulticastCopiesInOneDeadLetterQueueAreToldApartByTheirOrigin(t *testing
 
 	c.bodies(dead).want(`[%s, %s]`, long("a"), long("a"))
 	c.queue(dead, "messages(page: 2, pageSize: 1) { nodes { body { text } } }").at("messages.nodes.0.body.text").want("%s", long("a"))
-}
-
-func TestWhileAQueueMovesOnlyAKeyThatNoSenderChoseIsTrusted(t *testing.T) {
-	t.Parallel()
-	queue := newQueue(t, message{Text: long("core")})
-	sendAMQP(t, queue, identified("chosen", long("amqp")))
-	hold(t, queue, 0)
-
-	bodies := withAMQP(t).messages(queue, anyBody)
-	bodies.at("0.body.text").want("%s", long("core"))
-	bodies.at("1.body").wantUnfetched("while the queue moves")
 }
 
 func TestAMessageThatIsConsumedMeanwhileNeverGetsItsTwinsBody(t *testing.T) {

@@ -73,7 +73,9 @@ func (v View) Message(q broker.QueueRef, m broker.Message) Cover {
 }
 
 // Covers reports whether the rule covers a message in a queue.
-func (r *Rule) Covers(q broker.QueueRef, m broker.Message) bool { return len(View{}.places(r, q, m)) > 0 }
+func (r *Rule) Covers(q broker.QueueRef, m broker.Message) bool {
+	return len(View{}.places(r, q, m)) > 0
+}
 
 // places returns the names through which a rule covers a message: its queue, its own address and its origin.
 func (v View) places(r *Rule, q broker.QueueRef, m broker.Message) (places []broker.QueueRef) {

@@ -1,0 +1,123 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"fletch/report"
+)
+
+// prefixes is an acceptor's anycastPrefix and multicastPrefix. The broker takes one such prefix off
+// each name that a client sends, and creates what is left if it is missing. So a name that really
+// begins with one is written with another before it, wherever the broker then reads it right.
+type prefixes map[string]RoutingType
+
+// acceptor is one entry of the broker's AcceptorsAsJSON. Which of the two maps holds a parameter is the broker's choice.
+type acceptor struct{ Params, ExtraProps map[string]any }
+
+func (a acceptor) parameter(name, fallback string) string {
+	for _, parameters := range []map[string]any{a.ExtraProps, a.Params} {
+		if value := parameters[name]; value != nil {
+			return fmt.Sprint(value)
+		}
+	}
+	return fallback
+}
+
+// prefixesAt returns those of the acceptor that has a connection with this local address, which ends in host:port.
+func prefixesAt(acceptors []acceptor, localAddress string) prefixes {
+	var found acceptor
+	for _, a := range acceptors {
+		port := ":" + a.parameter("port", "61616")
+		if strings.HasSuffix(localAddress, a.parameter("host", "localhost")+port) {
+			found = a
+			break
+		}
+		if strings.HasSuffix(localAddress, port) {
+			found = a
+		}
+	}
+	all := prefixes{}
+	for name, kind := range map[string]RoutingType{"anycastPrefix": Anycast, "multicastPrefix": Multicast} {
+		for prefix := range strings.SplitSeq(found.parameter(name, ""), ",") {
+			if prefix != "" {
+				all[prefix] = kind
+			}
+		}
+	}
+	return all
+}
+
+// of lists the prefixes that a name begins with. Of several, the broker takes off any one.
+func (p prefixes) of(name string) (found []string) {
+	for prefix := range p {
+		if strings.HasPrefix(name, prefix) {
+			found = append(found, prefix)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// protect writes a name so that the broker reads it as it is. A prefix also sets
+// the routing type, and so must be of the given one, unless that is empty.
+func (p prefixes) protect(name string, kind RoutingType) (written string, ok bool) {
+	if len(p.of(name)) == 0 {
+		return name, true
+	}
+	for prefix, its := range p {
+		if (kind == "" || kind == its) && len(p.of(prefix+name)) == 1 {
+			return prefix + name, true
+		}
+	}
+	return "", false
+}
+
+// target is the name by which a sender reaches an address, or one queue on it.
+func (p prefixes) target(to Target) (string, error) {
+	address, ok := p.protect(to.Address, to.RoutingType)
+	switch {
+	case !ok:
+		return "", p.misread(to.Address)
+	case to.Queue == "":
+		return address, nil
+	case len(p.of(to.Queue)) > 0:
+		// After :: the broker takes a prefix off to see whether it should create the queue, but not to route.
+		return "", p.misread(to.Queue)
+	}
+	return address + "::" + to.Queue, nil
+}
+
+// source is the name by which a browser reaches a queue.
+func (p prefixes) source(ctx context.Context, r *Reader, version Version, q QueueRef) (string, error) {
+	queue, ok := p.protect(q.Name, "")
+	taken := p.of(q.Address)
+	switch {
+	case !ok:
+		return "", p.misread(q.Name)
+	case len(taken) > 0 && q.Name == q.Address && q.RoutingType == Anycast:
+		return queue, nil
+	case queue != q.Name && version.Before(SincePrefixedQueue):
+		return "", p.misread(q.Name)
+	}
+	// Before :: an address must be written as it is. The broker then creates the one without the prefix, if it has to.
+	for _, prefix := range taken {
+		_, err := r.Address(ctx, strings.TrimPrefix(q.Address, prefix))
+		if report.Is(err, report.NotFound) {
+			return "", p.misread(q.Address)
+		} else if err != nil {
+			return "", err
+		}
+	}
+	return q.Address + "::" + queue, nil
+}
+
+func (p prefixes) misread(name string) error {
+	prefix := p.of(name)[0]
+	return report.Errorf(report.Unsupported,
+		"The broker's acceptor has %sPrefix=%s, so over AMQP it would take %q for %q, and create that. "+
+			"Give `amqp` the address of an acceptor without this prefix.",
+		strings.ToLower(string(p[prefix])), prefix, name, strings.TrimPrefix(name, prefix))
+}
