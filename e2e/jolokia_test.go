@@ -111,9 +111,15 @@ func TestAQueueThatTheBrokerDeniesHidesNoOtherAndNeverPassesForAbsent(t *testing
 	const list = `query($names: [String!]) { queues(filter: {names: $names}, orderBy: NAME) { nodes { name } ` + notices + ` } }`
 	all := c.query(list).at("queues")
 	all.at("nodes.*.name").want(`["DLQ", "ExpiryQueue", "audit", "orders"]`)
+	all.wantNotice("QUEUES_DENIED", `"secret"`, "management.xml")
 	all.wantNoNotice("BROKER_SILENT")
 	wantContains(t, succeed(t, f.dir, "check"), "WARN ", `"secret"`)
+	c.query(list, vars{"names": "orders"}).at("queues").wantNoNotice("QUEUES_DENIED")
 	c.sendQueue("secret", "name").wantError("BROKER_REFUSED", "management.xml")
+
+	outsider := f.with(t, vars{"role": "viewer", "queue": "orders"})
+	outsider.query(list).at("queues").wantNoNotice("QUEUES_DENIED")
+	outsider.sendQueue("secret", "name").want(`{"data": {"queue": null}}`)
 
 	// The second of these would push the first out of the ring that fletch cannot see.
 	c.bulk("bulkDeadLetter", c.all("orders")).refused("BROKER_REFUSED", "one of the queues", "management.xml")

@@ -907,7 +907,7 @@ type QueueList {
   nodes: [Queue!]!
   "How many the filter picks, on all pages."
   totalCount: Int!
-  "One for each broker that is silent, whose queues are stale or missing."
+  "One for each broker that is silent, whose queues are stale or missing, and for each that does not let fletch read some."
   notices: [Notice!]!
 }
 

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"fletch/broker"
@@ -85,6 +86,11 @@ func (s *Service) Queue(ctx context.Context, c policy.Caller, brokerName, name s
 	}
 	visible := at.Granted(rights, policy.BrokerView)
 	if err != nil {
+		// That the broker denies a queue must not tell of it to someone who may not view it.
+		hidden := func(q broker.QueueRef) bool { return q.Name == name && !visible.Has(q.Name, q.Address) }
+		if slices.ContainsFunc(at.Poller.Health().Denied, hidden) {
+			return nil, nil
+		}
 		last := at.Poller.Sample(name)
 		if last == nil || !visible.Has(last.Name, last.Address) {
 			return nil, err

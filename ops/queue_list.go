@@ -48,6 +48,9 @@ func (s *Service) Queues(ctx context.Context, c policy.Caller, filter QueueFilte
 			list.Notices = append(list.Notices, report.Warnf("BROKER_SILENT",
 				"The queues of broker %q are missing from this list, or shown with their last known values. %s", at.Name, why.Message))
 		}
+		if denied := picker.denied(rights, at); len(denied) > 0 {
+			list.Notices = append(list.Notices, broker.DeniedNotice(at.Name, denied))
+		}
 	}
 	all := picker.all(rights, brokers)
 	page, err := window(all, first, offset, s.limits.Queues)
@@ -110,6 +113,13 @@ func (p *queuePicker) first(n int, rights *policy.Rights, brokers []*gate.Broker
 		slices.SortFunc(picked, p.order.Compare)
 	}
 	return picked[:max(0, min(n, len(picked)))]
+}
+
+// denied lists the queues that the caller would see here, if the broker let fletch read them.
+func (p *queuePicker) denied(rights *policy.Rights, at *gate.Broker) []broker.QueueRef {
+	return slices.DeleteFunc(slices.Clone(at.Poller.Health().Denied), func(q broker.QueueRef) bool {
+		return !p.picks(at.Viewable(rights), &broker.Queue{QueueRef: q, Internal: broker.InternalName(q.Name)})
+	})
 }
 
 // picks applies all of the filter but its depth.
