@@ -118,56 +118,85 @@ func (w *walk) selections(of *ast.Definition) (all []string) {
 	return all
 }
 
-func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T) {
-	t.Parallel()
-	prefix, queues, xid := plantMarkers(t)
-	c := withAMQP(t)
+// markedFields is what a rule must hide of markedCore and markedAMQP.
+func markedFields() []vars {
 	fields := []vars{inBody("card"), inBody("$..pin"), inBody("text")}
 	for _, name := range []string{"card", "raw", "userID", "JMSXGroupID", "correlationId", "JMSType", "JMSXUserID", "JMSReplyTo", "x-opt-secret", "_AMQ_SECRET_TOO"} {
 		fields = append(fields, inProperty(name))
 	}
-	c.rule("cards", prefix+".#", fields...)
-	desk := c.seeing("*")
-	action := desk.finish("bulkChangePriority", desk.where(queues[0], "card = '"+marker+"'"), vars{"priority": 5}).at("id")
-	c.awaitListed(map[string]int{queues[0]: 6})
+	return fields
+}
 
-	filter := "(filter: {names: " + asJSON(queues) + "}"
+// leakHunt is what the documents of a leak test ask for.
+type leakHunt struct {
+	queues, messageIDs     []string
+	addresses, action, xid string
+}
+
+func (h leakHunt) documents(t *testing.T) []string {
+	filter := "(filter: {includeInternal: true, names: " + asJSON(h.queues) + "}"
 	w := &walk{t: t, arguments: map[string][]string{
 		"Query.broker": {`(name: "open-1")`}, "Query.queues": {filter + ")"}, "Query.queueDepths": {filter + ")"}, "Query.queueHistory": {filter + ", from: 0)"},
-		"Query.bulkAction": {"(id: " + action.String() + ")"}, "Query.auditEntry": {"(id: 1)"},
-		"Broker.addresses": {"(name: " + asJSON(prefix+".*") + ")"}, "Broker.divert": {`(name: "none")`}, "Broker.transaction": {"(xid: " + asJSON(xid) + ")"},
+		"Query.bulkAction": {"(id: " + asJSON(h.action) + ")"}, "Query.auditEntry": {"(id: 1)"},
+		"Broker.addresses": {"(name: " + asJSON(h.addresses) + ")"}, "Broker.divert": {`(name: "none")`}, "Broker.transaction": {"(xid: " + asJSON(h.xid) + ")"},
 		"Queue.countByProperty": {`(property: "card")`, `(property: "_AMQ_GROUP_ID")`, `(property: "NATIVE_MESSAGE_ID")`},
 		"Queue.messages":        {"", `(selector: "card LIKE 'MARK%'")`},
 		"Queue.search":          {`(text: "MARK")`, `(text: "card")`},
 	}}
-	for _, queue := range queues {
+	for _, queue := range h.queues {
 		w.arguments["Query.queue"] = append(w.arguments["Query.queue"], fmt.Sprintf(`(broker: "open-1", name: %q)`, queue))
 	}
-	w.arguments["Query.queueDepth"] = []string{fmt.Sprintf(`(broker: "open-1", queue: %q)`, queues[0])}
-	for _, id := range []string{c.messages(queues[0], "messageId").at("1.messageId").text(), scheduledID(t, queues[1]), listedID(t, queues[2], "listDeliveringMessagesAsJSON()")} {
+	w.arguments["Query.queueDepth"] = []string{fmt.Sprintf(`(broker: "open-1", queue: %q)`, h.queues[0])}
+	for _, id := range h.messageIDs {
 		w.arguments["Queue.message"] = append(w.arguments["Queue.message"], "(messageId: "+id+")")
 	}
+	return w.documents()
+}
 
-	leaks := func(text string) bool {
-		return strings.Contains(text, marker) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(marker)))
-	}
-	documents := w.documents()
+func leaks(text string) bool {
+	return strings.Contains(text, marker) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(marker)))
+}
+
+func (c client) wantNoLeak(documents []string) {
+	c.t.Helper()
 	for _, document := range documents {
 		if answer := c.send(document); leaks(answer.String()) || !answer.has("data") {
-			t.Errorf("%s\ngave %s", document, answer)
+			c.t.Errorf("%s\ngave %s", document, answer)
 		}
 	}
 	if metrics := c.http("GET", "/metrics", ""); leaks(string(metrics.body)) {
-		t.Errorf("the metrics are:\n%s", metrics.body)
+		c.t.Errorf("the metrics are:\n%s", metrics.body)
 	}
+}
 
-	// So that the test cannot pass for want of reaching them.
-	for _, stage := range []string{"messages { nodes", "scheduled { nodes", "inFlight { nodes", "message(", "groups", "inDoubt", "transaction(", "countByProperty", "search("} {
+// wantMarkerThrough keeps a leak test from passing for want of reaching the markers.
+func (c client) wantMarkerThrough(documents []string, fields ...string) {
+	c.t.Helper()
+	for _, field := range fields {
 		if !slices.ContainsFunc(documents, func(document string) bool {
-			return strings.Contains(document, stage) && leaks(desk.send(document).String())
+			return strings.Contains(document, field) && leaks(c.send(document).String())
 		}) {
-			t.Errorf("even an unmasked caller finds no marker through %s", stage)
+			c.t.Errorf("even an unmasked caller finds no marker through %s", field)
 		}
 	}
+}
+
+func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T) {
+	t.Parallel()
+	prefix, queues, xid := plantMarkers(t)
+	c := withAMQP(t)
+	c.rule("cards", prefix+".#", markedFields()...)
+	desk := c.seeing("*")
+	action := desk.finish("bulkChangePriority", desk.where(queues[0], "card = '"+marker+"'"), vars{"priority": 5}).at("id")
+	c.awaitListed(map[string]int{queues[0]: 6})
+
+	documents := leakHunt{queues: queues, addresses: prefix + ".*", action: action.text(), xid: xid, messageIDs: []string{
+		c.messages(queues[0], "messageId").at("1.messageId").text(),
+		scheduledID(t, queues[1]),
+		listedID(t, queues[2], "listDeliveringMessagesAsJSON()"),
+	}}.documents(t)
+	c.wantNoLeak(documents)
+	desk.wantMarkerThrough(documents,
+		"messages { nodes", "scheduled { nodes", "inFlight { nodes", "message(", "groups", "inDoubt", "transaction(", "countByProperty", "search(")
 	c.server.wantNoTrace(t, marker)
 }
