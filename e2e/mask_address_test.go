@@ -104,7 +104,7 @@ func TestAMessageIsCoveredByItsOwnAddressWhereverItLies(t *testing.T) {
 			c.countOf(queue, "card = 'visible'").at("value").want(`1`)
 			wantContains(t, c.bodies(queue).String(), "visible")
 			c.search(queue, marker).at("nodes").want(`[]`)
-			c.mutate("messageCopy", merged(c.ref(queue, c.markedRow(queue)), to("plain"), dryRun)).at("outcome").want(`"REFUSED"`)
+			c.mutate("bulkDelete", merged(c.where(queue, guess), dryRun)).refused("MASKED")
 
 			granted, recorded := c.seeing(named), len(c.unmaskedReads(queue).items())
 			wantContains(t, granted.bodies(queue).String(), marker)

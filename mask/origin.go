@@ -115,6 +115,3 @@ func LeaveOut(masked, match selector.Selector) selector.Selector {
 	}
 	return selector.And(selector.Fails(masked), match)
 }
-
-// Origins is Covered, where nothing is known of the queues on an address.
-func (r *Rule) Origins(q broker.QueueRef) selector.Selector { return View{}.Covered(q, r) }

@@ -14,7 +14,7 @@ import (
 // Groups lists the message groups that the queue has tied to a consumer. A
 // group's name is a property's value, so it needs the right to read messages.
 func (s *Service) Groups(ctx context.Context, c policy.Caller, q *Queue) ([]broker.Group, error) {
-	read, err := s.gate.ReadMessages(ctx, c, q.broker, q.Stats.QueueRef, policy.MessagesRead, gate.Query{})
+	read, err := s.gate.ReadMessages(ctx, c, q.broker, q.Stats.Queue, policy.MessagesRead, gate.Query{})
 	if err != nil {
 		return nil, err
 	}

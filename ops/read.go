@@ -27,7 +27,7 @@ type Selection struct {
 }
 
 func (s *Service) readMessages(ctx context.Context, c policy.Caller, q *Queue, need policy.Permission, query gate.Query) (reading, error) {
-	read, err := s.gate.ReadMessages(ctx, c, q.broker, q.Stats.QueueRef, need, query)
+	read, err := s.gate.ReadMessages(ctx, c, q.broker, q.Stats.Queue, need, query)
 	if err != nil {
 		return reading{}, err
 	}

@@ -72,9 +72,12 @@ func (b *Broker) groupCover(ctx context.Context, masks mask.View, q broker.Queue
 }
 
 // mayHold reports whether a queue may have had a message that the rule masks in
-// this view by its origin. A group records no origin and outlasts its messages,
+// this view by its origin or its own address. A group records neither, and outlasts its messages,
 // so it counts wherever the broker can send such a message, and wherever one is now.
 func (b *Broker) mayHold(ctx context.Context, routes func() (broker.Routes, error), masks mask.View, ref broker.QueueRef, rule *mask.Rule) (bool, error) {
+	if masks.MayHaveHeld(ref, rule) {
+		return true, nil
+	}
 	ways, err := routes()
 	maskedFrom := func(origin broker.QueueRef) bool { return masks.MasksFrom(rule, origin, ref) }
 	if err != nil || slices.Contains(ways.From(maskedFrom), ref) {

@@ -38,7 +38,8 @@ type MaskedRead struct {
 	broker *Broker
 	// queue has no name for what a transaction holds.
 	queue broker.QueueRef
-	masks mask.View
+	// masks is how the caller has chosen to look. What they may do depends on their own view.
+	masks, own mask.View
 	// lifted is the rules under which the caller learns something unmasked, and detail says how they asked.
 	lifted   mask.Rules
 	detail   Detail
@@ -54,7 +55,7 @@ type Message struct {
 }
 
 // ReadMessages is the read gate for a queue's messages.
-func (g *Gate) ReadMessages(ctx context.Context, c policy.Caller, b *Broker, q broker.QueueRef, need policy.Permission, query Query) (*MaskedRead, error) {
+func (g *Gate) ReadMessages(ctx context.Context, c policy.Caller, b *Broker, q broker.Queue, need policy.Permission, query Query) (*MaskedRead, error) {
 	place := b.Place(q.Name, q.Address)
 	rights, err := g.allowed(c, need, place)
 	if err != nil {
@@ -70,12 +71,16 @@ func (g *Gate) ReadMessages(ctx context.Context, c policy.Caller, b *Broker, q b
 	if err := CheckBodyRight(rights, place, match); err != nil {
 		return nil, err
 	}
-	r := g.newMaskedRead(c, rights, b, q, query.KeepMasked)
+	masks, err := g.masksIn(ctx, g.Masks(rights, b), b, q)
+	if err != nil {
+		return nil, err
+	}
+	r := g.newMaskedRead(c, rights, b, q.QueueRef, masks, query.KeepMasked)
 	return r, r.selectBy(ctx, match, query.GroupedBy...)
 }
 
-func (g *Gate) newMaskedRead(c policy.Caller, rights *policy.Rights, b *Broker, q broker.QueueRef, keepMasked bool) *MaskedRead {
-	r := &MaskedRead{gate: g, caller: c, rights: rights, broker: b, queue: q, masks: g.Masks(rights, b), detail: Detail{}}
+func (g *Gate) newMaskedRead(c policy.Caller, rights *policy.Rights, b *Broker, q broker.QueueRef, masks mask.View, keepMasked bool) *MaskedRead {
+	r := &MaskedRead{gate: g, caller: c, rights: rights, broker: b, queue: q, masks: masks, own: masks, detail: Detail{}}
 	if keepMasked {
 		r.masks = r.masks.KeptMasked()
 	}
@@ -104,7 +109,7 @@ func (r *MaskedRead) selectBy(ctx context.Context, match selector.Selector, prop
 		if slices.Contains(r.lifted, rule) {
 			continue
 		}
-		holds, err := r.broker.conn.Reader.AtLeast(ctx, r.queue, mask.LeaveOut(masked, rule.Origins(r.queue)), 1)
+		holds, err := r.broker.conn.Reader.AtLeast(ctx, r.queue, mask.LeaveOut(masked, r.masks.Covered(r.queue, rule)), 1)
 		if err != nil {
 			return err
 		}
@@ -133,11 +138,9 @@ func (r *MaskedRead) Show(ctx context.Context, fetch func(*broker.Reader) ([]bro
 		return nil, err
 	}
 	masked, err := r.show(ctx, messages, func(m broker.Message) mask.Cover { return r.masks.Message(r.queue, m) })
-	// What they may do does not depend on how they have chosen to look.
-	own := r.gate.Masks(r.rights, r.broker)
 	shown := make([]Message, len(masked))
 	for i := range masked {
-		shown[i] = Message{Message: masked[i], Stage: messages[i].Stage, Bound: own.Message(r.queue, messages[i]).Bound}
+		shown[i] = Message{Message: masked[i], Stage: messages[i].Stage, Bound: r.own.Message(r.queue, messages[i]).Bound}
 	}
 	return shown, err
 }
@@ -174,18 +177,13 @@ func (r *MaskedRead) Searching(ctx context.Context) func(broker.Message) (shown 
 	following := r.masks.Following(r.queue)
 	masks := r.masksFor(ctx, r.masks.Queue(r.queue).Bound.With(following.Bound))
 	return func(m broker.Message) (mask.Message, bool) {
-		cover, whole := masks.Message(r.queue, m), true
-		if m.Address == "" && broker.IsWildcard(r.queue.Address) {
-			// Over AMQP nothing certain says which address it came through.
-			cover.Bound, cover.Lifted = cover.Bound.With(following.Bound), cover.Lifted.With(following.Lifted)
-			whole = len(following.Bound) == 0
-		}
+		cover, guessed := masks.Unaddressed(r.queue, m)
 		for _, rule := range cover.Lifted {
 			if !slices.Contains(r.lifted, rule) {
 				r.lifted = r.lifted.With(mask.Rules{rule}) // that it does not hold the text tells something too
 			}
 		}
-		return masks.Show(m, cover), whole
+		return masks.Show(m, cover), !guessed
 	}
 }
 
@@ -195,9 +193,10 @@ func (g *Gate) ShowHeld(ctx context.Context, c policy.Caller, b *Broker, xid, ad
 	if err != nil {
 		return nil, err
 	}
-	r := g.newMaskedRead(c, rights, b, broker.QueueRef{Address: address}, keepMasked)
+	r := g.newMaskedRead(c, rights, b, broker.QueueRef{Address: address}, g.Masks(rights, b), keepMasked)
 	var to broker.Address
 	if len(r.masks.Rules) > 0 {
+		r.masks = r.masks.Among(g.queuesBeside(b))
 		to, err = b.conn.Reader.Address(ctx, address)
 		if err != nil && !report.Is(err, report.NotFound) {
 			return nil, err
@@ -210,7 +209,7 @@ func (g *Gate) ShowHeld(ctx context.Context, c policy.Caller, b *Broker, xid, ad
 // RecordSelector adds to the trail a write's selector on what the caller sees only
 // unmasked. The count of its matches is such a read, also in a dry run.
 func (w *Write) RecordSelector(ctx context.Context, match selector.Selector) error {
-	r := w.gate.newMaskedRead(w.Caller, w.Rights, w.Broker, w.Queue.QueueRef, false)
+	r := w.gate.newMaskedRead(w.Caller, w.Rights, w.Broker, w.Queue.QueueRef, w.Masks, false)
 	if err := r.selectBy(ctx, match); err != nil {
 		return err
 	}

@@ -15,6 +15,39 @@ func (g *Gate) Masks(rights *policy.Rights, b *Broker) mask.View {
 	return g.masks.View(rights, b.Environment.Name, b.Name)
 }
 
+// masksIn completes a view for one queue. The broker is asked only about one that can hold other addresses' messages.
+func (g *Gate) masksIn(ctx context.Context, masks mask.View, b *Broker, q broker.Queue) (mask.View, error) {
+	if !masks.Needs(q) {
+		return masks, nil
+	}
+	known, err := b.conn.Reader.Directory(ctx)
+	if err != nil {
+		return masks, err
+	}
+	known.Queues = append(known.Queues, g.queuesBeside(b)...)
+	return masks.In(q, known), nil
+}
+
+// queuesBeside lists the queues that were last seen on the brokers of a broker's environment, be they up or down.
+func (g *Gate) queuesBeside(b *Broker) (queues []broker.QueueRef) {
+	for _, other := range g.brokers {
+		if other.Environment.Name != b.Environment.Name {
+			continue
+		}
+		for _, sample := range other.Poller.Samples() {
+			queues = append(queues, sample.QueueRef)
+		}
+	}
+	return queues
+}
+
+// SetQueue gives a write a new reading of its queue, and the masks as they stand there.
+func (w *Write) SetQueue(ctx context.Context, q broker.Queue) (err error) {
+	w.Queue = q
+	w.Masks, err = w.gate.masksIn(ctx, w.Masks, w.Broker, q)
+	return err
+}
+
 // RulesOn returns a broker's rules, and for a name that is no broker's all of them.
 func (g *Gate) RulesOn(brokerName string) mask.Rules {
 	b := g.Broker(brokerName)
@@ -48,7 +81,7 @@ func (w *Write) CheckStaysCovered(bound mask.Rules) error {
 // LeftOutNotice says that a selector does not see the messages that these rules mask.
 func LeftOutNotice(rules mask.Rules) report.Notice {
 	return report.Warnf("MASKED_LEFT_OUT",
-		"This reads something that masking hides from you (%s), so it leaves out any message whose origin is covered by that. All others are in, with an origin or without.", rules.Describe())
+		"This reads something that masking hides from you (%s), so it leaves out any message whose origin or own address is covered by that. All others are in, with an origin or without.", rules.Describe())
 }
 
 // masksFor returns the view in which to show what these rules bind. It has no hashes for a caller who could test guesses at them.

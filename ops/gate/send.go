@@ -97,7 +97,7 @@ func (w *Write) CheckNoDisclosureThrough(ctx context.Context, from policy.Place,
 // warnIfUncovered names each masking rule that covers some of the cargo now, and will not where it arrives.
 func (w *Write) warnIfUncovered(cargo route.Cargo, to route.Arrival) {
 	for _, rule := range w.Covering {
-		if rule.Covers(to.QueueRef, broker.Message{Origin: to.Origin}) || !coversAny(rule, cargo, to.Part) {
+		if rule.Covers(to.QueueRef, broker.Message{Origin: to.Origin}) || !w.coversAny(rule, cargo, to.Part) {
 			continue
 		}
 		w.Involve(rule.Name)
@@ -108,10 +108,10 @@ func (w *Write) warnIfUncovered(cargo route.Cargo, to route.Arrival) {
 }
 
 // coversAny reports whether a rule that may cover some of a queue's messages covers any in this part. In doubt it does.
-func coversAny(rule *mask.Rule, cargo route.Cargo, part selector.Selector) bool {
+func (w *Write) coversAny(rule *mask.Rule, cargo route.Cargo, part selector.Selector) bool {
 	if cargo.Message != nil || cargo.Some == nil || rule.Matches(cargo.From) {
 		return true
 	}
-	found, err := cargo.Some(selector.And(part, rule.Origins(cargo.From)))
+	found, err := cargo.Some(selector.And(part, w.Masks.Covered(cargo.From, rule)))
 	return found || err != nil
 }

@@ -160,6 +160,9 @@ func (w *Write) admit(ctx context.Context) (Act, error) {
 	if w.Broker != nil {
 		w.Reader = w.Broker.conn.Reader
 	}
+	if err := w.SetQueue(ctx, w.Queue); err != nil {
+		return nil, broker.NotSent(err)
+	}
 	return w.Prepare(ctx, w)
 }
 

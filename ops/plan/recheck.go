@@ -26,7 +26,9 @@ func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[brok
 	if err != nil {
 		return bulk.Clearance{}, err
 	}
-	w.Queue = queues[0].Queue
+	if err := w.SetQueue(ctx, queues[0].Queue); err != nil {
+		return bulk.Clearance{}, err
+	}
 	match, err := storedMatch(w, a, w.Queue)
 	if err != nil {
 		return bulk.Clearance{}, err

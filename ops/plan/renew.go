@@ -23,8 +23,12 @@ func Resume(ctx context.Context, w *gate.Write, a *bulk.Action) error {
 }
 
 // Renew is Resume for a call in one go that has had to wait, or a retry that has met another origin.
-func Renew(ctx context.Context, w *gate.Write, a *bulk.Action) (err error) {
-	if w.Queue, err = w.Reader.Queue(ctx, a.Source.Name, &a.Source); err != nil {
+func Renew(ctx context.Context, w *gate.Write, a *bulk.Action) error {
+	q, err := w.Reader.Queue(ctx, a.Source.Name, &a.Source)
+	if err != nil {
+		return err
+	}
+	if err := w.SetQueue(ctx, q); err != nil {
 		return err
 	}
 	p, err := stored(w, a)

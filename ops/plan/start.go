@@ -43,7 +43,7 @@ func (s *Start) Foretell(w *gate.Write) error {
 		foretell(w)
 	}
 	if h, _ := checkMasking(w, s.Selector, false); len(w.Notices) == 0 && !h.masked.IsEmpty() {
-		w.Notify(report.Infof("MAY_WITHHOLD", "Any message whose origin is covered by %s is left out. The dry run says how many.", h.rules().Describe()))
+		w.Notify(report.Infof("MAY_WITHHOLD", "Any message whose origin or own address is covered by %s is left out. The dry run says how many.", h.rules().Describe()))
 	}
 	return s.CheckForm(w)
 }
