@@ -1,4 +1,5 @@
-// Package audit keeps the trail of who did what. Entries are only ever added, each chained to the one before by a hash.
+// Package audit keeps the trail of who did what. Entries are never changed, and each is chained to
+// the one before by a hash. Only a prune takes any out, into an archive that the chain still proves.
 package audit
 
 import (
@@ -87,6 +88,17 @@ func (e Entry) row() row {
 		IntentID: e.IntentID, Actor: clip(e.Actor, longestIndexed), Action: e.Action, Environment: Clip(e.Environment), Broker: Clip(e.Broker),
 		Queue: clip(e.Queue, longestIndexed), Address: clip(e.Address, longestIndexed), BulkActionID: e.BulkActionID, Rules: string(rules), Reason: Clip(e.Reason),
 		Outcome: e.Outcome, ErrorCode: e.ErrorCode, Detail: string(e.Detail), ClientAddress: Clip(e.ClientAddress), RequestID: e.RequestID,
+	}
+}
+
+// asStored is the inverse of row.entry, for an entry that has been through an export.
+func (e Entry) asStored() row {
+	rules, _ := json.Marshal(e.Rules) // only strings
+	return row{
+		ID: e.ID, Time: store.At(e.Time), IntentID: e.IntentID, Actor: e.Actor, Action: e.Action,
+		Environment: e.Environment, Broker: e.Broker, Queue: e.Queue, Address: e.Address, BulkActionID: e.BulkActionID,
+		Rules: string(rules), Reason: e.Reason, Outcome: e.Outcome, ErrorCode: e.ErrorCode, Detail: string(e.Detail),
+		ClientAddress: e.ClientAddress, RequestID: e.RequestID, Hash: e.Hash,
 	}
 }
 

@@ -19,12 +19,27 @@ type Exporter struct {
 
 // Export writes the entries that the filter picks, oldest first.
 func (t *Trail) Export(ctx context.Context, f Filter, to Exporter) error {
-	var failed error
-	err := t.walk(ctx, f, 0, false, rowsPerCheck, func(e Entry) bool {
-		failed = to.Write(e)
-		return failed == nil
-	})
-	return cmp.Or(err, failed, to.Finish())
+	after, before, err := t.idsAround(ctx, f)
+	if err != nil {
+		return err
+	}
+	return t.export(ctx, f, after, before, to)
+}
+
+func (t *Trail) export(ctx context.Context, f Filter, after, before int64, to Exporter) error {
+	picks := f.matcher()
+	for {
+		rows, err := t.candidates(ctx, selectRows, f, after, before, oldestFirst, rowsPerCheck)
+		for i := 0; err == nil && i < len(rows); i++ {
+			if e := rows[i].entry(); picks(e) {
+				err = to.Write(e)
+			}
+		}
+		if err != nil || len(rows) < rowsPerCheck {
+			return cmp.Or(err, to.Finish())
+		}
+		after = rows[len(rows)-1].ID
+	}
 }
 
 // JSONLines exports each entry as one line of JSON.

@@ -3,19 +3,31 @@ package audit
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
+	"fletch/memory"
 	"fletch/pattern"
 	"fletch/report"
 	"fletch/store"
 )
 
-// rowsPerRead is the least that a search reads from the database at a time.
-const rowsPerRead = 200
+const (
+	// rowsPerRead is how many entries a search reads from the database at a time.
+	rowsPerRead = 200
+	// mostPassed is how many it passes over before it answers with what it has.
+	mostPassed = 10_000
+
+	oldestFirst, newestFirst = "ASC", "DESC"
+)
+
+// selectBriefly is selectRows with no detail where that is long: a read of 200 such rows could take a gigabyte.
+var selectBriefly = strings.Replace(selectRows, "detail", "CASE WHEN octet_length(detail) < 32768 THEN detail ELSE '' END AS detail", 1)
 
 // Filter picks entries. Its names are patterns, and what is zero picks all.
 type Filter struct {
@@ -31,47 +43,74 @@ type Filter struct {
 	Outcome report.Outcome
 }
 
-// Search returns up to limit entries, newest first, that the filter picks and
-// that keep accepts. With before above 0 they are all older than that entry.
-func (t *Trail) Search(ctx context.Context, f Filter, keep func(Entry) bool, before int64, limit int) (found []Entry, err error) {
-	err = t.walk(ctx, f, before, true, max(limit, rowsPerRead), func(e Entry) bool {
-		if keep(e) {
-			found = append(found, e)
-		}
-		return len(found) < limit
-	})
-	return found, err
-}
-
-func (t *Trail) walk(ctx context.Context, f Filter, before int64, newestFirst bool, size int, visit func(Entry) bool) error {
+// Search returns up to limit entries, newest first, that the filter picks and that
+// keep accepts. With before above 0 they are all older than that entry. If it gives
+// up with older ones still to look at, resume is the before with which to go on.
+func (t *Trail) Search(ctx context.Context, f Filter, keep func(Entry) bool, before int64, limit int) (found []Entry, resume int64, err error) {
 	after, end, err := t.idsAround(ctx, f)
+	if err != nil {
+		return nil, 0, err
+	}
 	if before <= 0 || before > end {
 		before = end
 	}
-	q, direction := f.query(), ""
-	if newestFirst {
-		direction = " DESC"
-	}
-	statement := selectRows + q.join + " WHERE " + q.order + " > ? AND " + q.order + " < ?" + q.where + " ORDER BY " + q.order + direction + " LIMIT ?"
-	for err == nil {
-		var rows []row
-		if err = t.db.Select(ctx, &rows, statement, append(append([]any{after, before}, q.args...), size)...); err != nil {
-			break
+	picks, passed := f.matcher(), 0
+	for {
+		rows, err := t.candidates(ctx, selectBriefly, f, after, before, newestFirst, rowsPerRead)
+		if err != nil {
+			return nil, 0, err
 		}
 		for _, r := range rows {
-			if e := r.entry(); q.matches(e) && !visit(e) {
-				return nil
+			if passed == mostPassed {
+				return found, before, nil
+			}
+			before = r.ID
+			e := r.entry()
+			if !picks(e) || !keep(e) {
+				passed++
+				continue
+			}
+			if err := t.complete(ctx, &e); err != nil {
+				return nil, 0, err
+			}
+			if found = append(found, e); len(found) == limit {
+				return found, 0, nil
 			}
 		}
-		if len(rows) < size {
-			return nil
-		} else if newestFirst {
-			before = rows[size-1].ID
-		} else {
-			after = rows[size-1].ID
+		if len(rows) < rowsPerRead {
+			return found, 0, nil
 		}
 	}
-	return fmt.Errorf("search the trail: %w", err)
+}
+
+// complete reads the detail that selectBriefly has left out, and counts the entry's memory.
+func (t *Trail) complete(ctx context.Context, e *Entry) error {
+	if len(e.Detail) == 0 {
+		var detail string
+		if err := t.db.Get(ctx, &detail, "SELECT detail FROM audit_entries WHERE id = ?", e.ID); err != nil {
+			return fmt.Errorf("search the trail: %w", err)
+		}
+		e.Detail = json.RawMessage(detail)
+	}
+	const shortFields = 1 << 10
+	return memory.Take(ctx, shortFields+len(e.Detail)+len(e.Reason)+len(e.Queue)+len(e.Address)+len(e.Broker))
+}
+
+// candidates reads the next entries between two ids, along the one index that suits
+// the filter best. The database tests nothing else, so it never reads more than it returns.
+func (t *Trail) candidates(ctx context.Context, selection string, f Filter, after, before int64, order string, limit int) (rows []row, err error) {
+	var lookups []string
+	var args []any
+	for _, index := range f.indexes() {
+		lookups = append(lookups, fmt.Sprintf("SELECT * FROM (SELECT %[1]s FROM %[2]s WHERE %[3]s %[1]s > ? AND %[1]s < ? ORDER BY %[1]s %[4]s LIMIT ?) AS ids",
+			index.id, index.table, index.condition, order))
+		args = append(append(args, index.args...), after, before, limit)
+	}
+	statement := selection + " WHERE id IN (" + strings.Join(lookups, " UNION ALL ") + ") ORDER BY id " + order + " LIMIT ?"
+	if err := t.db.Select(ctx, &rows, statement, append(args, limit)...); err != nil {
+		return nil, fmt.Errorf("search the trail: %w", err)
+	}
+	return rows, nil
 }
 
 // idsAround returns the ids just outside the filter's times.
@@ -86,66 +125,54 @@ func (t *Trail) idsAround(ctx context.Context, f Filter) (after, before int64, e
 	before = math.MaxInt64
 	nearest(&after, "SELECT id FROM audit_entries WHERE time < ? ORDER BY time DESC, id DESC LIMIT 1", f.From)
 	nearest(&before, "SELECT id FROM audit_entries WHERE time > ? ORDER BY time, id LIMIT 1", f.To)
-	return after, before, err
+	if err != nil {
+		return 0, 0, fmt.Errorf("search the trail: %w", err)
+	}
+	return after, before, nil
 }
 
-// query is a filter in two parts: what SQL can test, and the wildcard patterns
-// that it cannot test as package pattern does.
-type query struct {
-	// order is the column that has the entry's id, in the table whose index is to be followed.
-	join, order string
-	where       string
-	args        []any
-	patterns    []func(Entry) bool
+// index is a way to list ids in order. Its condition is empty, or ends in AND.
+type index struct {
+	table, id, condition string
+	args                 []any
 }
 
-func (f Filter) query() query {
-	q := query{order: "id"}
-	if p := pattern.Compile(f.Rule); f.Rule != "" {
-		if name, ok := p.Literal(); ok {
-			q.join, q.order = " JOIN audit_entry_rules ON entry_id = id", "entry_id"
-			q.and("rule = ?", name)
+// indexes returns what lists every entry that the filter could pick: the index of the
+// narrowest name that is no pattern. For a queue that is two, since it may be an address.
+func (f Filter) indexes() []index {
+	by := func(column, name string) index { return index{"audit_entries", "id", column + " = ? AND", []any{name}} }
+	for _, given := range []struct{ column, text string }{
+		{"rule", f.Rule}, {"queue", f.Queue}, {"actor", f.Actor}, {"action", f.Action}, {"outcome", string(f.Outcome)}, {"broker", f.Broker},
+	} {
+		name, literal := pattern.Compile(given.text).Literal()
+		switch {
+		case given.text == "" || !literal:
+		case given.column == "rule":
+			return []index{{"audit_entry_rules", "entry_id", "rule = ? AND", []any{name}}}
+		case given.column == "queue":
+			return []index{by("queue", name), by("address", name)}
+		default:
+			return []index{by(given.column, name)}
 		}
-		q.patterns = append(q.patterns, func(e Entry) bool { return slices.ContainsFunc(e.Rules, p.Match) })
 	}
-	if f.Outcome != "" {
-		q.and("outcome = ?", f.Outcome)
-	}
-	q.andName("actor", f.Actor, func(e Entry) string { return e.Actor })
-	q.andName("action", f.Action, func(e Entry) string { return e.Action })
-	q.andName("environment", f.Environment, func(e Entry) string { return e.Environment })
-	q.andName("broker", f.Broker, func(e Entry) string { return e.Broker })
-	if p := pattern.Compile(f.Queue); f.Queue != "" {
-		if name, ok := p.Literal(); ok {
-			q.where, q.args = q.where+" AND (queue = ? OR address = ?)", append(q.args, name, name)
-		}
-		q.patterns = append(q.patterns, func(e Entry) bool { return p.Match(e.Queue) || p.Match(e.Address) })
-	}
-	return q
+	return []index{{table: "audit_entries", id: "id"}}
 }
 
-func (q *query) and(condition string, arg any) {
-	q.where += " AND " + condition
-	q.args = append(q.args, arg)
+// matcher tests all of the filter but its times.
+func (f Filter) matcher() func(Entry) bool {
+	actor, action, environment := matching(f.Actor), matching(f.Action), matching(f.Environment)
+	broker, queue, rule := matching(f.Broker), matching(f.Queue), matching(f.Rule)
+	return func(e Entry) bool {
+		return actor(e.Actor) && action(e.Action) && environment(e.Environment) && broker(e.Broker) &&
+			(queue(e.Queue) || queue(e.Address)) &&
+			(f.Rule == "" || slices.ContainsFunc(e.Rules, rule)) &&
+			(f.Outcome == "" || f.Outcome == e.Outcome)
+	}
 }
 
-func (q *query) andName(column, text string, of func(Entry) string) {
+func matching(text string) func(string) bool {
 	if text == "" {
-		return
+		return func(string) bool { return true }
 	}
-	p := pattern.Compile(text)
-	if name, ok := p.Literal(); ok {
-		q.and(column+" = ?", name)
-		return
-	}
-	q.patterns = append(q.patterns, func(e Entry) bool { return p.Match(of(e)) })
-}
-
-func (q *query) matches(e Entry) bool {
-	for _, match := range q.patterns {
-		if !match(e) {
-			return false
-		}
-	}
-	return true
+	return pattern.Compile(text).Match
 }

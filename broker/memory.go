@@ -37,14 +37,15 @@ func reserveFor(ctx context.Context, rows []Message) (settle func(map[int64]Fetc
 	settle = func(results map[int64]Fetched) {
 		kept := 0
 		for _, result := range results {
-			kept += 2 * result.contentBytes()
+			kept += 2 * result.ContentBytes()
 		}
 		memory.From(ctx).Give(max(0, reserved-kept))
 	}
 	return settle, memory.Take(ctx, reserved)
 }
 
-func (m Message) contentBytes() (bytes int) {
+// ContentBytes is the length of the body and the properties' values.
+func (m Message) ContentBytes() (bytes int) {
 	if m.Body != nil {
 		bytes = len(orEmpty(m.Body.Text)) + len(orEmpty(m.Body.Base64))
 	}

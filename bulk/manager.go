@@ -228,7 +228,7 @@ func (m *Manager) coded(id string, err error) *report.Error {
 		return coded
 	}
 	m.log.Error("a bulk action failed", "request", id, "error", err)
-	return report.Unexpected(id)
+	return report.Unexpected(err, id)
 }
 
 // sleep reports whether the time has passed before ctx ended.

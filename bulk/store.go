@@ -6,16 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"fletch/report"
 	"fletch/store"
 )
-
-// rowsPerRead is the least that a search reads from the database at a time.
-const rowsPerRead = 200
 
 type row struct {
 	Position   int64          `db:"position"`
@@ -90,28 +86,6 @@ func (m *Manager) CheckFree(ctx context.Context, broker, queue string) error {
 	}
 	return report.Errorf(report.Conflict, "The bulk action %s (%s by %s) is %s on the queue %q, which takes one at a time. Wait for it, or cancel it.",
 		other.ID, other.Kind, other.Actor, strings.ToLower(string(other.State)), queue)
-}
-
-// Search returns up to limit actions that keep accepts, newest first. With
-// before above 0 they are all older than that position.
-func (m *Manager) Search(ctx context.Context, keep func(*Action) bool, before int64, limit int) ([]*Action, error) {
-	if before <= 0 {
-		before = math.MaxInt64
-	}
-	var found []*Action
-	for size := max(limit, rowsPerRead); ; {
-		actions, err := m.find(ctx, "position < ? ORDER BY position DESC LIMIT ?", before, size)
-		for _, a := range actions {
-			if before = a.Position; keep(a) {
-				if found = append(found, a); len(found) == limit {
-					return found, nil
-				}
-			}
-		}
-		if len(actions) < size {
-			return found, err
-		}
-	}
 }
 
 // Current returns the actions under way, oldest first, and the revision from which Since goes on.

@@ -137,11 +137,12 @@ func TestAnIntentLeftOpenByACrashBecomesUnknownAtTheNextStart(t *testing.T) {
 	}
 }
 
-// Each file under testdata is a database as a release left it, and is never changed. All hold the same.
+// Each file under testdata is a database as a release left it, and is never changed. All hold the same,
+// except that from format 6 on the oldest entries have been pruned into an archive.
 func TestADatabaseOfEachReleaseOpensWhole(t *testing.T) {
 	anyVersion(t)
 	files, _ := filepath.Glob("testdata/format-*")
-	if len(files) < 2 {
+	if len(files) < 4 {
 		t.Fatalf("the databases are %v", files)
 	}
 	for _, file := range files {
@@ -172,7 +173,14 @@ func TestADatabaseOfEachReleaseOpensWhole(t *testing.T) {
 			c.bulk("bulkActionCancel", id(c.query("{ bulkActions { nodes { id } } }").at("bulkActions.nodes.0.id").text())).succeeded()
 			c.mutate("tokenCreate", vars{"name": "revoked"}).refused("CONFLICT")
 			c.mutate("grantCreate", vars{"input": vars{"subject": "user:new", "role": "viewer"}}).succeeded()
+			c.wantMetric(`fletch_bulk_actions{broker="open-1",environment="test",kind="DELETE",state="SUCCEEDED"}`, 1)
+			c.wantMetric(`fletch_bulk_actions{broker="open-1",environment="test",kind="MOVE",state="PAUSED"}`, 0)
 			wantContains(t, succeed(t, f.dir, "audit", "verify"), "whole")
+			if name := filepath.Base(file); !strings.HasPrefix(name, "format-5") {
+				archive, err := filepath.Abs("testdata/archive-of-" + name + ".jsonl")
+				check(t, err)
+				wantContains(t, succeed(t, f.dir, "audit", "verify", "--archive", archive), "entries 1 to 10")
+			}
 		})
 	}
 }

@@ -254,3 +254,32 @@ func TestWhileTheDatabaseIsAwayWritesAndUnmaskedReadsAreRefused(t *testing.T) {
 		}
 	}, func() { check(t, postgres.Resume(t.Context())) })
 }
+
+func TestADatabaseThatIsAwayIsNamedAsTheCause(t *testing.T) {
+	needsPacing(t)
+	one, postgres := replicas(t, "", artemis.URL)
+	c, queue, target := one[0], filled(t, 1000), newQueue(t)
+	c.server.mayLogErrors = true
+	action := c.start("bulkMove", c.all(queue), to(target), pace(vars{"perSecond": 1, "batchSize": 4}))
+	c.awaitProgress(action, 1) // and so it is between two batches
+	watching := c.watch("bulkAction(id: " + asJSON(action) + ") { state }")
+	watching.next()
+
+	postgres.Stop()
+	for _, query := range []string{"{ bulkActions { nodes { id } } }", "{ auditEntries { nodes { id } } }", "{ tokens { name } }"} {
+		c.send(query).wantError("INTERNAL", "database was away")
+	}
+	c.mutate("queuePause", c.named(target)).refused("INTERNAL", "database is away")
+	c.mutate("tokenCreate", vars{"name": "new"}).refused("INTERNAL", "database was away")
+	c.bulk("bulkActionCancel", id(action)).refused("INTERNAL", "database was away")
+	last := watching.read()
+	for last.at("type").text() == "next" {
+		last = watching.read()
+	}
+	wantContains(t, last.String(), "database was away")
+	eventually(t, "the action has met the outage", func() bool { return strings.Contains(c.server.stderr.String(), "waits for the database") })
+
+	check(t, postgres.Resume(t.Context()))
+	eventually(t, "it is ready", func() bool { return !c.send("{ bulkActions { nodes { id } } }").has("errors") })
+	wantContains(t, c.awaitAction(action, "PAUSED").at("error.message").text(), "database was away")
+}

@@ -1770,7 +1770,7 @@ type AuditPage {
 
 "How to get the next page."
 type PageInfo {
-  "Whether there is one."
+  "Whether to go on. A search that has passed over thousands of rows stops there, so this can be true on a page that is short or empty."
   hasNextPage: Boolean!
   "What to give as ` + "`" + `after` + "`" + `."
   endCursor: String

@@ -7,6 +7,7 @@ import (
 
 	"fletch/audit"
 	"fletch/config"
+	"fletch/memory"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -36,12 +37,12 @@ func (s *Service) AuditEntries(ctx context.Context, c policy.Caller, filter audi
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.trail.Search(ctx, filter, inScope, before, first+1)
+	entries, resume, err := s.trail.Search(ctx, filter, inScope, before, first+1)
 	if err != nil {
 		return nil, err
 	}
 	page := &AuditPage{}
-	page.Nodes, page.PageInfo = cutPage(entries, first, func(e audit.Entry) int64 { return e.ID })
+	page.Nodes, page.PageInfo = cutPage(entries, first, resume, func(e audit.Entry) int64 { return e.ID })
 	return page, nil
 }
 
@@ -59,7 +60,7 @@ func (s *Service) AuditEntry(ctx context.Context, c policy.Caller, id string) (*
 	if entry == nil || !inScope(*entry) {
 		return nil, err
 	}
-	return entry, nil
+	return entry, memory.Take(ctx, len(entry.Detail))
 }
 
 func (s *Service) auditScope(c policy.Caller) (func(audit.Entry) bool, error) {

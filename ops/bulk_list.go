@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"iter"
-	"slices"
 
 	"fletch/audit"
 	"fletch/bulk"
@@ -11,15 +10,11 @@ import (
 	"fletch/report"
 )
 
-// BulkActionFilter picks bulk actions. What is nil picks all.
-type BulkActionFilter struct {
-	Broker, Queue *string
-	States        []bulk.State
-}
+// BulkActionFilter picks bulk actions.
+type BulkActionFilter bulk.Filter
 
 func (f BulkActionFilter) picks(rights *policy.Rights, a *bulk.Action) bool {
-	return (f.Broker == nil || *f.Broker == a.Broker) && (f.Queue == nil || *f.Queue == a.Source.Name) &&
-		(f.States == nil || slices.Contains(f.States, a.State)) && rights.Allows(policy.BrokerView, bulkPlace(a))
+	return bulk.Filter(f).Picks(a) && rights.Allows(policy.BrokerView, bulkPlace(a))
 }
 
 // BulkActionPage is one page of bulk actions, newest first.
@@ -59,12 +54,13 @@ func (s *Service) BulkActions(ctx context.Context, c policy.Caller, filter BulkA
 	if err != nil {
 		return nil, err
 	}
-	actions, err := s.bulk.Search(ctx, func(a *bulk.Action) bool { return filter.picks(rights, a) }, before, first+1)
+	visible := func(a *bulk.Action) bool { return rights.Allows(policy.BrokerView, bulkPlace(a)) }
+	actions, resume, err := s.bulk.Search(ctx, bulk.Filter(filter), visible, before, first+1)
 	if err != nil {
 		return nil, err
 	}
 	page := &BulkActionPage{}
-	page.Nodes, page.PageInfo = cutPage(actions, first, func(a *bulk.Action) int64 { return a.Position })
+	page.Nodes, page.PageInfo = cutPage(actions, first, resume, func(a *bulk.Action) int64 { return a.Position })
 	return page, nil
 }
 

@@ -99,9 +99,10 @@ func follow[T any](ctx context.Context, s *Service, look func() (state T, shown 
 			if state, shown, err := look(); err == nil {
 				if !slices.EqualFunc(shown, watched, sameQueue) {
 					before := unwatch
-					unwatch, watched = s.watch(shown), shown
+					unwatch = s.watch(shown)
 					before()
 				}
+				watched = shown // even if they are the same queues, or it would keep their old samples
 				if !yield(Update[T]{State: state, About: About{Poll: poll}}, nil) {
 					return
 				}

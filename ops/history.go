@@ -5,12 +5,17 @@ import (
 	"context"
 	"slices"
 	"time"
+	"unsafe"
 
 	"fletch/broker"
+	"fletch/memory"
 	"fletch/policy"
 	"fletch/report"
 	"fletch/watch"
 )
+
+// historyRowBytes is a sample, its two rates, and its place in the list.
+const historyRowBytes = int(unsafe.Sizeof(watch.Sample{})) + 48
 
 // History returns the past samples of the queues that a filter picks, oldest
 // first. With no end it goes up to now, and with no step it is not thinned.
@@ -41,6 +46,9 @@ func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilt
 				continue
 			}
 			if err := cmp.Or(ctx.Err(), s.countHistoryRows(ctx, len(samples))); err != nil {
+				return nil, err
+			}
+			if err := memory.Take(ctx, len(samples)*historyRowBytes); err != nil {
 				return nil, err
 			}
 			samples = slices.Clone(samples)

@@ -2,7 +2,7 @@ package ops
 
 import (
 	"context"
-	"sync"
+	"slices"
 
 	"fletch/broker"
 	"fletch/bulk"
@@ -58,62 +58,53 @@ func (s *Service) Metrics(ctx context.Context, c policy.Caller) (*Metrics, error
 			}
 		}
 	}
-	if err := s.bulkTally.show(ctx, s.bulk, rights, m); err != nil && ctx.Err() == nil {
+	if err := s.addBulkActions(ctx, rights, m); err != nil && ctx.Err() == nil {
 		s.log.Warn("the metrics lack the bulk actions", "error", err)
 	}
 	return m, nil
 }
 
-// bulkTally counts the stored actions, and for each scrape reads only those
-// that have changed. The zero bulkTally is ready.
-type bulkTally struct {
-	mu       sync.Mutex
-	revision int64
-	counts   map[tallied]int
-	// stateOf and underWay are by each action's position.
-	stateOf  map[int64]bulk.State
-	underWay map[int64]*bulk.Action
-}
-
-type tallied struct {
-	place policy.Place
-	kind  bulk.Kind
-	state bulk.State
-}
-
-func (t *bulkTally) show(ctx context.Context, actions *bulk.Manager, rights *policy.Rights, m *Metrics) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	changed, err := actions.Since(ctx, t.revision)
+// addBulkActions adds nothing unless it can add all.
+func (s *Service) addBulkActions(ctx context.Context, rights *policy.Rights, m *Metrics) error {
+	counts, err := s.bulkCounts(ctx, rights)
 	if err != nil {
 		return err
 	}
-	for _, a := range changed {
-		t.note(a)
+	underWay, _, err := s.bulk.Current(ctx)
+	if err != nil {
+		return err
 	}
-	for key, n := range t.counts {
-		if rights.Allows(policy.BrokerView, key.place) {
-			m.BulkActions[BulkGroup{key.place.Environment, key.place.Broker, key.kind, key.state}] += n
+	for _, c := range counts {
+		if rights.Allows(policy.BrokerView, countPlace(c)) {
+			m.BulkActions[BulkGroup{c.Environment, c.Broker, c.Kind, c.State}] += c.Actions
 		}
 	}
-	for _, a := range t.underWay {
-		if rights.Allows(policy.BrokerView, bulkPlace(a)) {
-			m.UnderWay = append(m.UnderWay, a)
-		}
-	}
+	m.UnderWay = slices.DeleteFunc(underWay, func(a *bulk.Action) bool { return !rights.Allows(policy.BrokerView, bulkPlace(a)) })
 	return nil
 }
 
-func (t *bulkTally) note(a *bulk.Action) {
-	if t.counts == nil {
-		t.counts, t.stateOf, t.underWay = map[tallied]int{}, map[int64]bulk.State{}, map[int64]*bulk.Action{}
+// bulkCounts returns the counts of whole brokers, and of each queue where the caller may view only some.
+func (s *Service) bulkCounts(ctx context.Context, rights *policy.Rights) ([]bulk.Count, error) {
+	counts, err := s.bulk.BrokerCounts(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if before, known := t.stateOf[a.Position]; known {
-		t.counts[tallied{bulkPlace(a), a.Kind, before}]--
+	partly := map[policy.Place]bool{}
+	for _, c := range counts {
+		if !rights.Allows(policy.BrokerView, countPlace(c)) && rights.On(policy.BrokerView, c.Environment, c.Broker).Any() {
+			partly[countPlace(c)] = true
+		}
 	}
-	t.counts[tallied{bulkPlace(a), a.Kind, a.State}]++
-	t.revision, t.stateOf[a.Position], t.underWay[a.Position] = a.Revision, a.State, a
-	if a.State.Final() {
-		delete(t.underWay, a.Position)
+	for place := range partly {
+		ofQueues, err := s.bulk.QueueCounts(ctx, place.Environment, place.Broker)
+		if err != nil {
+			return nil, err
+		}
+		counts = append(counts, ofQueues...)
 	}
+	return counts, nil
+}
+
+func countPlace(c bulk.Count) policy.Place {
+	return policy.Place{Environment: c.Environment, Broker: c.Broker, Queue: c.Queue, Address: c.Address}
 }

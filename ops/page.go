@@ -46,8 +46,12 @@ func (s *Service) checkCursor(first int, after string) (before int64, err error)
 	return before, err
 }
 
-// cutPage makes a page of a search that asked for one more than first.
-func cutPage[T any](found []T, first int, cursor func(T) int64) ([]T, PageInfo) {
+// cutPage makes a page of a search that asked for one more than first. If the
+// search gave up, resume is where, and the next page goes on from there.
+func cutPage[T any](found []T, first int, resume int64, cursor func(T) int64) ([]T, PageInfo) {
+	if resume != 0 {
+		return found, PageInfo{HasNextPage: true, EndCursor: new(strconv.FormatInt(resume, 10))}
+	}
 	info := PageInfo{HasNextPage: len(found) > first}
 	if found = found[:min(first, len(found))]; len(found) > 0 {
 		info.EndCursor = new(strconv.FormatInt(cursor(found[len(found)-1]), 10))

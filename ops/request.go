@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"fletch/broker"
+	"fletch/memory"
 	"fletch/report"
 )
 
@@ -26,11 +27,15 @@ func (s *Service) ForRequest(ctx context.Context) context.Context {
 	return broker.WithLockBudget(broker.WithWholeBudget(ctx, s.limits.WholeRequestBytes), s.limits.LockCalls)
 }
 
-// counted returns the list, unless it takes the request past its budget.
+// counted returns the list, unless it takes the request past its objects or its memory.
 func counted[T any](ctx context.Context, list []T) ([]T, error) {
 	b, ok := ctx.Value(objectBudgetKey{}).(*objectBudget)
 	if ok && b.spent.Add(int64(len(list))) > int64(b.limit) {
 		return nil, report.Exceeded("objects", b.limit, "The answer would hold too many brokers, addresses and queues")
+	}
+	const objectBytes = 128
+	if err := memory.Take(ctx, len(list)*objectBytes); err != nil {
+		return nil, err
 	}
 	return list, nil
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"fletch/broker"
 	"fletch/config"
 	"fletch/mask"
+	"fletch/memory"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -199,7 +201,9 @@ func (x *search) throughManagement(ctx context.Context) (found []broker.Message,
 	seen, limit := map[int64]bool{}, x.limits.LookupMessages
 	size := min(searchPage, limit)
 	for page := 1; ; page++ {
-		rows, err := x.reader.Browse(ctx, x.queue.QueueRef, x.Match, page, size)
+		// Of a page only the finds are kept.
+		held, foundBefore := memory.From(ctx).Part(), len(found)
+		rows, err := x.reader.Browse(memory.With(ctx, held), x.queue.QueueRef, x.Match, page, size)
 		for i := 0; err == nil && i < len(rows); i++ {
 			if x.Scanned >= int64(limit) {
 				x.fallShort("It stopped at the %d messages of limits.lookupMessages, which is as far as it reads through management.", limit)
@@ -207,6 +211,10 @@ func (x *search) throughManagement(ctx context.Context) (found []broker.Message,
 			} else if !seen[rows[i].ID] {
 				seen[rows[i].ID], err = true, x.consider(rows[i], &found)
 			}
+		}
+		held.Close()
+		for _, m := range found[foundBefore:] {
+			err = cmp.Or(memory.Take(ctx, m.ContentBytes()), err)
 		}
 		if err != nil || len(rows) < size && page == 1 {
 			return found, err

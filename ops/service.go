@@ -34,7 +34,6 @@ type Service struct {
 	bulkKeys     keyLocks
 	resends      keyLocks
 	bulkChanges  watch.Signal
-	bulkTally    bulkTally
 }
 
 // New returns a service that has not yet spoken to any broker.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -52,7 +53,11 @@ func (p *Policy) Authenticate(ctx context.Context, secret string, cheap bool) (C
 	hash := hashSecret(secret)
 	token, known := p.current.Load().tokensByHash[hash]
 	// A token that another process has just made works at once.
-	if !known && !cheap && secretShape.MatchString(secret) && p.reload(ctx) == nil {
+	if !known && !cheap && secretShape.MatchString(secret) {
+		if errors.Is(p.reload(ctx), report.ErrDatabaseAway) {
+			return Caller{}, report.Errorf(report.Unauthenticated,
+				"This server does not know the token, and its database is away. If the token is new, try again once that is back.")
+		}
 		token, known = p.current.Load().tokensByHash[hash]
 	}
 	if !known {

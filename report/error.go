@@ -74,8 +74,15 @@ func Is(err error, code Code) bool {
 	return coded != nil && coded.Code == code
 }
 
+// ErrDatabaseAway marks the failure of a database that cannot be reached, or takes no writes.
+var ErrDatabaseAway = errors.New("the database is away")
+
 // Unexpected stands in for an error with no code, which only the log may hold.
-func Unexpected(requestID string) *Error {
+func Unexpected(cause error, requestID string) *Error {
+	if errors.Is(cause, ErrDatabaseAway) {
+		return Errorf(Internal, "fletch's database was away: it did not answer, or was locked or full. "+
+			"Try again once it is back. fletch's log has the cause, under the request id %s.", requestID)
+	}
 	return Errorf(Internal, "Something went wrong inside fletch. Its log has the cause, under the request id %s.", requestID)
 }
 

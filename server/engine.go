@@ -191,7 +191,7 @@ func (e *engine) present(ctx context.Context, err error) *gqlerror.Error {
 		coded = report.Errorf(report.Internal, "The request was cancelled.")
 	default:
 		e.log.Error("a request failed", "request", requestID, "path", shown.Path.String(), "error", policy.HideSecrets(err.Error()))
-		coded = report.Unexpected(requestID)
+		coded = report.Unexpected(err, requestID)
 	}
 	shown.Message = shortened(policy.HideSecrets(coded.Message))
 	shown.Extensions = map[string]any{"code": coded.Code}

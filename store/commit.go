@@ -120,7 +120,9 @@ func (c *committer) commit(group []pendingWrite, failures []error) error {
 			one.committed, end = nil, "ROLLBACK TO one_write; RELEASE one_write"
 		}
 		committed = append(committed, one.committed...)
-		if _, err := tx.Exec(end); err != nil {
+		if _, err := tx.Exec(end); err != nil && isOutage(failures[i]) {
+			return failures[i] // which has ended the transaction, and says why
+		} else if err != nil {
 			return err
 		}
 	}

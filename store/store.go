@@ -109,19 +109,19 @@ func (db *DB) Ping(ctx context.Context) error {
 
 // Get reads one row into dest, or returns sql.ErrNoRows.
 func (db *DB) Get(ctx context.Context, dest any, query string, args ...any) error {
-	return db.readers.GetContext(ctx, dest, db.readers.Rebind(query), storable(args)...)
+	return markOutage(db.readers.GetContext(ctx, dest, db.readers.Rebind(query), storable(args)...))
 }
 
 // Select reads every row into the slice that dest points to.
 func (db *DB) Select(ctx context.Context, dest any, query string, args ...any) error {
-	return db.readers.SelectContext(ctx, dest, db.readers.Rebind(query), storable(args)...)
+	return markOutage(db.readers.SelectContext(ctx, dest, db.readers.Rebind(query), storable(args)...))
 }
 
 // Write runs change in a transaction, and returns nil once that is on disk.
 // If change fails or panics, none of it is kept. The context bounds only the wait
 // for a turn: a change that has begun is always waited for.
 func (db *DB) Write(ctx context.Context, change func(*Tx) error) error {
-	return db.commits.submit(ctx, change)
+	return markOutage(db.commits.submit(ctx, change))
 }
 
 // Tx is one change, during which nobody else writes.

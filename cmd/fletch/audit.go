@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"fletch/audit"
+	"fletch/config"
 	"fletch/graph"
 	"fletch/report"
 	"fletch/store"
@@ -21,11 +22,13 @@ import (
 type auditCommand struct {
 	Verify auditVerifyCommand `cmd:"" help:"Check that no entry was changed, removed or inserted, and print the head hash."`
 	Export auditExportCommand `cmd:"" help:"Print entries, oldest first. The filters' names are patterns."`
+	Prune  auditPruneCommand  `cmd:"" help:"Move old entries into a file, and record that in the trail."`
 }
 
 type auditVerifyCommand struct {
 	configFlag
-	Head *string `placeholder:"HASH" help:"A head hash from an earlier run, which the trail must still hold."`
+	Head    *string  `placeholder:"HASH" help:"A head hash from an earlier run, which the trail must still hold."`
+	Archive []string `placeholder:"FILE" sep:"none" help:"Also check this file of a prune against the trail. May be repeated."`
 }
 
 func (c auditVerifyCommand) Run(ctx context.Context) error {
@@ -37,18 +40,75 @@ func (c auditVerifyCommand) Run(ctx context.Context) error {
 		}
 	}
 	return c.withTrail(ctx, func(trail *audit.Trail) error {
-		switch v, err := trail.Verify(ctx, known); {
-		case err != nil:
+		v, err := trail.Verify(ctx, known, c.Archive...)
+		if err != nil {
 			return err
-		case v.Fault != "":
-			return fmt.Errorf("the trail has been tampered with. %s", v.Fault)
-		case v.Entries == 0:
-			fmt.Println("The trail is empty.")
-		default:
-			fmt.Printf("The trail is whole up to entry %d. Keep its head hash elsewhere, and give it as --head next time:\n%s\n", v.Entries, v.Head)
 		}
+		if v.Fault != "" {
+			return fmt.Errorf("the trail has been tampered with. %s", v.Fault)
+		}
+		c.print(v)
 		return nil
 	})
+}
+
+// print ends with the head hash, where scripts look for it.
+func (c auditVerifyCommand) print(v audit.Verdict) {
+	if v.Entries == 0 {
+		fmt.Println("The trail is empty.")
+		return
+	}
+	if v.Pruned.LastID > 0 {
+		fmt.Printf("The entries up to %d were pruned, as the trail records.\n", v.Pruned.LastID)
+	}
+	if v.Unremoved > 0 {
+		fmt.Printf("That prune has yet to remove %d of them. If it is not running, run it again.\n", v.Unremoved)
+	}
+	for i, a := range v.Archives {
+		fmt.Printf("%s holds the entries %d to %d, whole.\n", c.Archive[i], a.FirstID, a.LastID)
+	}
+	fmt.Printf("The trail is whole up to entry %d. Keep its head hash elsewhere, and give it as --head next time:\n%s\n", v.Entries, v.Head)
+}
+
+type auditPruneCommand struct {
+	configFlag
+	Before  string `required:"" placeholder:"DATE" help:"Prune what is older than this: a date in UTC, RFC 3339, or epoch milliseconds."`
+	Archive string `required:"" placeholder:"FILE" help:"The new file for those entries, as JSON Lines."`
+}
+
+func (c auditPruneCommand) Run(ctx context.Context) error {
+	before, err := moment("--before", c.Before, 0)
+	if err != nil {
+		return err
+	}
+	if before.IsZero() || c.Archive == "" {
+		return errors.New("--before takes a date such as 2026-01-31, and --archive the name of a new file")
+	}
+	// Opening it to write would make a database where there is none.
+	if err := c.withTrail(ctx, func(*audit.Trail) error { return nil }); err != nil {
+		return err
+	}
+	return c.withTrailFrom(ctx, store.Open, func(trail *audit.Trail) error {
+		done, err := trail.Prune(ctx, audit.Pruning{Actor: localCaller().Subject, Before: before, Archive: c.Archive})
+		if err == nil {
+			c.print(done, before)
+		}
+		return err
+	})
+}
+
+func (c auditPruneCommand) print(done audit.Pruned, before time.Time) {
+	if done.Finished {
+		fmt.Println("An earlier prune had been cut short, and has now been finished.")
+	}
+	if done.OpenIntent != 0 {
+		fmt.Printf("Entry %d and all after it are kept: it is the intent of a write or a bulk action that has not ended.\n", done.OpenIntent)
+	}
+	if done.LastID == 0 {
+		fmt.Printf("There is nothing to prune before %s, and no file was written.\n", before.UTC().Format(time.RFC3339))
+		return
+	}
+	fmt.Printf("Moved the entries %d to %d into %s. Keep it: it is their only copy.\n", done.FirstID, done.LastID, c.Archive)
 }
 
 type auditExportCommand struct {
@@ -91,11 +151,15 @@ func (c auditExportCommand) Run(ctx context.Context) error {
 // withTrail only reads, so it works on a standby or a full disk. It makes no
 // database, whose empty trail would pass for a whole one.
 func (f configFlag) withTrail(ctx context.Context, do func(*audit.Trail) error) error {
+	return f.withTrailFrom(ctx, store.OpenToRead, do)
+}
+
+func (f configFlag) withTrailFrom(ctx context.Context, open func(context.Context, config.Database) (*store.DB, error), do func(*audit.Trail) error) error {
 	cfg, err := f.databaseOnly()
 	if err != nil {
 		return err
 	}
-	db, err := store.OpenToRead(ctx, cfg.Database)
+	db, err := open(ctx, cfg.Database)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type commands struct {
 	Check   checkCommand   `cmd:"" help:"Check the configuration, the database and each broker."`
 	Token   tokenCommand   `cmd:"" help:"Create, list and revoke tokens."`
 	Policy  policyCommand  `cmd:"" help:"Keep the grants and masking rules in a file."`
-	Audit   auditCommand   `cmd:"" help:"Verify and export the audit trail."`
+	Audit   auditCommand   `cmd:"" help:"Verify, export and prune the audit trail."`
 	Schema  schemaCommand  `cmd:"" help:"Print the GraphQL schema."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

@@ -241,7 +241,8 @@ func (r *MaskedRead) record(ctx context.Context, messageIDs []string) error {
 		if err != nil {
 			r.gate.logUnrecorded(entry, err)
 			return report.Errorf(report.Internal,
-				"The audit trail cannot be written, and nothing is shown unmasked without a record. Ask with `keepMasked: true`, or look at fletch's log and its database.")
+				"%s, and nothing is shown unmasked without a record. Ask with `keepMasked: true`, or look at fletch's log and its database.",
+				unwritable(err))
 		}
 	}
 	r.recorded = true

@@ -28,7 +28,7 @@ func (w *Write) perform(ctx context.Context, act Act) Result {
 	panicked := true
 	defer func() {
 		if panicked { // so that it leaves no intent open
-			_, _ = w.record(ctx, Result{Outcome: report.Unknown, Error: report.Unexpected(w.Caller.RequestID)})
+			_, _ = w.record(ctx, Result{Outcome: report.Unknown, Error: report.Unexpected(nil, w.Caller.RequestID)})
 		}
 	}()
 	err := act(ctx, writer)
@@ -69,5 +69,5 @@ func (w *Write) presentable(err error) *report.Error {
 		return report.Errorf(report.Internal, "The caller left before the checks had ended.")
 	}
 	w.gate.log.Error("a write failed", "action", w.Action.Name, "request", w.Caller.RequestID, "error", err)
-	return report.Unexpected(w.Caller.RequestID)
+	return report.Unexpected(err, w.Caller.RequestID)
 }

@@ -3,10 +3,12 @@ package gate
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"sync"
 
 	"fletch/audit"
 	"fletch/policy"
+	"fletch/report"
 )
 
 // Detail is what the trail keeps of a write beside its place. Its values are strings,
@@ -77,6 +79,14 @@ func (w *Write) record(ctx context.Context, result Result) (id int64, err error)
 	}
 	w.gate.logUnrecorded(entry, err)
 	return 0, err
+}
+
+// unwritable starts the sentence that tells a caller of an entry that the trail has not taken.
+func unwritable(cause error) string {
+	if errors.Is(cause, report.ErrDatabaseAway) {
+		return "fletch's database is away, locked or full, so the audit trail cannot be written"
+	}
+	return "The audit trail cannot be written"
 }
 
 func (g *Gate) logUnrecorded(e audit.Entry, err error) {

@@ -8,6 +8,7 @@ import (
 	"fletch/audit"
 	"fletch/broker"
 	"fletch/mask"
+	"fletch/memory"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -71,8 +72,8 @@ func (w *Write) Source() broker.QueueRef {
 func (g *Gate) Write(ctx context.Context, c policy.Caller, r Request) Result {
 	w := g.newWrite(c, r)
 	act, err := w.admit(ctx)
-	// From here on a caller who leaves cuts nothing short.
-	ctx = context.WithoutCancel(ctx)
+	// From here on a caller who leaves cuts nothing short, and neither does a lack of memory.
+	ctx = memory.With(context.WithoutCancel(ctx), nil)
 	if errors.Is(err, ErrRepeated) {
 		return Result{Outcome: report.Started, Notices: w.Notices, AuditID: w.Intent}
 	}
@@ -87,7 +88,7 @@ func (g *Gate) Write(ctx context.Context, c policy.Caller, r Request) Result {
 	}
 	if w.Intent, err = w.record(ctx, Result{Outcome: report.Started}); err != nil {
 		return Result{Outcome: report.Refused, Error: report.Errorf(report.Internal,
-			"The audit trail cannot be written, and nothing is changed without a record. Look at fletch's log and its database, then try again.")}
+			"%s, and nothing is changed without a record. Look at fletch's log and its database, then try again.", unwritable(err))}
 	}
 	result := w.perform(ctx, act)
 	if result.Outcome == report.Started {
