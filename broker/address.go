@@ -26,6 +26,9 @@ type Settings struct {
 	// The auto-created queue is named prefix, address, suffix.
 	DeadLetterQueuePrefix, DeadLetterQueueSuffix string
 	ExpiryQueuePrefix, ExpiryQueueSuffix         string
+	// RedistributionDelay is how many milliseconds messages with no consumer wait
+	// before they follow one on another node. At -1, the default, they never do.
+	RedistributionDelay int64
 	capacity
 	// cutAt is where the broker cuts bodies and properties.
 	cutAt cutLimit
@@ -41,7 +44,7 @@ type settingsReply struct {
 
 func (id *identity) settings(address string) (*call, func() Settings) {
 	r := settingsReply{
-		Settings:                            Settings{DeadLetterQueuePrefix: "DLQ.", ExpiryQueuePrefix: "EXP."},
+		Settings:                            Settings{DeadLetterQueuePrefix: "DLQ.", ExpiryQueuePrefix: "EXP.", RedistributionDelay: -1},
 		ManagementMessageAttributeSizeLimit: defaultCut,
 	}
 	one := id.server.operation("getAddressSettingsAsJSON(String)", &jsonText{&r}, address)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"fletch/report"
 )
@@ -13,6 +14,10 @@ type Status struct {
 	Version Version
 	// VersionText is the version as the broker writes it, with any vendor's suffix.
 	VersionText string
+	// NodeID is the same for a primary and its backup. It is empty if the broker does not say.
+	NodeID string
+	// Run is unknown unless the broker is active.
+	Run Run
 	// These two run from 0 to 1, and are nil where the broker does not measure them.
 	AddressMemoryUsage, DiskUsage *float64
 }
@@ -54,18 +59,23 @@ func (c *client) probe(ctx context.Context, refs []QueueRef) (Status, []Queue, e
 		return Status{}, nil, err
 	}
 	var server serverAttributes
-	var usage usageAttributes
-	calls := []*call{server.from(id.server), id.server.attributes(&usage, "AddressMemoryUsage", "GlobalMaxSize", "DiskStoreUsage").mayFail()}
+	var more struct {
+		usageAttributes
+		runAttributes
+	}
+	moreNames := append([]string{"AddressMemoryUsage", "GlobalMaxSize", "DiskStoreUsage"}, runAttributeNames...)
+	calls := []*call{server.from(id.server), id.server.attributes(&more, moreNames...).ignoringErrors().mayFail()}
 	read := make([]queueAttributes, len(refs))
 	for i, ref := range refs {
 		calls = append(calls, id.queue(ref).attributes(&read[i], id.queueAttributeNames()...).mayFail())
 	}
 
+	asked := time.Now()
 	err = c.poll(ctx, calls...)
 	if err != nil || !server.Active || server.Version != id.versionText {
 		c.identity.Store(nil)
 	}
-	status := Status{Version: id.version, VersionText: id.versionText}
+	status := Status{Version: id.version, VersionText: id.versionText, NodeID: more.nodeID()}
 	switch {
 	case err != nil:
 		return Status{}, nil, c.orStarting(err)
@@ -77,7 +87,8 @@ func (c *client) probe(ctx context.Context, refs []QueueRef) (Status, []Queue, e
 		return status, nil, c.starting()
 	}
 
-	status.AddressMemoryUsage, status.DiskUsage = usage.fractions()
+	status.AddressMemoryUsage, status.DiskUsage = more.fractions()
+	status.Run = more.run(asked, time.Now())
 	var queues []Queue
 	for i, one := range calls[2:] {
 		if one.err == nil {

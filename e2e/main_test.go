@@ -7,6 +7,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -81,8 +82,9 @@ func run(m *testing.M) (code int, err error) {
 	if shared, err = launch(dir, fourBrokers()); err != nil {
 		return 0, err
 	}
+	clusterDir = filepath.Join(dir, "cluster")
 	code = m.Run()
-	return code, shared.stop()
+	return code, errors.Join(shared.stop(), stopCluster())
 }
 
 // build compiles the server with the race detector if the tests have it.

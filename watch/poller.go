@@ -22,8 +22,12 @@ type Health struct {
 	State broker.State
 	// Problem is nil for an Active broker.
 	Problem *report.Error
-	// Status keeps the last version seen, and loses the rest, while there is a problem.
+	// Status keeps the last version and node id seen, and loses the rest, while there is a problem.
 	broker.Status
+	// Topology is the last that was read, also while there is a problem.
+	broker.Topology
+	// TopologyUnread says why that may be old or missing, and is nil if it is not.
+	TopologyUnread *report.Error
 	// Unlisted says why the samples may be old or incomplete, and is nil if they are not.
 	Unlisted *report.Error
 	// Denied is the queues that the broker did not let the last sweep read. They have no samples.
@@ -63,7 +67,7 @@ func NewPoller(environment, name string, reader *broker.Reader, every config.Pol
 			samples: map[string]*Sample{}, gone: map[string]time.Time{}, sorted: map[Order][]*Sample{},
 			history: NewHistory(environment, name),
 		},
-		health:    Health{State: broker.Unreachable, Problem: silent, Unlisted: silent},
+		health:    Health{State: broker.Unreachable, Problem: silent, Unlisted: silent, TopologyUnread: silent},
 		stopSweep: func() {},
 		sweepNow:  make(chan struct{}, 1),
 		settled:   make(chan struct{}),

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -73,6 +74,7 @@ func (p *Poller) succeed(status broker.Status) {
 		default:
 		}
 	}
+	status.Run = status.Run.After(p.health.Run)
 	p.health.State, p.health.Problem, p.health.Status = broker.Active, nil, status
 }
 
@@ -86,7 +88,11 @@ func (p *Poller) fail(state broker.State, problem *report.Error, status broker.S
 	if status.VersionText == "" {
 		status = broker.Status{Version: p.health.Version, VersionText: p.health.VersionText}
 	}
-	p.health = Health{State: state, Problem: problem, Status: status, Unlisted: problem}
+	status.NodeID = cmp.Or(status.NodeID, p.health.NodeID)
+	p.health = Health{
+		State: state, Problem: problem, Status: status, Unlisted: problem,
+		Topology: p.health.Topology, TopologyUnread: problem,
+	}
 	p.stopSweep()
 	p.reader.GiveUp(problem)
 	p.table.markStale()

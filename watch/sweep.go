@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -42,6 +43,22 @@ func (p *Poller) countInDoubt(ctx context.Context) {
 	}
 }
 
+func (p *Poller) readTopology(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, p.every.SilentAfter)
+	defer cancel()
+	topology, err := p.reader.Topology(ctx)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.health.Problem != nil:
+	case err == nil:
+		p.health.Topology, p.health.TopologyUnread = topology, nil
+	default:
+		slow := report.Errorf(report.NoAnswer, "Broker %q is slow to say how it is joined to others. It may be overloaded: look at its log.", p.name)
+		p.health.TopologyUnread = cmp.Or(report.Coded(err), slow)
+	}
+}
+
 func (p *Poller) sweep(ctx context.Context, overdue time.Duration) (listed bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -62,6 +79,7 @@ func (p *Poller) sweep(ctx context.Context, overdue time.Duration) (listed bool)
 		}
 	})
 	defer late.Stop()
+	p.readTopology(ctx)
 	asked := time.Now()
 	queues, denied, err := p.reader.Inventory(ctx)
 	if err == nil && !p.table.allAmong(queues) {
