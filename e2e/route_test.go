@@ -130,3 +130,37 @@ func TestAbilitiesSayWhenOnlyAResendThatKeepsTheOriginalWorks(t *testing.T) {
 	}
 	c.queue(queue, fields).at("abilities").where("action", "messageResend").wantNoNotice("ONLY_KEEP_ORIGINAL")
 }
+
+func TestAFullRingThatGetsNoneOfTheMatchesDoesNotStopABulkAction(t *testing.T) {
+	inBothForms(t, func(t *testing.T, form vars) {
+		address := unique("dead")
+		ring := createQueue(t, localbroker.Queue{Address: address, Multicast: true, RingSize: 1, Filter: "t = 'ring'"})
+		send(t, address, tagged("ring"))
+		dead := createQueue(t, localbroker.Queue{Address: address, Multicast: true})
+		c, queue := admin(t), queueWith(t, vars{"deadLetterAddress": address}, tagged("a"), tagged("b"))
+		c.finish("bulkDeadLetter", c.all(queue), form).wantCounts(2, 0)
+		awaitDepth(t, dead, 2)
+		c.bodies(ring).want(`["ring"]`)
+	})
+}
+
+func TestAResendIsRefusedForAFullRingWhoseFilterCannotBeTested(t *testing.T) {
+	t.Parallel()
+	c, ring := withAMQP(t), fullRing(t, localbroker.Queue{Filter: "AMQSize > 0"})
+	c.resend(newQueue(t, texts("a")...), vars{"address": ring}).refused("WOULD_LOSE_MESSAGES", ring, "ring")
+	c.bodies(ring).want(`["kept"]`)
+}
+
+func TestAPublishReachesMoreLastValueQueuesThanARequestHasLockCalls(t *testing.T) {
+	anyVersion(t)
+	c, address := withAMQP(t, "limits: {lockCalls: 2}"), unique("topic")
+	var last string
+	for range 3 {
+		last = createQueue(t, localbroker.Queue{Address: address, Multicast: true, LastValueKey: "key"})
+	}
+	for _, key := range []string{"a", "b"} {
+		input := vars{"broker": c.broker, "address": address, "text": key, "properties": []vars{typed("key", "STRING", key)}}
+		c.mutate("messagePublish", vars{"input": input}).succeeded().wantNoNotice("PUSHES_OUT")
+	}
+	awaitDepth(t, last, 2)
+}

@@ -108,13 +108,13 @@ func (m *messageWrite) facts(of broker.Message) messageFacts {
 
 // send checks the message's way, and returns the act that makes the call.
 func (m *messageWrite) send(ctx context.Context, way route.Way, call messageCall) (gate.Act, error) {
-	// The questions are few, one for each way of being lost, so they count as one call.
-	ctx, err := broker.AsOneCall(ctx)
-	if err != nil {
-		return nil, err
-	}
 	cargo := route.Cargo{From: m.Queue.QueueRef, Address: m.message.Address, Count: 1, Durable: m.message.Durable, Message: &m.message}
 	if m.message.Stage == broker.Waiting {
+		// The questions are few, one for each way of being lost, so they count as one call.
+		var err error
+		if ctx, err = broker.AsOneCall(ctx); err != nil {
+			return nil, err
+		}
 		cargo.Some = func(condition selector.Selector) (bool, error) {
 			return m.Reader.Matches(ctx, m.Queue.QueueRef, m.message, condition)
 		}

@@ -156,7 +156,7 @@ func (p *publication) check(ctx context.Context) error {
 	} else if p.unmanageable != nil {
 		return err
 	}
-	if err := p.checkRoute(ctx); err != nil {
+	if err := p.checkRoute(ctx, to); err != nil {
 		return err
 	}
 	p.Notify(report.Infof("DELIVERY_NOT_CONFIRMED",
@@ -174,7 +174,13 @@ func (p *publication) check(ctx context.Context) error {
 
 // checkRoute warns where other senders are refused: this message is the caller's
 // own, and a ring or last-value queue is there to be sent to.
-func (p *publication) checkRoute(ctx context.Context) error {
+func (p *publication) checkRoute(ctx context.Context, to recipient) (err error) {
+	// Each last-value queue is asked for the key, and an address can have any number.
+	if slices.ContainsFunc(to.queues, func(q broker.QueueConfig) bool { return q.LastValueKey != "" }) {
+		if ctx, err = broker.AsOneCall(ctx); err != nil {
+			return err
+		}
+	}
 	message := p.message.Parcel().Message()
 	if p.over == nil {
 		message.Priority = 0

@@ -68,7 +68,11 @@ func (b *branch) carries() (bool, error) {
 func (b *branch) lose(loss Loss) error {
 	found, err := b.carries()
 	if errors.Is(err, ErrCannotTell) {
-		loss, found, err = cannotTell, true, nil
+		found, err = true, nil
+		// Its sender can look whether a new message has arrived, but cannot bring back one that it has pushed out.
+		if !b.cargo.isNew() || loss.Kind == NoRecipient {
+			loss = cannotTell
+		}
 	}
 	if found {
 		b.route.Losses = append(b.route.Losses, loss)

@@ -27,54 +27,63 @@ func (b *branch) toQueue(ctx context.Context, q broker.QueueConfig) error {
 	if why := WhyDrops(q); why != "" {
 		return b.lose(lost(NoRecipient, "%s %s", b.view.Describe(q.QueueRef), why))
 	}
-	b.route.Arrivals = append(b.route.Arrivals, Arrival{QueueConfig: q, Part: b.part, Origin: b.origin()})
 	if q.PurgeOnNoConsumers || q.Replaces() {
 		b.route.Bounded = true
 	}
+	overflows, err := b.addressOverflows(ctx, q)
+	if err != nil {
+		return err
+	}
+	overflows = append(b.ringOverflows(q), overflows...)
+	earlier := len(b.route.Losses)
+	for _, loss := range overflows {
+		if err := b.lose(loss); err != nil {
+			return err
+		}
+	}
+	if len(overflows) > 0 && len(b.route.Losses) == earlier {
+		return nil // it is full, and nothing comes this way
+	}
+	b.route.Arrivals = append(b.route.Arrivals, Arrival{QueueConfig: q, Part: b.part, Origin: b.origin()})
 	if b.cargo.Durable && !q.Durable {
 		b.notify(report.Warnf("TARGET_NOT_DURABLE", "What arrives in %s is lost when the broker restarts, since it is not durable.", b.view.Describe(q.QueueRef)))
-	}
-	if err := b.checkRing(q); err != nil {
-		return err
-	}
-	if err := b.checkRoom(ctx, q); err != nil {
-		return err
 	}
 	return b.checkLastValue(ctx, q)
 }
 
-func (b *branch) checkRing(q broker.QueueConfig) error {
+// ringOverflows returns the loss, if any, of sending all the cargo to a ring queue.
+func (b *branch) ringOverflows(q broker.QueueConfig) []Loss {
 	if q.RingSize < 1 || q.Depth-q.InFlight+b.cargo.Count <= q.RingSize {
 		return nil
 	}
-	return b.lose(lost(PushesOut, "%s is a ring queue that keeps only %d, and would drop its oldest to make room", b.view.Describe(q.QueueRef), q.RingSize))
+	return []Loss{lost(PushesOut, "%s is a ring queue that keeps only %d, and would drop its oldest to make room", b.view.Describe(q.QueueRef), q.RingSize)}
 }
 
-// checkRoom looks for an address that would turn the messages away.
-func (b *branch) checkRoom(ctx context.Context, q broker.QueueConfig) error {
+// addressOverflows returns the loss, if any, of sending all the cargo to an address that turns messages away.
+func (b *branch) addressOverflows(ctx context.Context, q broker.QueueConfig) ([]Loss, error) {
 	address, err := b.view.Address(ctx, q.Address)
 	if report.Is(err, report.NotFound) {
-		return nil // it is made with its queue
+		return nil, nil // it is made with its queue
 	}
 	if err != nil || !address.Limited() {
-		return err
+		return nil, err
 	}
 	b.route.Bounded = true
 	siblings, err := b.view.QueuesOn(ctx, q.Address)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	policy := address.Overflows(siblings, b.cargo.Count, b.cargo.BytesEach)
 	if policy == "" {
-		return nil
+		return nil, nil
 	}
 	kind := FullAndDrops
 	if policy == "FAIL" {
 		kind = FullAndFails
 	}
 	name := b.view.Describe(q.QueueRef)
-	return b.lose(lost(kind, "the address of %s is full and its policy is %s", name, policy).worded(
-		"The address of %s has no room, and its policy when full is %s, under which the broker loses or hides a message that it is moving. Let it drain, or choose another queue.", name, policy))
+	return []Loss{lost(kind, "the address of %s is full and its policy is %s", name, policy).worded(
+		"The address of %s has no room, and its policy when full is %s, under which the broker loses or hides a message that it is moving. Let it drain, or choose another queue.", name, policy)}, nil
 }
 
 // checkLastValue looks for a message that would replace another in a last-value queue.
