@@ -28,20 +28,20 @@ func readReply(ctx context.Context, scratch *memory.Account, body io.Reader) ([]
 func arrivalCost(weight int64) int { return int(weight * 5 / 2) }
 
 // reserveFor takes the memory for fetching these rows whole. Once they have come,
-// settle returns what they did not need: core text weighs twice its length.
-func reserveFor(ctx context.Context, rows []Message) (settle func(map[int64]Fetched), err error) {
+// giveBack returns what they did not need: core text weighs twice its length.
+func reserveFor(ctx context.Context, rows []Message) (giveBack func(map[int64]Fetched), err error) {
 	reserved := 0
 	for _, row := range rows {
 		reserved += arrivalCost(row.weight())
 	}
-	settle = func(results map[int64]Fetched) {
+	giveBack = func(results map[int64]Fetched) {
 		kept := 0
 		for _, result := range results {
 			kept += 2 * result.ContentBytes()
 		}
 		memory.From(ctx).Give(max(0, reserved-kept))
 	}
-	return settle, memory.Take(ctx, reserved)
+	return giveBack, memory.Take(ctx, reserved)
 }
 
 // ContentBytes is the length of the body and the properties' values.

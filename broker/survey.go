@@ -56,7 +56,7 @@ func (r *Reader) RetryMark(ctx context.Context, q QueueRef) (highest int64, err 
 	if err != nil {
 		return 0, err
 	}
-	// The last of a priority's messages is its newest, so each round settles one.
+	// The last of a priority's messages is its newest, so each round deals with one.
 	var later selector.Selector
 	for range Priorities + 1 {
 		now, err := r.Queue(ctx, q.Name, &q)

@@ -31,7 +31,7 @@ type Transaction struct {
 	MayHavePaged bool
 }
 
-// Resolutions is the transactions that are in doubt, and those once settled by hand, by their XIDs.
+// Resolutions is the transactions that are in doubt, and those once resolved by hand, by their XIDs.
 type Resolutions struct {
 	InDoubt               int
 	Committed, RolledBack []string

@@ -74,11 +74,11 @@ func (r *Reader) Whole(ctx context.Context, f Fetch) (map[int64]Fetched, error) 
 	if len(wanted) == 0 {
 		return results, nil
 	}
-	settle, err := reserveFor(ctx, wanted)
+	giveBack, err := reserveFor(ctx, wanted)
 	if err != nil {
 		return results, err
 	}
-	defer settle(results)
+	defer giveBack(results)
 	ctx, err = AsOneCall(ctx)
 	if err != nil {
 		return results, err

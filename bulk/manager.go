@@ -79,7 +79,8 @@ func (m *Manager) Resume(ctx context.Context, renewed *Action) (*Action, error) 
 		a.become(Running, nil)
 		return nil
 	})
-	if m.lease.Disown(err); err == nil {
+	m.lease.Disown(err)
+	if err == nil {
 		m.launch(a)
 	}
 	return a, err
@@ -92,7 +93,8 @@ func (m *Manager) Stop(ctx context.Context, id string, wanted State) (*Action, e
 		if refusal := a.CanBecome(wanted); refusal != nil {
 			return refusal
 		}
-		if a.Wanted = wanted; a.State == Paused {
+		a.Wanted = wanted
+		if a.State == Paused {
 			a.become(wanted, nil)
 		}
 		return nil

@@ -20,7 +20,7 @@ type checker struct {
 func (c *checker) config(cfg *Config) {
 	c.blame("listen", CheckListen(cfg.Listen))
 	c.database(&cfg.Database)
-	c.front(cfg)
+	c.http(cfg)
 	cfg.Log.Format = strings.ToLower(cfg.Log.Format)
 	if cfg.Log.Format != "text" && cfg.Log.Format != "json" {
 		c.blame("log.format", errors.New("expected text or json"))

@@ -80,7 +80,7 @@ func behindCommitCutter(t *testing.T) (client, *commitCutter) {
 	return f.admin(t), cutter
 }
 
-func TestAnIntentOrAStartWhoseCommitGetsNoAnswerIsSettled(t *testing.T) {
+func TestAnIntentOrAStartWhoseCommitGetsNoAnswerIsRecovered(t *testing.T) {
 	c, cutter := behindCommitCutter(t)
 	paused, queue, target := newQueue(t), filled(t, 3), newQueue(t)
 

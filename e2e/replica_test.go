@@ -114,7 +114,7 @@ func TestABulkActionIsWatchedAndSteeredFromAnotherServerAndRunByOne(t *testing.T
 	})
 }
 
-func TestWhatAKilledServerLeftIsSettledByTheOther(t *testing.T) {
+func TestWhatAKilledServerLeftIsRecoveredByTheOther(t *testing.T) {
 	skipWithoutPacing(t)
 	anyVersion(t)
 	queue, target, paused := filled(t, 100), newQueue(t), newQueue(t)

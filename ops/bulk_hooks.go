@@ -95,7 +95,8 @@ func (s *Service) reportBulk(tx *store.Tx, a *bulk.Action) (err error) {
 	gate.AddGiven(d, "selector", a.Selector)
 	gate.AddGiven(d, "originalAddress", a.OriginalAddress)
 	gate.AddGiven(d, "target", a.Target)
-	if entry.Detail, err = d.Encode(); err == nil {
+	entry.Detail, err = d.Encode()
+	if err == nil {
 		_, err = s.trail.Add(tx, entry)
 	}
 	return err

@@ -51,7 +51,8 @@ func (s *Service) writeDivert(ctx context.Context, c policy.Caller, r gate.Reque
 		wanted = &Divert{d, w.Broker}
 		return func(ctx context.Context, writer *broker.Writer) error { return send(ctx, w, writer, d) }, checkDivert(ctx, w, d)
 	}
-	if result.Result = s.gate.Write(ctx, c, r); result.Error == nil {
+	result.Result = s.gate.Write(ctx, c, r)
+	if result.Error == nil {
 		result.Divert = wanted
 	}
 	return result
@@ -124,9 +125,11 @@ func (s *Service) UpdateDivert(ctx context.Context, c policy.Caller, brokerName,
 		}
 		before = d
 		w.Detail["before"] = divertDetail(d, s.gate.Blank(brokerName, d.Filter))
-		d.ForwardingAddress, d.RoutingType = *cmp.Or(change.ForwardingAddress, &d.ForwardingAddress), *cmp.Or(change.RoutingType, &d.RoutingType)
+		d.ForwardingAddress = *cmp.Or(change.ForwardingAddress, &d.ForwardingAddress)
+		d.RoutingType = *cmp.Or(change.RoutingType, &d.RoutingType)
 		if change.Filter != nil && filter != d.Filter {
-			if d.Filter = filter; d.Exclusive {
+			d.Filter = filter
+			if d.Exclusive {
 				w.Notify(starves(d))
 			}
 		}
@@ -160,7 +163,8 @@ func (s *Service) DeleteDivert(ctx context.Context, c policy.Caller, brokerName,
 			if err != nil {
 				return nil, err
 			}
-			if w.Detail = divertDetail(d, s.gate.Blank(brokerName, d.Filter)); d.Exclusive {
+			w.Detail = divertDetail(d, s.gate.Blank(brokerName, d.Filter))
+			if d.Exclusive {
 				w.Notify(report.Warnf("TRAFFIC_RETURNS",
 					"The queues of %q get this traffic back, perhaps after a long quiet, and %q no longer gets it. Check that their consumers are ready for it.", d.SourceAddress, d.ForwardingAddress))
 			} else {

@@ -80,11 +80,11 @@ func (e *examination) deliveries(ctx context.Context, stalledAfter time.Duration
 // arrivals asks why messages may not be coming.
 func (e *examination) arrivals(ctx context.Context, nameDiverts bool) error {
 	q := e.queue
-	intakes, err := e.reader.QueueConfigs(ctx, q.QueueRef)
+	configs, err := e.reader.QueueConfigs(ctx, q.QueueRef)
 	if err != nil {
 		return err
 	}
-	if why := route.WhyDrops(intakes[0]); why != "" {
+	if why := route.WhyDrops(configs[0]); why != "" {
 		e.find(report.Warnf("DROPS_ARRIVALS", "The queue %s.", why))
 	}
 	diverts, err := route.DivertsFrom(ctx, e.view, q.Address)
@@ -135,16 +135,18 @@ func (e *examination) address(ctx context.Context) error {
 	if address.Paging {
 		e.find(report.Warnf("PAGING", "The address %q is paging: its memory is full, so new messages go to disk. Delivery is slower, ignores priority there, and a consumer's selector does not see them. Let its queues drain.", address.Name))
 	}
-	if usable, err := e.usable(ctx, route.DeadLetterSink(address)); err != nil {
+	usable, err := e.usable(ctx, route.DeadLetterSink(address))
+	if err != nil {
 		return err
-	} else if !usable {
+	}
+	if !usable {
 		e.find(report.Warnf("NO_DEAD_LETTER_ADDRESS", "The queue has no dead-letter address with a queue that keeps messages, so one whose deliveries keep failing is dropped. Set dead-letter-address, and give it a queue."))
 	}
 	expiry, err := route.ExpirySink(ctx, e.view, address, address.Name)
 	if err != nil {
 		return err
 	}
-	usable, err := e.usable(ctx, expiry)
+	usable, err = e.usable(ctx, expiry)
 	if err == nil && !usable {
 		e.find(report.Warnf("NO_EXPIRY_ADDRESS", "The queue has no expiry address with a queue that keeps messages, so one whose time to live passes is dropped. Set expiry-address, and give it a queue."))
 	}

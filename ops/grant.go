@@ -65,7 +65,8 @@ func (s *Service) CreateGrant(ctx context.Context, c policy.Caller, g policy.Gra
 				return nil, err
 			}
 			return func(ctx context.Context, _ *broker.Writer) (err error) {
-				if g.ID, err = s.policy.CreateGrant(ctx, g); err == nil {
+				g.ID, err = s.policy.CreateGrant(ctx, g)
+				if err == nil {
 					result.Grant, w.Detail["grantId"] = &g, strconv.FormatInt(g.ID, 10)
 				}
 				return err

@@ -22,7 +22,8 @@ const historyRowBytes = int(unsafe.Sizeof(watch.Sample{})) + 48
 func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilter, from time.Time, to *time.Time, step time.Duration) ([]*watch.Sample, error) {
 	span := watch.Span{From: from, To: time.Now(), Step: step}
 	if to != nil {
-		if span.To = *to; to.Before(from) {
+		span.To = *to
+		if to.Before(from) {
 			return nil, report.Invalid("to", "`to` is %s, which is before `from`. Swap them.", to.UTC().Format(time.RFC3339))
 		}
 	}

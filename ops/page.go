@@ -40,7 +40,8 @@ func (s *Service) checkPageSize(field string, size int) error {
 
 // checkCursor checks the arguments of a page that goes back from a cursor, and returns that.
 func (s *Service) checkCursor(first int, after string) (before int64, err error) {
-	if err = s.checkPageSize("first", first); err == nil && after != "" {
+	err = s.checkPageSize("first", first)
+	if err == nil && after != "" {
 		before, err = parseID(after, "after")
 	}
 	return before, err

@@ -80,8 +80,11 @@ func (s *Service) outgoing(in PublishInput) (m broker.Outgoing, err error) {
 	content, err := s.body(in.Text, in.Base64)
 	if err != nil {
 		return m, err
-	} else if m.Bytes = content; in.Text != nil {
-		m.Text, m.Bytes = *in.Text, nil
+	}
+	if in.Text != nil {
+		m.Text = *in.Text
+	} else {
+		m.Bytes = content
 	}
 	given := map[string]any{}
 	for name, value := range map[string]string{broker.CorrelationProperty: in.CorrelationID, broker.GroupProperty: in.Group} {
@@ -143,7 +146,8 @@ func whyNotManagement(in PublishInput) error {
 // check chooses the way, and says who may get the message.
 func (p *publication) check(ctx context.Context) error {
 	in := p.in
-	if p.unmanageable = whyNotManagement(in); p.unmanageable != nil && !p.Reader.HasAMQP() {
+	p.unmanageable = whyNotManagement(in)
+	if p.unmanageable != nil && !p.Reader.HasAMQP() {
 		return p.unmanageable
 	}
 	to, err := findRecipient(ctx, p.View(), in.Address, in.RoutingType)
@@ -222,7 +226,8 @@ func (p *publication) send(ctx context.Context, writer *broker.Writer) (err erro
 		p.describeManagement()
 	}
 	if p.over == nil || fallBack {
-		if p.result.MessageID, err = writer.Publish(ctx, p.in.Address, p.message); err == nil {
+		p.result.MessageID, err = writer.Publish(ctx, p.in.Address, p.message)
+		if err == nil {
 			p.Detail["messageId"] = strconv.FormatInt(p.result.MessageID, 10)
 		}
 	}

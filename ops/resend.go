@@ -146,7 +146,8 @@ func (x *resending) aimAtOrigin(ctx context.Context) error {
 	home, err := x.TargetQueue(ctx, name)
 	if report.Is(err, report.NotFound) {
 		return report.Errorf(report.NotRetryable, "The origin that message %d records is not a queue now. Say where the copy is to go, in `address`.", x.message.ID)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	x.Detail["target"] = name
@@ -204,25 +205,38 @@ func (x *resending) resend(ctx context.Context, writer *broker.Writer) error {
 	ctx, _ = broker.AsOneCall(ctx)
 	awaitArrival(ctx, x.Broker, x.arrivals)
 	x.Detail["originalRemoved"] = false
-	if x.edit.KeepOriginal {
-		return nil
+	if !x.edit.KeepOriginal {
+		x.removeOriginal(ctx, writer)
 	}
-	why := "The copy was sent, but cannot be found: a consumer may have taken it at once, or a filter or divert kept it from the queue."
-	found, err := x.findCopy(ctx)
-	if found {
-		why, err = "The copy has arrived, but the original could not be removed.", writer.DeleteMessage(ctx, x.Queue.QueueRef, x.message.ID)
-	}
-	if found && err == nil {
-		x.Detail["originalRemoved"] = true
-		return nil
-	} else if errors.Is(err, broker.ErrNotReached) {
-		x.Notify(report.Warnf("BOTH_MAY_EXIST", "The copy has arrived, but the original no longer waits in its queue. The copy may have replaced it there; or else it was consumed, moved or resent meanwhile, and the copy, with the user id %s, is a second one.", x.parcel.UserID))
-		return nil
-	} else if report.Coded(err) != nil {
-		why += " " + report.Explain(err)
-	}
-	x.Notify(report.Warnf("BOTH_MAY_EXIST", "%s So both may exist. Look for the copy by its user id, %s, and then delete message %d.", why, x.parcel.UserID, x.message.ID))
 	return nil
+}
+
+// removeOriginal does so once it has found the copy, and otherwise warns.
+func (x *resending) removeOriginal(ctx context.Context, writer *broker.Writer) {
+	found, err := x.findCopy(ctx)
+	if !found {
+		x.warnOfBoth("The copy was sent, but cannot be found: a consumer may have taken it at once, or a filter or divert kept it from the queue.", err)
+		return
+	}
+	err = writer.DeleteMessage(ctx, x.Queue.QueueRef, x.message.ID)
+	switch {
+	case err == nil:
+		x.Detail["originalRemoved"] = true
+	case errors.Is(err, broker.ErrNotReached):
+		x.Notify(report.Warnf("BOTH_MAY_EXIST",
+			"The copy has arrived, but the original no longer waits in its queue. The copy may have replaced it there; or else it was consumed, moved or resent meanwhile, and the copy, with the user id %s, is a second one.",
+			x.parcel.UserID))
+	default:
+		x.warnOfBoth("The copy has arrived, but the original could not be removed.", err)
+	}
+}
+
+func (x *resending) warnOfBoth(why string, cause error) {
+	if report.Coded(cause) != nil {
+		why += " " + report.Explain(cause)
+	}
+	x.Notify(report.Warnf("BOTH_MAY_EXIST",
+		"%s So both may exist. Look for the copy by its user id, %s, and then delete message %d.", why, x.parcel.UserID, x.message.ID))
 }
 
 // findCopy looks among the messages that wait, and those that are with a consumer.

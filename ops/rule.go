@@ -57,7 +57,8 @@ func (s *Service) describeReach(ctx context.Context, w *gate.Write, r *mask.Rule
 			w.Notify(report.Warnf("BROKER_SILENT", "Broker %q does not answer, so its queues are not counted. The rule holds there all the same.", at.Name))
 		}
 	}
-	if w.Detail["queues"] = matched; matched > 0 {
+	w.Detail["queues"] = matched
+	if matched > 0 {
 		w.Notify(report.Infof("RULE_MATCHES", "The rule matches %s today.", report.Plural(matched, "queue")))
 	} else {
 		w.Notify(report.Warnf("RULE_IDLE", "The rule matches 0 queues today, so it hides nothing until there is one. Check its patterns, in which case matters."))

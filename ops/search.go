@@ -92,7 +92,8 @@ func (x *search) run(ctx context.Context) ([]broker.Message, error) {
 	var found []broker.Message
 	var err error
 	if x.reader.HasAMQP() {
-		if scan, err = x.reader.StartScan(inTime, x.queue, x.Match); err != nil && inTime.Err() == nil {
+		scan, err = x.reader.StartScan(inTime, x.queue, x.Match)
+		if err != nil && inTime.Err() == nil {
 			x.Notices = append(x.Notices, report.Warnf("AMQP_NOT_USED", "This searches only what the broker's management shows. %s", report.Explain(err)))
 		}
 	}
@@ -132,7 +133,8 @@ func (x *search) consider(m broker.Message, found *[]broker.Message) error {
 	case x.bytes >= int64(limits.SearchBytes):
 		x.fallShort("It stopped at the %d bytes of limits.searchBytes. Narrow it with a selector.", limits.SearchBytes)
 	default:
-		if x.Scanned++; !m.Body.Complete || m.BodyIsPartial() || m.PropertiesArePartial() {
+		x.Scanned++
+		if !m.Body.Complete || m.BodyIsPartial() || m.PropertiesArePartial() {
 			x.cut++
 		}
 		if x.holdsText(m) {

@@ -74,7 +74,7 @@ func (s *Service) Run(ctx context.Context) {
 func (s *Service) AwaitFirstPoll(ctx context.Context) {
 	for _, at := range s.gate.Brokers() {
 		select {
-		case <-at.Poller.Settled():
+		case <-at.Poller.Polled():
 		case <-ctx.Done():
 			return
 		}

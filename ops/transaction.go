@@ -11,7 +11,7 @@ import (
 	"fletch/report"
 )
 
-// Transactions is a broker's XA branches that are in doubt, and those once settled by hand.
+// Transactions is a broker's XA branches that are in doubt, and those once resolved by hand.
 type Transactions struct {
 	InDoubtCount                                    int
 	HeuristicallyCommitted, HeuristicallyRolledBack []string

@@ -9,7 +9,7 @@ import (
 )
 
 // Lease says that this process is alive. What it leaves unfinished is marked with
-// the lease's id, and others settle that once the lease has ended.
+// the lease's id, and others recover that once the lease has ended.
 type Lease struct {
 	db     *DB
 	length time.Duration
@@ -78,7 +78,7 @@ func (l *Lease) Renew(ctx context.Context) error {
 }
 
 // Disown takes the error of a write that marks something with the lease. If that
-// may have been stored all the same, nothing but the lease's end would settle it.
+// may have been stored all the same, nothing but the lease's end would have it recovered.
 func (l *Lease) Disown(err error) {
 	if errors.Is(err, errInDoubt) {
 		l.disowned.Store(true)

@@ -52,9 +52,9 @@ type Poller struct {
 	stopSweep context.CancelFunc
 
 	sweepNow chan struct{}
-	// settled is closed once the broker has been listed, or has failed to be.
-	settled chan struct{}
-	settle  func()
+	// polled is closed once the broker has been listed, or has failed to be.
+	polled     chan struct{}
+	markPolled func()
 }
 
 // NewPoller returns a poller that raises changes after each poll. Run starts it.
@@ -70,9 +70,9 @@ func NewPoller(environment, name string, reader *broker.Reader, every config.Pol
 		health:    Health{State: broker.Unreachable, Problem: silent, Unlisted: silent, TopologyUnread: silent},
 		stopSweep: func() {},
 		sweepNow:  make(chan struct{}, 1),
-		settled:   make(chan struct{}),
+		polled:    make(chan struct{}),
 	}
-	p.settle = sync.OnceFunc(func() { close(p.settled) })
+	p.markPolled = sync.OnceFunc(func() { close(p.polled) })
 	return p
 }
 
@@ -84,8 +84,8 @@ func (p *Poller) Run(ctx context.Context) {
 	loops.Wait()
 }
 
-// Settled is closed once the first poll has ended, well or badly.
-func (p *Poller) Settled() <-chan struct{} { return p.settled }
+// Polled is closed once the first poll has ended, well or badly.
+func (p *Poller) Polled() <-chan struct{} { return p.polled }
 
 // Health returns how the broker stands now.
 func (p *Poller) Health() Health {

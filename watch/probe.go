@@ -96,5 +96,5 @@ func (p *Poller) fail(state broker.State, problem *report.Error, status broker.S
 	p.stopSweep()
 	p.reader.GiveUp(problem)
 	p.table.markStale()
-	p.settle()
+	p.markPolled()
 }

@@ -99,7 +99,7 @@ func (p *Poller) sweep(ctx context.Context, overdue time.Duration) (listed bool)
 	default:
 		p.unlist(report.Coded(err))
 	}
-	p.settle()
+	p.markPolled()
 	return err == nil
 }
 

@@ -44,7 +44,10 @@ type Network struct{ prefix netip.Prefix }
 func (n *Network) UnmarshalText(text []byte) (err error) {
 	if one, err := netip.ParseAddr(string(text)); err == nil {
 		n.prefix = netip.PrefixFrom(one, one.BitLen())
-	} else if n.prefix, err = netip.ParsePrefix(string(text)); err != nil {
+		return nil
+	}
+	n.prefix, err = netip.ParsePrefix(string(text))
+	if err != nil {
 		return errors.New("expected an IP address such as 10.0.0.1, or a range such as 10.0.0.0/8")
 	}
 	return nil
@@ -53,8 +56,8 @@ func (n *Network) UnmarshalText(text []byte) (err error) {
 // Contains reports whether the address is in the network.
 func (n Network) Contains(address netip.Addr) bool { return n.prefix.Contains(address.Unmap()) }
 
-// front checks what stands between callers and the API.
-func (c *checker) front(cfg *Config) {
+// http checks how callers reach the API: TLS, CORS and OIDC.
+func (c *checker) http(cfg *Config) {
 	c.file("tls.certFile", &cfg.TLS.CertFile)
 	c.file("tls.keyFile", &cfg.TLS.KeyFile)
 	_, err := cfg.TLS.Server()
