@@ -112,6 +112,3 @@ func BareAddress(name string) string {
 	address, _, _ := strings.Cut(name, "::")
 	return address
 }
-
-// IsWildcard reports whether an address gets the messages of those that it matches.
-func IsWildcard(address string) bool { return strings.ContainsAny(address, "#*") }
