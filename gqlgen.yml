@@ -40,7 +40,14 @@ models:
     fields: {field: {resolver: true}}
 
   Broker:
-    fields: {version: {fieldName: KnownVersion}}
+    fields:
+      version: {fieldName: KnownVersion}
+      nodeId: {fieldName: KnownNodeID}
+      replicaInSync: {fieldName: KnownReplicaInSync}
+      state: {resolver: true}
+      problem: {resolver: true}
+      links: {resolver: true}
+  LinkKind: {model: fletch/broker.LinkKind}
   BrokerState: {model: fletch/broker.State}
   RoutingType: {model: fletch/broker.RoutingType}
   QueueOrder: {model: fletch/watch.Order}

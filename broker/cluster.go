@@ -35,6 +35,8 @@ type ClusterConnection struct {
 	Balancing Balancing
 	// MaxHops is 0 where no message is forwarded.
 	MaxHops int
+	// peers is the nodes that it has had a link to. It is read only where their queues are hidden.
+	peers []string
 }
 
 // Covers reports whether the connection is for an address.
@@ -82,9 +84,8 @@ type componentAttributes struct {
 	QueueName                string
 	Started                  bool
 	Connected                *bool
+	Nodes                    map[string]string
 }
-
-var componentAttributeNames = []string{"Address", "MessageLoadBalancingType", "MaxHops", "QueueName", "Started", "Connected"}
 
 // Topology takes no lock, and makes one read of a broker in no cluster.
 func (r *Reader) Topology(ctx context.Context) (Topology, error) {
@@ -94,7 +95,11 @@ func (r *Reader) Topology(ctx context.Context) (Topology, error) {
 	}
 	// The acceptors match too, so the read finds something on every broker.
 	components := mbean{id.server.name + ",component=*,name=*", errNoMBean}
-	read, denied, err := readAllowed[componentAttributes](ctx, r.c.poll, components, componentAttributeNames)
+	names := []string{"Address", "MessageLoadBalancingType", "MaxHops", "QueueName", "Started", "Connected"}
+	if id.version.Before(SinceLinkQueues) {
+		names = append(names, "Nodes")
+	}
+	read, denied, err := readAllowed[componentAttributes](ctx, r.c.poll, components, names)
 	if err != nil {
 		return Topology{}, err
 	}
@@ -118,6 +123,7 @@ func topologyOf(components map[string]componentAttributes) Topology {
 		case "cluster-connections":
 			t.ClusterConnections = append(t.ClusterConnections, ClusterConnection{
 				Name: keys["name"], Address: a.Address, Balancing: a.MessageLoadBalancingType, MaxHops: a.MaxHops,
+				peers: slices.Collect(maps.Keys(a.Nodes)),
 			})
 		case "bridges":
 			t.Bridges = append(t.Bridges, Bridge{

@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -41,4 +43,78 @@ func (q QueueRef) IsLink() bool {
 	_, toPeer := q.LinkPeer()
 	_, toMirror := q.Mirror()
 	return toPeer || toMirror
+}
+
+// LinkKind is what carries a link's messages.
+type LinkKind string
+
+// The kinds of link.
+const (
+	LinkCluster LinkKind = "CLUSTER"
+	LinkBridge  LinkKind = "BRIDGE"
+	LinkMirror  LinkKind = "MIRROR"
+)
+
+// Link is a way by which messages leave for another broker.
+type Link struct {
+	Kind LinkKind
+	// Name is that of the cluster connection, the bridge or the broker connection.
+	Name string
+	// PeerID is the node that a cluster link leads to.
+	PeerID    string
+	Connected bool
+	// Source is the queue that it takes from, and Backlog that queue's depth.
+	// Both are unset where the broker does not show the queue.
+	Source  QueueRef
+	Backlog *int64
+}
+
+// LinksFrom lists the links that take from a queue. A link consumes from it only
+// while it is connected, which is surer than what the link says of itself.
+func (t Topology) LinksFrom(q *Queue) []Link {
+	var links []Link
+	add := func(link Link) {
+		link.Connected = link.Connected && q.Consumers > 0
+		link.Source, link.Backlog = q.QueueRef, new(q.Depth)
+		links = append(links, link)
+	}
+	if connection, nodeID, ok := q.ClusterLink(); ok {
+		add(Link{Kind: LinkCluster, Name: connection, PeerID: nodeID, Connected: true})
+	}
+	if connection, ok := q.Mirror(); ok {
+		add(Link{Kind: LinkMirror, Name: connection, Connected: true})
+	}
+	for _, b := range t.Bridges {
+		if b.Queue == q.Name {
+			add(b.link())
+		}
+	}
+	return links
+}
+
+func (b Bridge) link() Link {
+	return Link{Kind: LinkBridge, Name: b.Name, Connected: b.Started && !b.Disconnected}
+}
+
+// Links lists all those of a broker with these queues, by kind, name and peer.
+func (t Topology) Links(queues []Queue) []Link {
+	var links []Link
+	for i := range queues {
+		links = append(links, t.LinksFrom(&queues[i])...)
+	}
+	for _, b := range t.Bridges {
+		links = append(links, b.link())
+	}
+	for _, c := range t.ClusterConnections {
+		for _, id := range c.peers {
+			links = append(links, Link{Kind: LinkCluster, Name: c.Name, PeerID: id, Connected: slices.Contains(t.Nodes, id)})
+		}
+	}
+	// Of two entries for one link, the one with its queue is the first, and stays.
+	slices.SortStableFunc(links, compareLinks)
+	return slices.CompactFunc(links, func(a, b Link) bool { return compareLinks(a, b) == 0 })
+}
+
+func compareLinks(a, b Link) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.PeerID, b.PeerID))
 }

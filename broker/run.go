@@ -51,9 +51,13 @@ func (r Run) mayStartWith(other Run) bool {
 	return r.earliest <= other.latest && other.earliest <= r.latest
 }
 
-// Rivals reports whether two processes with one node id were certainly active at
-// once. One that took over from the other, or is its restart, is no rival.
+// Twins reports whether these are two processes with one node id.
+func (r Run) Twins(other Run) bool {
+	return r.NodeID != "" && r.NodeID == other.NodeID && !r.mayStartWith(other)
+}
+
+// Rivals reports whether twins were certainly active at once. One that took over
+// from the other, or is its restart, is no rival.
 func (r Run) Rivals(other Run) bool {
-	together := r.last.After(other.first) && other.last.After(r.first)
-	return r.NodeID != "" && r.NodeID == other.NodeID && !r.mayStartWith(other) && together
+	return r.Twins(other) && r.last.After(other.first) && other.last.After(r.first)
 }

@@ -19,6 +19,8 @@ var (
 	SinceLastingDivertDelete = Version{2, 32, 0}
 	// SinceInternalAttribute is when a queue began to say whether it is internal.
 	SinceInternalAttribute = Version{2, 34, 0}
+	// SinceLinkQueues is when management began to show a cluster's store-and-forward queues.
+	SinceLinkQueues = Version{2, 34, 0}
 	// SinceAMQPGrouping is when a grouped count began to see an AMQP message's origin.
 	SinceAMQPGrouping = Version{2, 37, 0}
 	// SinceCountedMove is when a move's count began to limit paged and scheduled messages too.

@@ -53,7 +53,7 @@ var (
 // after t.Parallel, and hand the result to the subtests, which must not be parallel.
 func sharedCluster(t *testing.T) *cluster {
 	t.Helper()
-	needCluster(t)
+	check(t, clusterOnce())
 	clusterUse.RLock()
 	t.Cleanup(clusterUse.RUnlock)
 	return startedCluster
@@ -62,18 +62,10 @@ func sharedCluster(t *testing.T) *cluster {
 // wholeCluster is sharedCluster for a test that must be alone on it, and leaves it as it was.
 func wholeCluster(t *testing.T) *cluster {
 	t.Helper()
-	needCluster(t)
+	check(t, clusterOnce())
 	clusterUse.Lock()
 	t.Cleanup(clusterUse.Unlock)
 	return startedCluster
-}
-
-func needCluster(t *testing.T) {
-	t.Helper()
-	if !artemis.AtLeast("2.34.0") {
-		t.Skip("this broker does not show its store-and-forward queues")
-	}
-	check(t, clusterOnce())
 }
 
 func startCluster() error {
@@ -195,7 +187,12 @@ func (n node) awaitDepth(t *testing.T, queue string, want int) {
 // link names the node's store-and-forward queue for one of the two connections.
 func (n node) link(t *testing.T, connection string) string {
 	t.Helper()
+	if !n.showsLinkQueues() {
+		t.Skip("this broker does not show its store-and-forward queues")
+	}
 	queue, err := n.StoreAndForwardQueue(t.Context(), connection)
 	check(t, err)
 	return queue
 }
+
+func (n node) showsLinkQueues() bool { return n.AtLeast("2.34.0") }

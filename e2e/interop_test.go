@@ -86,7 +86,9 @@ func TestInteropEachPanelAndAlertFindsItsSeriesInARealPrometheus(t *testing.T) {
 	}
 	// promtool tests the rules on series that are made up, so here they are held to the real names.
 	for _, name := range findAll(t, `(fletch_\w+)`, "examples/prometheus/alerts.yml", "examples/grafana/prometheus.json") {
-		await("query", url.Values{"query": {name}}, "data.result")
+		if !regexp.MustCompile(clusterMetric).MatchString(name) { // the test of a replicated pair holds those
+			await("query", url.Values{"query": {name}}, "data.result")
+		}
 	}
 	await("query", url.Values{"query": {fmt.Sprintf("fletch_queue_depth{queue=%q}", queue)}}, "data.result").at("*.value.1").want(`["3"]`)
 }

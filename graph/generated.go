@@ -89,6 +89,12 @@ type AuditEntryResolver interface {
 	RequestID(ctx context.Context, obj *audit.Entry) (*string, error)
 }
 type BrokerResolver interface {
+	State(ctx context.Context, obj *ops.Broker) (broker.State, error)
+	Problem(ctx context.Context, obj *ops.Broker) (*report.Error, error)
+
+	Peers(ctx context.Context, obj *ops.Broker) ([]*ops.Peer, error)
+	Links(ctx context.Context, obj *ops.Broker) ([]*ops.Link, error)
+
 	Addresses(ctx context.Context, obj *ops.Broker, name *string, first int, offset int) ([]*ops.Address, error)
 	Diverts(ctx context.Context, obj *ops.Broker, orderBy ops.DivertOrder, descending bool, first int, offset int) (*ops.DivertList, error)
 	Divert(ctx context.Context, obj *ops.Broker, name string) (*ops.Divert, error)
@@ -178,6 +184,7 @@ type QueueResolver interface {
 	Paused(ctx context.Context, obj *ops.Queue) (*bool, error)
 
 	Findings(ctx context.Context, obj *ops.Queue) ([]*report.Notice, error)
+	Peers(ctx context.Context, obj *ops.Queue) ([]*ops.Queue, error)
 	Consumers(ctx context.Context, obj *ops.Queue) ([]*broker.Consumer, error)
 	Messages(ctx context.Context, obj *ops.Queue, selector *string, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
 	Message(ctx context.Context, obj *ops.Queue, messageID string, timestamp *time.Time, keepMasked bool) (*ops.Message, error)
@@ -791,7 +798,7 @@ type Broker {
   environment: Environment!
   "Whether writes are refused, by its own setting or its environment's."
   readOnly: Boolean!
-  "Only an ACTIVE broker can be read or changed."
+  "Only an ACTIVE broker can be changed. Of the others, only one that shares its node id with another active node can be read."
   state: BrokerState!
   "Why it is not ACTIVE, and what to change."
   problem: UserError
@@ -801,6 +808,14 @@ type Broker {
   addressMemoryUsage: Float
   "How full its disk is, from 0 to 1. Null while it is silent or does not watch its disk."
   diskUsage: Float
+  "The node id that it last reported. A primary and its backup have the same."
+  nodeId: String
+  "The other nodes of its cluster, those that are down included, by node id. From the shared sample, so the broker is not asked."
+  peers: [Peer!]
+  "Its cluster links, core bridges and mirrors whose queue you may view. From the shared sample, and an error while that is stale."
+  links: [Link!]
+  "Whether it has a backup that is in step. Null without replication, and while it is not active."
+  replicaInSync: Boolean
   "By name, the addresses that you may view or of which you may view a queue. It asks the broker."
   addresses(
     "A pattern, in which * stands for any run of characters."
@@ -831,6 +846,40 @@ type Broker {
   abilities: [Ability!]!
 }
 
+"Another node of a broker's cluster."
+type Peer {
+  "Its ` + "`" + `Broker.nodeId` + "`" + `."
+  nodeId: String!
+  "Null if fletch is not configured with it, has not heard from it since it started, or you may not view it."
+  broker: Broker
+}
+
+"A way by which messages leave for another broker."
+type Link {
+  "A key for a client's cache, unique across brokers and types. No argument takes it."
+  id: ID!
+  "What carries the messages."
+  kind: LinkKind!
+  "The name of the cluster connection, bridge or broker connection in broker.xml."
+  name: String!
+  "The node that a cluster link leads to. Null for a bridge or a mirror."
+  peer: Peer
+  "Whether it can carry messages now."
+  connected: Boolean!
+  "The depth of the queue that it takes from. Null where the broker does not show that queue."
+  backlog: Int64
+}
+
+"What carries a link's messages."
+enum LinkKind {
+  "A cluster connection, which has a link to each peer."
+  CLUSTER
+  "A core bridge."
+  BRIDGE
+  "The mirror of an AMQP broker connection."
+  MIRROR
+}
+
 "How a broker stands."
 enum BrokerState {
   "It answers and serves clients."
@@ -841,7 +890,7 @@ enum BrokerState {
   STARTING
   "Nothing answers."
   UNREACHABLE
-  "Something answers, but the URL, the password, the Origin, TLS or the version is wrong."
+  "Something answers, but the URL, the password, the Origin, TLS or the version is wrong; or two nodes are active with one node id."
   MISCONFIGURED
 }
 
@@ -947,6 +996,8 @@ type Queue {
   stats: QueueStats!
   "Why it may not be moving, or not receiving. A healthy queue has none. It makes about ten calls to the broker, so ask it of one queue."
   findings: [Notice!]
+  "The queues of this name on the cluster's other nodes, as far as fletch is configured with them and you may view them. From the shared sample."
+  peers: [Queue!]
   "The clients that take messages from it, oldest first. One call to the broker for each queue."
   consumers: [Consumer!]
 
@@ -1696,7 +1747,7 @@ input MaskingRuleInput {
   broker: String! = "*"
   "The queues that it covers, by their name or their address."
   queue: String!
-  "Also cover a message, wherever it lies, whose recorded origin matches: a dead letter, for one."
+  "Also cover a message, wherever it lies, whose recorded origin matches: a dead letter, for one. Its own address counts either way."
   followOrigin: Boolean! = true
   "What it hides. At least one."
   fields: [MaskFieldInput!]!
@@ -1943,6 +1994,14 @@ func (ec *executionContext) childFields_Broker(ctx context.Context, field graphq
 		return ec.fieldContext_Broker_addressMemoryUsage(ctx, field)
 	case "diskUsage":
 		return ec.fieldContext_Broker_diskUsage(ctx, field)
+	case "nodeId":
+		return ec.fieldContext_Broker_nodeId(ctx, field)
+	case "peers":
+		return ec.fieldContext_Broker_peers(ctx, field)
+	case "links":
+		return ec.fieldContext_Broker_links(ctx, field)
+	case "replicaInSync":
+		return ec.fieldContext_Broker_replicaInSync(ctx, field)
 	case "addresses":
 		return ec.fieldContext_Broker_addresses(ctx, field)
 	case "diverts":
@@ -2215,6 +2274,24 @@ func (ec *executionContext) childFields_HeldMessage(ctx context.Context, field g
 	return nil, fmt.Errorf("no field named %q was found under type HeldMessage", field.Name)
 }
 
+func (ec *executionContext) childFields_Link(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Link_id(ctx, field)
+	case "kind":
+		return ec.fieldContext_Link_kind(ctx, field)
+	case "name":
+		return ec.fieldContext_Link_name(ctx, field)
+	case "peer":
+		return ec.fieldContext_Link_peer(ctx, field)
+	case "connected":
+		return ec.fieldContext_Link_connected(ctx, field)
+	case "backlog":
+		return ec.fieldContext_Link_backlog(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Link", field.Name)
+}
+
 func (ec *executionContext) childFields_MaskField(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "kind":
@@ -2371,6 +2448,16 @@ func (ec *executionContext) childFields_PageInfo(ctx context.Context, field grap
 	return nil, fmt.Errorf("no field named %q was found under type PageInfo", field.Name)
 }
 
+func (ec *executionContext) childFields_Peer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodeId":
+		return ec.fieldContext_Peer_nodeId(ctx, field)
+	case "broker":
+		return ec.fieldContext_Peer_broker(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Peer", field.Name)
+}
+
 func (ec *executionContext) childFields_Property(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "name":
@@ -2425,6 +2512,8 @@ func (ec *executionContext) childFields_Queue(ctx context.Context, field graphql
 		return ec.fieldContext_Queue_stats(ctx, field)
 	case "findings":
 		return ec.fieldContext_Queue_findings(ctx, field)
+	case "peers":
+		return ec.fieldContext_Queue_peers(ctx, field)
 	case "consumers":
 		return ec.fieldContext_Queue_consumers(ctx, field)
 	case "messages":
@@ -5796,7 +5885,7 @@ func (ec *executionContext) _Broker_state(ctx context.Context, field graphql.Col
 			return ec.fieldContext_Broker_state(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.State, nil
+			return ec.Resolvers.Broker().State(ctx, obj)
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v broker.State) graphql.Marshaler {
@@ -5807,7 +5896,7 @@ func (ec *executionContext) _Broker_state(ctx context.Context, field graphql.Col
 	)
 }
 func (ec *executionContext) fieldContext_Broker_state(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Broker", field, false, false, "BrokerState")
+	return graphql.NewScalarFieldContext("Broker", field, true, true, "BrokerState")
 }
 
 func (ec *executionContext) _Broker_problem(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
@@ -5819,7 +5908,7 @@ func (ec *executionContext) _Broker_problem(ctx context.Context, field graphql.C
 			return ec.fieldContext_Broker_problem(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Problem, nil
+			return ec.Resolvers.Broker().Problem(ctx, obj)
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *report.Error) graphql.Marshaler {
@@ -5833,8 +5922,8 @@ func (ec *executionContext) fieldContext_Broker_problem(_ context.Context, field
 	fc = &graphql.FieldContext{
 		Object:     "Broker",
 		Field:      field,
-		IsMethod:   false,
-		IsResolver: false,
+		IsMethod:   true,
+		IsResolver: true,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_UserError(ctx, field)
 		},
@@ -5913,6 +6002,120 @@ func (ec *executionContext) _Broker_diskUsage(ctx context.Context, field graphql
 }
 func (ec *executionContext) fieldContext_Broker_diskUsage(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Broker", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Broker_nodeId(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Broker_nodeId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			v, ok := obj.KnownNodeID()
+			if !ok {
+				return nil, nil
+			}
+			return v, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalOString2string(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Broker_nodeId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Broker", field, true, false, "String")
+}
+
+func (ec *executionContext) _Broker_peers(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Broker_peers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Broker().Peers(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Peer) graphql.Marshaler {
+			return ec.marshalOPeer2ᚕᚖfletchᚋopsᚐPeerᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Broker_peers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Broker",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Peer(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Broker_links(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Broker_links(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Broker().Links(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Link) graphql.Marshaler {
+			return ec.marshalOLink2ᚕᚖfletchᚋopsᚐLinkᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Broker_links(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Broker",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Link(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Broker_replicaInSync(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Broker_replicaInSync(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.KnownReplicaInSync(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bool) graphql.Marshaler {
+			return ec.marshalOBoolean2ᚖbool(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Broker_replicaInSync(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Broker", field, true, false, "Boolean")
 }
 
 func (ec *executionContext) _Broker_addresses(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
@@ -8360,6 +8563,153 @@ func (ec *executionContext) fieldContext_HeldMessage_message(_ context.Context, 
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _Link_id(ctx context.Context, field graphql.CollectedField, obj *ops.Link) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Link_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Link_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Link", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Link_kind(ctx context.Context, field graphql.CollectedField, obj *ops.Link) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Link_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v broker.LinkKind) graphql.Marshaler {
+			return ec.marshalNLinkKind2fletchᚋbrokerᚐLinkKind(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Link_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Link", field, false, false, "LinkKind")
+}
+
+func (ec *executionContext) _Link_name(ctx context.Context, field graphql.CollectedField, obj *ops.Link) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Link_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Link_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Link", field, false, false, "String")
+}
+
+func (ec *executionContext) _Link_peer(ctx context.Context, field graphql.CollectedField, obj *ops.Link) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Link_peer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Peer, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Peer) graphql.Marshaler {
+			return ec.marshalOPeer2ᚖfletchᚋopsᚐPeer(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Link_peer(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Link",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Peer(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Link_connected(ctx context.Context, field graphql.CollectedField, obj *ops.Link) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Link_connected(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Connected, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Link_connected(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Link", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Link_backlog(ctx context.Context, field graphql.CollectedField, obj *ops.Link) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Link_backlog(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Backlog, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int64) graphql.Marshaler {
+			return ec.marshalOInt642ᚖint64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Link_backlog(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Link", field, false, false, "Int64")
 }
 
 func (ec *executionContext) _MaskField_kind(ctx context.Context, field graphql.CollectedField, obj *policy.Field) (ret graphql.Marshaler) {
@@ -11124,6 +11474,61 @@ func (ec *executionContext) fieldContext_PageInfo_endCursor(_ context.Context, f
 	return graphql.NewScalarFieldContext("PageInfo", field, false, false, "String")
 }
 
+func (ec *executionContext) _Peer_nodeId(ctx context.Context, field graphql.CollectedField, obj *ops.Peer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Peer_nodeId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NodeID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Peer_nodeId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Peer", field, false, false, "String")
+}
+
+func (ec *executionContext) _Peer_broker(ctx context.Context, field graphql.CollectedField, obj *ops.Peer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Peer_broker(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Broker, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Broker) graphql.Marshaler {
+			return ec.marshalOBroker2ᚖfletchᚋopsᚐBroker(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Peer_broker(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Peer",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Broker(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Property_name(ctx context.Context, field graphql.CollectedField, obj *broker.Property) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -12353,6 +12758,38 @@ func (ec *executionContext) fieldContext_Queue_findings(_ context.Context, field
 		IsResolver: true,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Queue_peers(ctx context.Context, field graphql.CollectedField, obj *ops.Queue) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Queue_peers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Queue().Peers(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Queue) graphql.Marshaler {
+			return ec.marshalOQueue2ᚕᚖfletchᚋopsᚐQueueᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Queue_peers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Queue",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Queue(ctx, field)
 		},
 	}
 	return fc, nil
@@ -17226,15 +17663,17 @@ func (ec *executionContext) _Broker(ctx context.Context, sel ast.SelectionSet, o
 				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "state":
-			out.Values[i] = ec._Broker_state(ctx, field, obj)
-			if out.Values[i] == graphql.Null {
-				atomic.AddUint32(&out.Invalids, 1)
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Broker_state(ctx, field, obj)
+				})
 		case "problem":
-			out.Values[i] = ec._Broker_problem(ctx, field, obj)
-			if out.Values[i] == graphql.RequiredNull {
-				atomic.AddUint32(&out.Invalids, 1)
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Broker_problem(ctx, field, obj)
+				})
 		case "version":
 			out.Values[i] = ec._Broker_version(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -17247,6 +17686,28 @@ func (ec *executionContext) _Broker(ctx context.Context, sel ast.SelectionSet, o
 			}
 		case "diskUsage":
 			out.Values[i] = ec._Broker_diskUsage(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "nodeId":
+			out.Values[i] = ec._Broker_nodeId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "peers":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Broker_peers(ctx, field, obj)
+				})
+		case "links":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Broker_links(ctx, field, obj)
+				})
+		case "replicaInSync":
+			out.Values[i] = ec._Broker_replicaInSync(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
@@ -18133,6 +18594,64 @@ func (ec *executionContext) _HeldMessage(ctx context.Context, sel ast.SelectionS
 	return out
 }
 
+var linkImplementors = []string{"Link"}
+
+func (ec *executionContext) _Link(ctx context.Context, sel ast.SelectionSet, obj *ops.Link) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, linkImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Link")
+		case "id":
+			out.Values[i] = ec._Link_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "kind":
+			out.Values[i] = ec._Link_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "name":
+			out.Values[i] = ec._Link_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "peer":
+			out.Values[i] = ec._Link_peer(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "connected":
+			out.Values[i] = ec._Link_connected(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "backlog":
+			out.Values[i] = ec._Link_backlog(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var maskFieldImplementors = []string{"MaskField"}
 
 func (ec *executionContext) _MaskField(ctx context.Context, sel ast.SelectionSet, obj *policy.Field) graphql.Marshaler {
@@ -18937,6 +19456,44 @@ func (ec *executionContext) _PageInfo(ctx context.Context, sel ast.SelectionSet,
 	return out
 }
 
+var peerImplementors = []string{"Peer"}
+
+func (ec *executionContext) _Peer(ctx context.Context, sel ast.SelectionSet, obj *ops.Peer) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, peerImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Peer")
+		case "nodeId":
+			out.Values[i] = ec._Peer_nodeId(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "broker":
+			out.Values[i] = ec._Peer_broker(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var propertyImplementors = []string{"Property"}
 
 func (ec *executionContext) _Property(ctx context.Context, sel ast.SelectionSet, obj *broker.Property) graphql.Marshaler {
@@ -19252,6 +19809,12 @@ func (ec *executionContext) _Queue(ctx context.Context, sel ast.SelectionSet, ob
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Queue_findings(ctx, field, obj)
+				})
+		case "peers":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Queue_peers(ctx, field, obj)
 				})
 		case "consumers":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
@@ -20851,6 +21414,29 @@ func (ec *executionContext) marshalNJSON2encodingᚋjsonᚐRawMessage(ctx contex
 	return res
 }
 
+func (ec *executionContext) marshalNLink2ᚖfletchᚋopsᚐLink(ctx context.Context, sel ast.SelectionSet, v *ops.Link) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Link!")
+		return graphql.Null
+	}
+	return ec._Link(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNLinkKind2fletchᚋbrokerᚐLinkKind(ctx context.Context, v any) (broker.LinkKind, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := broker.LinkKind(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNLinkKind2fletchᚋbrokerᚐLinkKind(ctx context.Context, sel ast.SelectionSet, v broker.LinkKind) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "LinkKind!")
+	}
+	return res
+}
+
 func (ec *executionContext) marshalNMaskField2fletchᚋpolicyᚐField(ctx context.Context, sel ast.SelectionSet, v policy.Field) graphql.Marshaler {
 	return ec._MaskField(ctx, sel, &v)
 }
@@ -21045,6 +21631,14 @@ func (ec *executionContext) marshalNOutcome2fletchᚋreportᚐOutcome(ctx contex
 
 func (ec *executionContext) marshalNPageInfo2fletchᚋopsᚐPageInfo(ctx context.Context, sel ast.SelectionSet, v ops.PageInfo) graphql.Marshaler {
 	return ec._PageInfo(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNPeer2ᚖfletchᚋopsᚐPeer(ctx context.Context, sel ast.SelectionSet, v *ops.Peer) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Peer!")
+		return graphql.Null
+	}
+	return ec._Peer(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNProperty2fletchᚋbrokerᚐProperty(ctx context.Context, sel ast.SelectionSet, v broker.Property) graphql.Marshaler {
@@ -21892,6 +22486,25 @@ func (ec *executionContext) marshalOInt642ᚖint64(ctx context.Context, sel ast.
 	return res
 }
 
+func (ec *executionContext) marshalOLink2ᚕᚖfletchᚋopsᚐLinkᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Link) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNLink2ᚖfletchᚋopsᚐLink(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalOMasking2ᚖfletchᚋmaskᚐMasking(ctx context.Context, sel ast.SelectionSet, v *mask.Masking) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -22009,6 +22622,32 @@ func (ec *executionContext) unmarshalOPaceInput2ᚖfletchᚋopsᚋplanᚐPace(ct
 	}
 	res, err := ec.unmarshalInputPaceInput(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOPeer2ᚕᚖfletchᚋopsᚐPeerᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Peer) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNPeer2ᚖfletchᚋopsᚐPeer(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalOPeer2ᚖfletchᚋopsᚐPeer(ctx context.Context, sel ast.SelectionSet, v *ops.Peer) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Peer(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalOPropertyInput2ᚕfletchᚋopsᚐPropertyInputᚄ(ctx context.Context, v any) ([]ops.PropertyInput, error) {

@@ -5,8 +5,10 @@ import (
 	"net/url"
 	"slices"
 
+	"fletch/broker"
 	"fletch/ops/gate"
 	"fletch/policy"
+	"fletch/report"
 	"fletch/watch"
 )
 
@@ -77,4 +79,28 @@ func (s *Service) Broker(c policy.Caller, name string) (*Broker, error) {
 		return newBroker(at), nil
 	}
 	return nil, nil
+}
+
+// Standing is a broker's state, and why that is not Active.
+type Standing struct {
+	State   broker.State
+	Problem *report.Error
+}
+
+// Standing adds to the broker's own health what only the other brokers can show.
+func (s *Service) Standing(c policy.Caller, b *Broker) (Standing, error) {
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return Standing{}, err
+	}
+	return s.standing(rights, b), nil
+}
+
+func (s *Service) standing(rights *policy.Rights, b *Broker) Standing {
+	if b.Problem == nil {
+		if split := s.gate.SplitBrain(rights, b.broker); split != nil {
+			return Standing{broker.Misconfigured, split}
+		}
+	}
+	return Standing{b.State, b.Problem}
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 type examination struct {
 	reader   gate.Reader
 	view     route.View
+	around   neighbourhood
 	queue    *watch.Sample
 	findings []report.Notice
 }
@@ -34,6 +36,13 @@ func (s *Service) Findings(ctx context.Context, c policy.Caller, q *Queue) (_ []
 	}
 	if e.queue, err = q.current(ctx); err != nil {
 		return nil, err
+	}
+	if e.around, err = s.neighbourhood(c, q.broker); err != nil {
+		return nil, err
+	}
+	e.findings = slices.Concat(e.around.splitBrain(), e.around.linksDown(e.queue), replicaBehind(e.around.health, e.queue))
+	if why := e.around.health.TopologyUnread; why != nil {
+		e.checked("its links and its replica", why)
 	}
 	_, mayNotViewDiverts := s.gate.Read(c, q.broker, q.broker.Place("", ""), policy.BrokerView)
 	e.checked("its deliveries", e.deliveries(ctx, s.stalledAfter))
@@ -65,7 +74,7 @@ func (e *examination) deliveries(ctx context.Context, stalledAfter time.Duration
 	case q.Depth > 0 && q.Scheduled == q.Depth:
 		e.find(report.Infof("ALL_SCHEDULED", "Every message in the queue is scheduled, or waits out a redelivery delay. `scheduled` lists them, and bulkDeliverNow makes them due."))
 	case q.Consumers == 0 && q.Waiting() > 0:
-		e.find(report.Warnf("NO_CONSUMER", "The queue has a backlog of %s and no consumer. Start one, or check that it uses this name.", report.Plural(q.Waiting(), "message")))
+		e.checked("its redistribution", e.unconsumed(ctx))
 	case !paused && !q.StillSince.IsZero() && still >= stalledAfter && q.Waiting()+q.InFlight > held:
 		e.find(report.Warnf("CONSUMERS_STALLED",
 			"The queue has %s, and %d in flight and %d waiting, but nothing has been acknowledged for at least %s. They may hang, never commit, or select none of these messages.",
@@ -74,6 +83,25 @@ func (e *examination) deliveries(ctx context.Context, stalledAfter time.Duration
 	if held > 0 {
 		e.find(report.Warnf("HELD_BY_TRANSACTION", "Transactions in doubt have received %s of this queue, which nothing else can reach until they are resolved. The broker's `transactions` lists them.", report.Plural(held, "message")))
 	}
+	return err
+}
+
+// unconsumed says what to do about a backlog with no consumer.
+func (e *examination) unconsumed(ctx context.Context) (err error) {
+	q, topology := e.queue, e.around.health.Topology
+	if len(topology.LinksFrom(&q.Queue)) > 0 {
+		return nil // its consumer is the link, which has a finding of its own
+	}
+	if consumedOn := e.around.consumedOn(q); len(consumedOn) > 0 {
+		var address broker.Address
+		address, err = e.reader.Address(ctx, q.Address)
+		finding, isStranded := stranded(q, consumedOn, topology, address.RedistributionDelay)
+		if err == nil && isStranded {
+			e.find(finding)
+			return nil
+		}
+	}
+	e.find(report.Warnf("NO_CONSUMER", "The queue has a backlog of %s and no consumer. Start one, or check that it uses this name.", report.Plural(q.Waiting(), "message")))
 	return err
 }
 

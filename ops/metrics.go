@@ -26,6 +26,10 @@ type Metrics struct {
 type BrokerMetrics struct {
 	*Broker
 	Traffic broker.Traffic
+	// Up is set while its state is Active.
+	Up bool
+	// VisibleLinks is empty while their state is not known.
+	VisibleLinks []broker.Link
 }
 
 // BulkGroup is what bulk actions are counted by.
@@ -50,7 +54,11 @@ func (s *Service) Metrics(ctx context.Context, c policy.Caller) (*Metrics, error
 		if !rights.Allows(policy.BrokerView, at.Place("", "")) {
 			b.InDoubt = nil
 		}
-		m.Brokers = append(m.Brokers, BrokerMetrics{b, at.Traffic()})
+		shown := BrokerMetrics{Broker: b, Traffic: at.Traffic(), Up: s.standing(rights, b).State == broker.Active}
+		if n := (neighbourhood{s.gate, rights, at, b.Health}); n.unknown() == nil {
+			shown.VisibleLinks = n.links()
+		}
+		m.Brokers = append(m.Brokers, shown)
 		visible := at.Viewable(rights)
 		for _, sample := range at.Poller.Sorted(watch.ByName) {
 			if !sample.Stale && !sample.Internal && visible.Has(sample.Name, sample.Address) {

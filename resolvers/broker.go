@@ -3,9 +3,11 @@ package resolvers
 import (
 	"context"
 
+	"fletch/broker"
 	"fletch/graph"
 	"fletch/ops"
 	"fletch/ops/gate"
+	"fletch/report"
 )
 
 type (
@@ -34,4 +36,14 @@ func (r environmentFields) Brokers(ctx context.Context, e *gate.Environment) ([]
 
 func (r brokerFields) Abilities(ctx context.Context, b *ops.Broker) ([]*gate.Ability, error) {
 	return pointers(r.ops.BrokerAbilities(Caller(ctx), b))
+}
+
+func (r brokerFields) State(ctx context.Context, b *ops.Broker) (broker.State, error) {
+	standing, err := r.ops.Standing(Caller(ctx), b)
+	return standing.State, err
+}
+
+func (r brokerFields) Problem(ctx context.Context, b *ops.Broker) (*report.Error, error) {
+	standing, err := r.ops.Standing(Caller(ctx), b)
+	return standing.Problem, err
 }

@@ -40,7 +40,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	watched := s.watchResponse(w, false)
 	defer watched.finish() //nolint:errcheck // a client that has left needs no answer
 	promhttp.HandlerFor(prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
-		all := slices.Concat(brokerFamilies(shown.Brokers), queueFamilies(shown), bulkFamilies(shown), own)
+		all := slices.Concat(brokerFamilies(shown.Brokers), linkFamilies(shown.Brokers), queueFamilies(shown), bulkFamilies(shown), own)
 		return slices.DeleteFunc(all, func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }), ownErr
 	}), promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(watched, r)
 }
@@ -101,7 +101,7 @@ func brokerFamilies(brokers []ops.BrokerMetrics) (all families) {
 	took := all.counter("fletch_broker_call_seconds_total", "The time that those calls took.")
 	for _, b := range brokers {
 		of := labels("broker", b.Name, "environment", b.Environment.Name)
-		up.set(of, oneIf(b.State == broker.Active))
+		up.set(of, oneIf(b.Up))
 		stale.set(of, oneIf(b.Unlisted != nil))
 		if b.AddressMemoryUsage != nil {
 			memory.set(of, *b.AddressMemoryUsage)
@@ -117,6 +117,26 @@ func brokerFamilies(brokers []ops.BrokerMetrics) (all families) {
 			calls.set(of, float64(made.Count))
 			failed.set(of, float64(made.Failed))
 			took.set(of, made.Took.Seconds())
+		}
+	}
+	return all
+}
+
+func linkFamilies(brokers []ops.BrokerMetrics) (all families) {
+	connected := all.gauge("fletch_link_connected", "1 while a cluster link, core bridge or mirror can carry messages.")
+	backlog := all.gauge("fletch_link_backlog", "Messages in the queue that the link takes from.")
+	inSync := all.gauge("fletch_broker_replica_in_sync", "1 while a broker that replicates has a backup that is in step.")
+	for _, b := range brokers {
+		of := labels("broker", b.Name, "environment", b.Environment.Name)
+		if replica := b.KnownReplicaInSync(); replica != nil {
+			inSync.set(of, oneIf(*replica))
+		}
+		for _, link := range b.VisibleLinks {
+			of := slices.Concat(of, labels("kind", string(link.Kind), "link", link.Name, "peer", link.PeerID, "queue", link.Source.Name))
+			connected.set(of, oneIf(link.Connected))
+			if link.Backlog != nil {
+				backlog.set(of, float64(*link.Backlog))
+			}
 		}
 	}
 	return all

@@ -28,6 +28,10 @@ type Health struct {
 	broker.Topology
 	// TopologyUnread says why that may be old or missing, and is nil if it is not.
 	TopologyUnread *report.Error
+	// Links is as the last sweep found them. They are old while Unlisted or TopologyUnread is set.
+	Links []broker.Link
+	// OtherNode is set while the node that calls do not go to, of a primary and its backup, is active too.
+	OtherNode broker.ActiveNode
 	// Unlisted says why the samples may be old or incomplete, and is nil if they are not.
 	Unlisted *report.Error
 	// Denied is the queues that the broker did not let the last sweep read. They have no samples.
@@ -51,7 +55,7 @@ type Poller struct {
 	// stopSweep ends the sweep under way, if there is one.
 	stopSweep context.CancelFunc
 
-	sweepNow chan struct{}
+	sweepNow, scoutNow chan struct{}
 	// polled is closed once the broker has been listed, or has failed to be.
 	polled     chan struct{}
 	markPolled func()
@@ -70,6 +74,7 @@ func NewPoller(environment, name string, reader *broker.Reader, every config.Pol
 		health:    Health{State: broker.Unreachable, Problem: silent, Unlisted: silent, TopologyUnread: silent},
 		stopSweep: func() {},
 		sweepNow:  make(chan struct{}, 1),
+		scoutNow:  make(chan struct{}, 1),
 		polled:    make(chan struct{}),
 	}
 	p.markPolled = sync.OnceFunc(func() { close(p.polled) })
@@ -81,6 +86,9 @@ func (p *Poller) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { p.probeLoop(ctx) })
 	loops.Go(func() { p.sweepLoop(ctx) })
+	if p.reader.HasBackup() {
+		loops.Go(func() { p.scoutLoop(ctx) })
+	}
 	loops.Wait()
 }
 

@@ -69,13 +69,19 @@ func (p *Poller) succeed(status broker.Status) {
 	if p.health.Problem != nil {
 		p.log.Info("the broker is active", "version", status.VersionText, "url", p.reader.Node())
 		p.health.Unlisted = report.Errorf(report.NoAnswer, "Broker %q has just answered, and its queues are being listed. Try again shortly.", p.name)
-		select {
-		case p.sweepNow <- struct{}{}:
-		default:
-		}
+		p.health.TopologyUnread = p.health.Unlisted
+		wake(p.sweepNow)
+		wake(p.scoutNow)
 	}
 	status.Run = status.Run.After(p.health.Run)
 	p.health.State, p.health.Problem, p.health.Status = broker.Active, nil, status
+}
+
+func wake(loop chan<- struct{}) {
+	select {
+	case loop <- struct{}{}:
+	default:
+	}
 }
 
 func (p *Poller) fail(state broker.State, problem *report.Error, status broker.Status) {
@@ -91,7 +97,7 @@ func (p *Poller) fail(state broker.State, problem *report.Error, status broker.S
 	status.NodeID = cmp.Or(status.NodeID, p.health.NodeID)
 	p.health = Health{
 		State: state, Problem: problem, Status: status, Unlisted: problem,
-		Topology: p.health.Topology, TopologyUnread: problem,
+		Topology: p.health.Topology, TopologyUnread: problem, Links: p.health.Links,
 	}
 	p.stopSweep()
 	p.reader.GiveUp(problem)

@@ -96,6 +96,7 @@ func (p *Poller) sweep(ctx context.Context, overdue time.Duration) (listed bool)
 	case err == nil:
 		p.table.replace(queues, asked)
 		p.health.Unlisted, p.health.Denied = nil, denied
+		p.health.Links = p.health.Topology.Links(queues)
 	default:
 		p.unlist(report.Coded(err))
 	}

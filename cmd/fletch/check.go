@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +34,8 @@ type finding struct {
 type brokerReport struct {
 	finding
 	warnings []string
+	// nodes is the node that calls go to, and its backup if that is active too.
+	nodes []broker.ActiveNode
 }
 
 func (c checkCommand) Run(ctx context.Context) error {
@@ -50,6 +53,7 @@ func (c checkCommand) Run(ctx context.Context) error {
 		checking.Go(func() { ofBrokers[i] = checkBroker(ctx, b, cfg.Limits) })
 	}
 	checking.Wait()
+	markSplitBrains(ofBrokers)
 
 	ofConfig := finding{text: fmt.Sprintf("The configuration has %s.", report.Plural(len(brokers), "broker"))}
 	if len(brokers) == 0 {
@@ -81,6 +85,23 @@ func (c checkCommand) Run(ctx context.Context) error {
 		return errors.New(report.Plural(faults, "fault") + " to mend")
 	}
 	return nil
+}
+
+// markSplitBrains faults each broker whose node id another active process has too.
+func markSplitBrains(reports []brokerReport) {
+	var all []broker.ActiveNode
+	for _, r := range reports {
+		all = append(all, r.nodes...)
+	}
+	for i, r := range reports {
+		if len(r.nodes) == 0 {
+			continue
+		}
+		own := r.nodes[0]
+		if twin := slices.IndexFunc(all, func(n broker.ActiveNode) bool { return own.Twins(n.Run) }); twin >= 0 {
+			reports[i].finding = finding{broker.SplitBrain(own, all[twin].String()).Message, true}
+		}
+	}
 }
 
 // checkDatabase makes no database: one made by whoever runs the check might not
@@ -127,6 +148,7 @@ func checkBroker(ctx context.Context, b config.Broker, limits config.Limits) bro
 	}
 
 	var r brokerReport
+	r.nodes = []broker.ActiveNode{{Broker: b.Name, URL: conn.Reader.Node(), Run: status.Run}, conn.Reader.OtherNode(ctx)}
 	r.text = fmt.Sprintf("Broker %q is active at %s: Artemis %s, with %s.",
 		b.Name, conn.Reader.Node(), status.VersionText, report.Plural(len(queues), "queue"))
 	if len(denied) > 0 {

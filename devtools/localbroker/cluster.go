@@ -102,6 +102,11 @@ func (c *Cluster) AwaitLinks(ctx context.Context) error {
 }
 
 func (b *Broker) linked(ctx context.Context, connection string) bool {
+	if !b.AtLeast("2.34.0") { // it hides its store-and-forward queues
+		var nodes map[string]string
+		mbean := b.BrokerMBean() + ",component=cluster-connections,name=" + quote(connection)
+		return b.Read(ctx, mbean, "Nodes", &nodes) == nil && len(nodes) > 0
+	}
 	queue, err := b.StoreAndForwardQueue(ctx, connection)
 	if err != nil {
 		return false

@@ -107,6 +107,8 @@ func (b *Broker) awaitReady(ctx context.Context, server *process, logPath string
 			return fmt.Errorf("it ended while starting (%s)", server.cmd.ProcessState)
 		case b.backup && strings.Contains(string(log), "AMQ221032"): // it waits to become the backup, or is
 			return nil
+		case b.backup && b.store == "" && strings.Contains(string(log), "AMQ221109"): // it waits to replicate
+			return nil
 		case strings.Contains(string(log), started) && b.active(ctx):
 			return nil
 		}

@@ -17,12 +17,13 @@ groups:
           summary: "Dead letters are arriving in {{ $labels.queue }} on {{ $labels.broker }}"
           description: "The queue's countByOriginalAddress says where they come from."
 
-      # Dead letters and expired messages are meant to lie, and scheduled ones to wait.
+      # Dead letters and expired messages are meant to lie, and scheduled ones to wait. A bridge's queue has ArtemisLinkDown.
       - alert: ArtemisBacklogWithNoConsumer
         expr: |
           max by (environment, broker, queue) (
             fletch_queue_depth{address!~"(?i).*(dlq|dla|dead.?letters?)([^a-z].*)?|ExpiryQueue"} - fletch_queue_scheduled > 0
             and fletch_queue_consumers == 0
+            unless on (environment, broker, queue) fletch_link_connected
           )
         for: 10m
         labels: {severity: warning}
@@ -55,6 +56,33 @@ groups:
         annotations:
           summary: "{{ $labels.broker }} has had a transaction in doubt for 5 minutes"
           description: "It pins its messages until it is resolved. The broker's transactions field lists it."
+
+      # A peer's restart is quicker than this.
+      - alert: ArtemisLinkDown
+        expr: max by (environment, broker, kind, link, peer) (fletch_link_connected) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The {{ $labels.kind }} link {{ $labels.link }} of {{ $labels.broker }} is down"
+          description: "Messages for its far end wait on this broker. The broker's links field has the backlog."
+
+      # Change the number to what a link of yours may lag by. One that is down has the rule above.
+      - alert: ArtemisLinkBacklog
+        expr: max by (environment, broker, kind, link, peer) (fletch_link_backlog > 1000 and fletch_link_connected == 1)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.kind }} link {{ $labels.link }} of {{ $labels.broker }} is {{ $value }} messages behind"
+          description: "It is connected. Look for a full address or disk at its far end, or a slow network."
+
+      # A backup that has just started needs a while to copy the journal.
+      - alert: ArtemisReplicaOutOfSync
+        expr: max by (environment, broker) (fletch_broker_replica_in_sync) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.broker }} has no backup that is in step"
+          description: "Nothing can take over if it fails. Start its other node, or look at that node's log."
 
       # Without fletch, none of the rules above can fire.
       - alert: FletchDown

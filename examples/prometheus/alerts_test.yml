@@ -109,6 +109,59 @@ tests:
               summary: b has had a transaction in doubt for 5 minutes
               description: It pins its messages until it is resolved. The broker's transactions field lists it.
 
+  - name: a link that stays down raises one alert, which does not ask for a consumer, and a short break none
+    interval: 1m
+    input_series:
+      - {series: 'fletch_link_connected{environment="p", broker="b", kind="BRIDGE", link="out", queue="q"}', values: 0x15}
+      - {series: 'fletch_link_backlog{environment="p", broker="b", kind="BRIDGE", link="out", queue="q"}', values: 5000x15}
+      - {series: 'fletch_queue_depth{environment="p", broker="b", address="q", queue="q"}', values: 5000x15}
+      - {series: 'fletch_queue_scheduled{environment="p", broker="b", address="q", queue="q"}', values: 0x15}
+      - {series: 'fletch_queue_consumers{environment="p", broker="b", address="q", queue="q"}', values: 0x15}
+      - {series: 'fletch_link_connected{environment="p", broker="b", kind="CLUSTER", link="c", peer="n"}', values: 1 0 0 1x12}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ArtemisLinkDown}
+      - eval_time: 2m
+        alertname: ArtemisLinkDown
+        exp_alerts:
+          - exp_labels: {severity: critical, environment: p, broker: b, kind: BRIDGE, link: out}
+            exp_annotations:
+              summary: The BRIDGE link out of b is down
+              description: Messages for its far end wait on this broker. The broker's links field has the backlog.
+      - {eval_time: 14m, alertname: ArtemisBacklogWithNoConsumer}
+      - {eval_time: 14m, alertname: ArtemisLinkBacklog}
+
+  - name: a connected link that stays far behind raises an alert, and one that catches up does not
+    interval: 1m
+    input_series:
+      - {series: 'fletch_link_connected{environment="p", broker="b", kind="MIRROR", link="dr"}', values: 1x15}
+      - {series: 'fletch_link_backlog{environment="p", broker="b", kind="MIRROR", link="dr"}', values: 5000x15}
+      - {series: 'fletch_link_connected{environment="p", broker="b", kind="CLUSTER", link="c", peer="n"}', values: 1x15}
+      - {series: 'fletch_link_backlog{environment="p", broker="b", kind="CLUSTER", link="c", peer="n"}', values: 5000x5 10x9}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ArtemisLinkBacklog}
+      - eval_time: 10m
+        alertname: ArtemisLinkBacklog
+        exp_alerts:
+          - exp_labels: {severity: warning, environment: p, broker: b, kind: MIRROR, link: dr}
+            exp_annotations:
+              summary: The MIRROR link dr of b is 5000 messages behind
+              description: It is connected. Look for a full address or disk at its far end, or a slow network.
+
+  - name: a replica that stays out of step raises an alert, and one that catches up does not
+    interval: 1m
+    input_series:
+      - {series: 'fletch_broker_replica_in_sync{environment="p", broker="b"}', values: 0x10}
+      - {series: 'fletch_broker_replica_in_sync{environment="p", broker="copying"}', values: 0x3 1x6}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: ArtemisReplicaOutOfSync}
+      - eval_time: 5m
+        alertname: ArtemisReplicaOutOfSync
+        exp_alerts:
+          - exp_labels: {severity: critical, environment: p, broker: b}
+            exp_annotations:
+              summary: b has no backup that is in step
+              description: Nothing can take over if it fails. Start its other node, or look at that node's log.
+
   - name: a failing scrape raises an alert
     interval: 1m
     input_series:

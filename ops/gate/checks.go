@@ -16,6 +16,7 @@ var checks = []func(*Write) error{
 	(*Write).checkInput,
 	(*Write).checkMasking,
 	(*Write).checkSupported,
+	(*Write).checkOneNodeActive,
 	(*Write).checkFeasible,
 }
 
