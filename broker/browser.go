@@ -7,6 +7,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"fletch/memory"
 	"fletch/report"
 	"fletch/selector"
 )
@@ -64,6 +65,8 @@ type browser struct {
 	// from is the queue just before the attach.
 	from standing
 	slot chan struct{}
+	// account pays for what is held only while the browser is open.
+	account *memory.Account
 }
 
 // openBrowser waits so long for one of the slots, and attaches. Only a browser that is
@@ -89,7 +92,7 @@ func (r *Reader) openBrowser(
 	if !match.IsEmpty() {
 		options.Filters = []amqp.LinkFilter{amqp.NewSelectorFilter(match.Filter())}
 	}
-	b := &browser{c: r.c, slot: slots}
+	b := &browser{c: r.c, slot: slots, account: memory.From(ctx).Part()}
 	if b.line, err = r.c.idleOrNewLine(ctx); err == nil {
 		err = b.attach(ctx, r, q, options)
 	}
@@ -192,6 +195,7 @@ func (b *browser) collect(ctx context.Context, got map[key][]Message, coming []M
 
 // close detaches. The connection is used again only if all that was asked for has arrived.
 func (b *browser) close(drained bool) {
+	b.account.Close()
 	b.c.detached.Go(func() {
 		defer func() { <-b.slot }()
 		ctx, cancel := context.WithTimeout(b.c.life, connectTimeout)

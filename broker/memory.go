@@ -30,10 +30,7 @@ func arrivalCost(weight int64) int { return int(weight * 5 / 2) }
 // reserveFor takes the memory for fetching these rows whole. Once they have come,
 // giveBack returns what they did not need: core text weighs twice its length.
 func reserveFor(ctx context.Context, rows []Message) (giveBack func(map[int64]Fetched), err error) {
-	reserved := 0
-	for _, row := range rows {
-		reserved += arrivalCost(row.weight())
-	}
+	reserved := arrivalCost(weightOf(rows))
 	giveBack = func(results map[int64]Fetched) {
 		kept := 0
 		for _, result := range results {
@@ -53,4 +50,14 @@ func (m Message) ContentBytes() (bytes int) {
 		bytes += len(p.text())
 	}
 	return bytes
+}
+
+// reserveForLargest keeps the scan's account up with the largest message that it has met.
+func (s *Scan) reserveForLargest(ctx context.Context, m Message) error {
+	more := m.ContentBytes() - s.largest
+	if more <= 0 {
+		return nil
+	}
+	s.largest += more
+	return s.browser.account.Take(ctx, arrivalCost(int64(more)))
 }

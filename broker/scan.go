@@ -34,6 +34,8 @@ type Scan struct {
 	window, issued, received int64
 	// seen counts the messages so far with each key that lacks an id or a time.
 	seen map[key]int
+	// largest is the bytes of the largest message so far.
+	largest int
 }
 
 // StartScan begins a pass over the matches. It takes the management lock only to count them.
@@ -55,6 +57,10 @@ func (r *Reader) StartScan(ctx context.Context, q Queue, match selector.Selector
 	s.window = min(max(scanWindow/average, 2), scanCredit)
 	s.patience = patienceFor(min(s.window, s.expected.Value)*average, time.Since(started))
 	s.seen = map[key]int{}
+	if err := b.account.Take(ctx, arrivalCost(min(s.window*average, b.from.Bytes))); err != nil {
+		b.close(false)
+		return nil, err
+	}
 	return s, nil
 }
 
@@ -85,7 +91,7 @@ func (s *Scan) Next(ctx context.Context) (Message, bool, error) {
 		m.position = s.seen[k]
 		s.seen[k]++
 	}
-	return m, true, nil
+	return m, true, s.reserveForLargest(ctx, m)
 }
 
 // checkNoneOwed fails if a silent broker certainly has more matches to send.

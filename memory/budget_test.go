@@ -169,3 +169,22 @@ func TestABufferTakesWhatItHolds(t *testing.T) {
 		t.Errorf("past the budget it gives %v", err)
 	}
 }
+
+func TestAPoolHoldsLittleMoreThanTheMostThatWasInUse(t *testing.T) {
+	b := memory.NewBudget(64 * mib)
+	pool := &memory.Pool{Account: b.Open(memory.Request)}
+	for range 3 {
+		for range 1024 {
+			if err := pool.Take(t.Context(), 8*kib); err != nil {
+				t.Fatal(err)
+			}
+		}
+		pool.Give(8 * mib)
+	}
+	if held := b.Held(); held < 8*mib || held > 9*mib {
+		t.Errorf("it holds %d bytes", held)
+	}
+	if err := pool.Take(t.Context(), 64*mib); !report.Is(err, report.LimitExceeded) {
+		t.Errorf("past the budget it gives %v", err)
+	}
+}

@@ -127,7 +127,8 @@ func (e *engine) dispatch(ctx context.Context, c policy.Caller, operation *graph
 	return func(account *memory.Account) (result response, ok bool) {
 		x := &execution{mutation: operation.Operation.Operation == ast.Mutation, account: account, limit: e.limits.AnswerBytes, turns: e.turns}
 		running, stop := context.WithCancelCause(context.WithValue(memory.With(ctx, account), executionKey{}, x))
-		x.stop = stop
+		x.stop, x.resolving.Account = stop, account.Part()
+		defer x.resolving.Account.Close()
 		defer stop(nil)
 		// gqlgen recovers while it resolves a field, but not while it writes one.
 		defer func() {

@@ -26,7 +26,9 @@ type execution struct {
 	mutation bool
 	// account holds the response's text.
 	account *memory.Account
-	stop    context.CancelCauseFunc
+	// resolving pays for the goroutines and the lists of the generated code.
+	resolving memory.Pool
+	stop      context.CancelCauseFunc
 
 	// limit bounds written, the bytes of that text.
 	limit           int
@@ -73,10 +75,16 @@ func aroundField(ctx context.Context, next graphql.Resolver) (any, error) {
 		if err := x.take(ctx, goroutineBytes); err != nil {
 			return nil, err
 		}
-		defer memory.From(ctx).Give(goroutineBytes)
+		defer x.resolving.Give(goroutineBytes)
 	}
 	result, err := graph.WriteDirectly(ctx, next)
-	if list := reflect.ValueOf(result); err == nil && list.Kind() == reflect.Slice && len(field.Field.Selections) > 0 {
+	if err != nil {
+		if refusal := x.account.Refusal(); refusal != nil {
+			x.stop(refusal)
+		}
+		return nil, err
+	}
+	if list := reflect.ValueOf(result); list.Kind() == reflect.Slice && len(field.Field.Selections) > 0 {
 		err = x.take(ctx, list.Len()*itemCost(field.Field.Selections))
 	}
 	return result, err
@@ -95,12 +103,12 @@ func openStream(ctx context.Context, next graphql.Resolver) (any, error) {
 // awaitTurn holds a field back while its execution is heavy and it is the turn of others.
 func (x *execution) awaitTurn(ctx context.Context) error {
 	if x.fields.Add(1) <= heavyFields || x.hasTurn.Load() {
-		return nil
+		return ctx.Err()
 	}
 	if err := x.take(ctx, parkedBytes); err != nil {
 		return err
 	}
-	defer memory.From(ctx).Give(parkedBytes)
+	defer x.resolving.Give(parkedBytes)
 	x.asking.Lock()
 	defer x.asking.Unlock()
 	if ctx.Err() == nil && !x.hasTurn.Load() {
@@ -110,7 +118,7 @@ func (x *execution) awaitTurn(ctx context.Context) error {
 }
 
 func (x *execution) take(ctx context.Context, size int) error {
-	err := memory.Take(ctx, size)
+	err := x.resolving.Take(ctx, size)
 	if err != nil {
 		x.stop(err)
 	}

@@ -65,6 +65,7 @@ func (b *memoryBench) loads() []load {
 		})},
 		{"20 callers, 64 MiB fetched whole", repeating(20, plain(page("binary", 8, "body { base64 }")))},
 		{"20 callers, a page of 1,000 with 30 properties each", repeating(20, plain(page("page", 1000, "origin { queue } properties { name value }")))},
+		{"20 callers, a search of 64 MiB", repeating(20, plain(`{ queue(broker: "bench", name: "binary") { search(text: "absent") { scanned } } }`))},
 		{"50 callers, 20 aliases of the schema", repeating(50, plain(introspection))},
 		{"20 callers, 5,000 queues with 40 fields each", repeating(20, plain("{ queues(first: 5000) { nodes {"+aliases(20, "abilities { allowed }")+"} } }"))},
 		{"20 callers, 90,000 nested objects", repeating(20, plain("{ queues(first: 300) { nodes { broker { addresses(first: 300) { name } } } } }"))},
