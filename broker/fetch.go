@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/Azure/go-amqp"
-
-	"fletch/memory"
 )
 
 // errDisturbed ends a fetch by position on a queue that did not stand still.
@@ -78,11 +76,9 @@ func (f fetchBatch) readInOrder(ctx context.Context) (results map[int64]Fetched,
 		bytes -= coming[len(coming)-1].weight()
 	}
 	coming = comingUpTo(coming, f.wanted)
-	passedOver := arrivalCost(max(0, weightOf(coming)-weightOf(f.wanted)))
-	if err := memory.Take(ctx, passedOver); err != nil {
+	if err := b.reserveForOthers(ctx, coming, f.wanted); err != nil {
 		return nil, false, err
 	}
-	defer memory.From(ctx).Give(passedOver)
 	got := map[key][]Message{}
 	if len(coming) > 0 {
 		err = b.ask(len(coming))

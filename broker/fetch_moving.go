@@ -82,6 +82,9 @@ func (f fetchBatch) readAndList(
 	if f.allUnique() {
 		credit = len(coming)
 	}
+	if err := b.reserveForOthers(ctx, coming, f.wanted); err != nil {
+		return nil, nil, err
+	}
 	if err := b.ask(credit); err != nil {
 		return nil, nil, err
 	}

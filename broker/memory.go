@@ -41,6 +41,13 @@ func reserveFor(ctx context.Context, rows []Message) (giveBack func(map[int64]Fe
 	return giveBack, memory.Take(ctx, reserved)
 }
 
+// reserveForOthers takes the memory for the messages that must be received in
+// order to reach the wanted ones, until the browser is closed.
+func (b *browser) reserveForOthers(ctx context.Context, coming, wanted []Message) error {
+	others := min(weightOf(coming), int64(b.c.limits.WholeRequestBytes)) - weightOf(wanted)
+	return b.account.Take(ctx, arrivalCost(max(0, others)))
+}
+
 // ContentBytes is the length of the body and the properties' values.
 func (m Message) ContentBytes() (bytes int) {
 	if m.Body != nil {

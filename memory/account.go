@@ -75,7 +75,7 @@ func (a *Account) ask(bytes int) (*waiter, error) {
 		a.add(bytes)
 	case !a.canFit(bytes, a.held, a.held):
 		a.refusal = report.Exceeded("memoryBytes", b.size, "This needs more of the server's memory than one caller can be given")
-	case len(b.line) >= longestLine:
+	case len(b.line) >= 2*longestLine, len(b.line) >= longestLine && !a.isSmallRequest(bytes):
 		a.refuse()
 	default:
 		w := &waiter{account: a, bytes: bytes, decided: make(chan struct{})}

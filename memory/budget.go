@@ -15,7 +15,7 @@ import (
 const (
 	// Patience is how long work waits for room.
 	Patience = 3 * time.Second
-	// longestLine bounds the waiters, since each release goes through them all.
+	// longestLine bounds the waiters, since each release goes through them all. Small requests may double it.
 	longestLine = 1024
 
 	// Work is small, medium or large by all that it holds.
@@ -53,6 +53,9 @@ type Budget struct {
 	line []*waiter
 	// lackedAt is when work last found no room.
 	lackedAt time.Time
+	// favoured is the claim for which others were last refused, at favouredAt.
+	favoured   *claim
+	favouredAt time.Time
 }
 
 // claim is all that one piece of work holds, in one account or several.
@@ -117,7 +120,18 @@ func (c *claim) canFit(more, held, lasting int) bool {
 	return held+more <= ceiling && (c.kind != Subscription || lasting+more <= ceiling/2)
 }
 
-func (c *claim) fits(more int) bool { return c.canFit(more, c.budget.held, c.budget.lasting) }
+// fits reports whether there is room now. While large work is finishing at the cost
+// of others, no more is let in: it would only be refused half done.
+func (c *claim) fits(more int) bool {
+	b := c.budget
+	becomesLarge := c.held <= mediumBytes && c.held+more > mediumBytes
+	if becomesLarge && b.favoured != nil && b.favoured.held > mediumBytes && time.Since(b.favouredAt) < Patience {
+		return false
+	}
+	return c.canFit(more, b.held, b.lasting)
+}
+
+func (c *claim) isSmallRequest(more int) bool { return c.kind == Request && c.held+more <= smallBytes }
 
 // withLasting is what would be held if every other request ended.
 func (c *claim) withLasting() int {
@@ -157,9 +171,20 @@ func (b *Budget) serve() {
 		close(w.decided)
 		return true
 	})
-	if first != nil && b.breakDeadlock(first) {
+	if blocked == b.size && b.clearWayForSmall() || first != nil && b.breakDeadlock(first) {
 		b.serve()
 	}
+}
+
+// clearWayForSmall refuses the larger work that waits. Each was small once, and together they can fill the room of the small.
+func (b *Budget) clearWayForSmall() (refused bool) {
+	for _, w := range b.line {
+		if c := w.account.claim; c.kind != Update && !c.isSmallRequest(w.bytes) {
+			c.refuse()
+			refused = true
+		}
+	}
+	return refused
 }
 
 // breakDeadlock refuses the youngest waiters if they hold what the first one waits for.
@@ -176,7 +201,7 @@ func (b *Budget) breakDeadlock(first *waiter) (refused bool) {
 			stuck += c.held
 		} else {
 			c.refuse()
-			refused = true
+			b.favoured, b.favouredAt, refused = oldest, time.Now(), true
 		}
 	}
 	return refused

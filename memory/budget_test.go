@@ -119,6 +119,26 @@ func TestOfTwoThatWaitForEachOtherTheOlderGoesOn(t *testing.T) {
 		wantAnswer(t, lost, memory.ErrBusy, 0)
 		younger.Close()
 		wantAnswer(t, won, nil, 0)
+
+		newcomer := asking(t.Context(), b.Open(memory.Request), 5*mib)
+		if len(newcomer) > 0 {
+			t.Error("more large work was let in before the older had ended")
+		}
+		older.Close()
+		wantAnswer(t, newcomer, nil, 0)
+	})
+}
+
+func TestWorkThatWaitsToGrowGivesWayToASmallRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := memory.NewBudget(64 * mib)
+		growing := holding(t, b, memory.Request, 256*kib)
+		b.Open(memory.Request).Force(64*mib - 256*kib)
+		grown := asking(t.Context(), growing, mib)
+		small := asking(t.Context(), b.Open(memory.Request), 32*kib)
+		wantAnswer(t, grown, memory.ErrBusy, 0)
+		growing.Close()
+		wantAnswer(t, small, nil, 0)
 	})
 }
 

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"fletch/report"
@@ -24,7 +25,7 @@ func window[T any](all []T, first, offset, limit int) ([]T, error) {
 		return nil, report.Exceeded("queues", limit, fmt.Sprintf("`first` is %d", first)).On("first")
 	}
 	all = all[min(offset, len(all)):]
-	return all[:min(first, len(all))], nil
+	return slices.Clone(all[:min(first, len(all))]), nil // or it would keep the rest in memory
 }
 
 // checkPageSize bounds the argument that says how long a page is.
