@@ -1,6 +1,8 @@
 package bulk
 
 import (
+	"database/sql"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -47,9 +49,21 @@ func withStored(t testing.TB, where string, n int) *Manager {
 				'","environment":"e","broker":"b","source":{"name":"' || queue || '","address":"' || queue || '"}}' FROM actions`, last+1, min(last+step, n)))
 	}
 	if config.DatabaseAt(where).IsPostgres() {
-		execute("ANALYZE") // as its autovacuum would have
+		vacuum(t, where)
 	}
 	return &Manager{db: db, hooks: Hooks{Changed: func() {}}}
+}
+
+// vacuum does what autovacuum would have, over the years in which the actions came.
+func vacuum(t testing.TB, url string) {
+	db, err := sql.Open("postgres", url)
+	if err == nil {
+		_, err = db.ExecContext(t.Context(), "VACUUM ANALYZE")
+		err = errors.Join(err, db.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func anyAction(*Action) bool { return true }
