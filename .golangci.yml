@@ -37,37 +37,37 @@ linters:
           list-mode: lax
           files: ["${base-path}/cmd/**", "!$test"]
           deny: &layout [{pkg: fletch/, desc: a package imports only from the rows below its own}]
-          allow: [fletch/server, fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/server, fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         server:
           list-mode: lax
           files: ["${base-path}/server/**", "!$test"]
           deny: *layout
-          allow: [fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         resolvers:
           list-mode: lax
           files: ["${base-path}/resolvers/**", "!$test"]
           deny: *layout
-          allow: [fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         graph:
           list-mode: lax
           files: ["${base-path}/graph/**", "!$test"]
           deny: *layout
-          allow: [fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         ops:
           list-mode: lax
           files: ["${base-path}/ops/*.go", "!$test"]
           deny: *layout
-          allow: [fletch/ops/plan, fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops/plan, fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         ops-plan:
           list-mode: lax
           files: ["${base-path}/ops/plan/**", "!$test"]
           deny: *layout
-          allow: [fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         ops-gate:
           list-mode: lax
           files: ["${base-path}/ops/gate/**", "!$test"]
           deny: *layout
-          allow: [fletch/ops/route, fletch/watch, fletch/mask, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops/route, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         # A route knows no callers, rights or trail.
         ops-route:
           list-mode: lax
@@ -78,7 +78,12 @@ linters:
           list-mode: lax
           files: ["${base-path}/bulk/**", "${base-path}/watch/**", "${base-path}/mask/**", "!$test"]
           deny: *layout
-          allow: [fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+        receipt:
+          list-mode: lax
+          files: ["${base-path}/receipt/**", "!$test"]
+          deny: *layout
+          allow: [fletch/broker, fletch/report]
         broker-policy-audit:
           list-mode: lax
           files: ["${base-path}/broker/**", "${base-path}/policy/**", "${base-path}/audit/**", "!$test"]

@@ -29,6 +29,8 @@ type Settings struct {
 	// RedistributionDelay is how many milliseconds messages with no consumer wait
 	// before they follow one on another node. At -1, the default, they never do.
 	RedistributionDelay int64
+	// DefaultNonDestructive is what a queue is made with, unless it says otherwise.
+	DefaultNonDestructive bool
 	capacity
 	// cutAt is where the broker cuts bodies and properties.
 	cutAt cutLimit
@@ -96,7 +98,7 @@ func (r *Reader) Address(ctx context.Context, name string) (Address, error) {
 	ask, settings := id.settings(name)
 	err = r.c.read(ctx, ask,
 		id.address(name).attributes(&read, "RoutingTypes", "Paging", "Paused", "AllQueueNames", "AddressSize", "NumberOfPages", "NumberOfBytesPerPage"),
-		id.server.attributes(&read.usage, "AddressMemoryUsage", "GlobalMaxSize"))
+		id.server.attributes(&read.usage, "AddressMemoryUsage", "GlobalMaxSize", "DiskStoreUsage", "MaxDiskUsage"))
 	if err != nil {
 		return Address{}, err
 	}

@@ -10,6 +10,8 @@ type capacity struct {
 	// AddressFullMessagePolicy says what happens past the next two, or past the broker's global limit.
 	AddressFullMessagePolicy      string
 	MaxSizeBytes, MaxSizeMessages int64
+	// DiskFullMessagePolicy says what happens while the disk is full, before the above is looked at.
+	DiskFullMessagePolicy string
 	// PageFullMessagePolicy says what happens past the next two, which bound the page files.
 	PageFullMessagePolicy             string
 	PageLimitBytes, PageLimitMessages int64
@@ -34,13 +36,27 @@ func (c capacity) readsLittleAhead() bool {
 type usage struct {
 	AddressSize, NumberOfPages, NumberOfBytesPerPage int64
 	AddressMemoryUsage, GlobalMaxSize                int64
+	disk
 }
+
+// disk is how full a broker's disk is, from 0 to 1, and may be, in percent. Neither is above 0 if it is not watched.
+type disk struct {
+	DiskStoreUsage float64
+	MaxDiskUsage   int
+}
+
+func (d disk) full() bool {
+	return d.MaxDiskUsage > 0 && d.DiskStoreUsage*100 >= float64(d.MaxDiskUsage)
+}
+
+// DiskFull reports whether the broker's disk is over max-disk-usage. Every address is then full, and producers are stopped.
+func (a Address) DiskFull() bool { return a.usage.full() }
 
 func turnsAway(policy string) bool { return policy == "DROP" || policy == "FAIL" }
 
 // Limited reports whether the address turns messages away when it is full.
 func (a Address) Limited() bool {
-	return turnsAway(a.AddressFullMessagePolicy) || turnsAway(a.PageFullMessagePolicy)
+	return turnsAway(a.AddressFullMessagePolicy) || turnsAway(a.PageFullMessagePolicy) || turnsAway(a.DiskFullMessagePolicy)
 }
 
 // Overflows returns the policy, DROP or FAIL, that the last of n more messages
@@ -58,7 +74,9 @@ func (a Address) Overflows(queues []QueueConfig, n, bytesEach int64) (policy str
 	u := a.usage
 	full := reaches(u.AddressSize+memory, a.MaxSizeBytes) || reaches(all+earlier, a.MaxSizeMessages) || reaches(u.AddressMemoryUsage+memory, u.GlobalMaxSize)
 	switch {
-	case turnsAway(a.AddressFullMessagePolicy) && full:
+	case turnsAway(a.DiskFullMessagePolicy) && a.DiskFull():
+		return a.DiskFullMessagePolicy
+	case turnsAway(a.AddressFullMessagePolicy) && (full || a.DiskFull()):
 		return a.AddressFullMessagePolicy
 	case turnsAway(a.PageFullMessagePolicy) && (full || a.Paging) &&
 		(reaches(deepest+earlier, a.PageLimitMessages) || reaches(u.NumberOfPages*u.NumberOfBytesPerPage+bytes, a.PageLimitBytes)):

@@ -75,10 +75,7 @@ func (d Divert) Admits(queues RoutingType) selector.Selector {
 // TakesTurnsWith reports whether a divert that should copy gets messages in place of a queue on
 // its source. The broker shares messages among all that have one routing name.
 func (d Divert) TakesTurnsWith(q QueueRef) bool {
-	if q.RoutingType == Anycast {
-		return !d.Exclusive && d.RoutingName == q.Address
-	}
-	return !d.Exclusive && d.RoutingName == q.Name
+	return !d.Exclusive && d.RoutingName == q.RoutingName()
 }
 
 // DivertsFrom reads the diverts that take from an address, by name.

@@ -40,6 +40,7 @@ var harmless = map[string]struct {
 	"AMQ229231": {report.NotFound, "no longer has that divert."},
 	"AMQ229019": {report.Conflict, "already has a queue or divert of that name. Choose another."},
 	"AMQ229025": {report.Conflict, "will not delete a queue that has consumers. Stop them first."},
+	"AMQ229119": {report.BrokerRefused, "takes no new message, since its disk is over max-disk-usage. Free some space, or let its queues drain."},
 	"AMQ229031": {report.BrokerRefused, "does not accept fletch's user as a producer. Configure a user that the broker itself knows."},
 	"AMQ229032": {report.BrokerRefused, "does not give fletch's user the permission for this. Add it in the broker's security-settings."},
 }

@@ -22,7 +22,7 @@ func (q QueueRef) LinkPeer() (nodeID string, ok bool) {
 
 // ClusterLink returns the cluster connection that a store-and-forward queue belongs to, and the node that it leads to.
 func (q QueueRef) ClusterLink() (connection, nodeID string, ok bool) {
-	if q.RoutingType != Multicast || q.Name != q.Address || !strings.Contains(q.Name, "sf.") {
+	if q.Name != q.Address || !strings.Contains(q.Name, "sf.") {
 		return "", "", false
 	}
 	parts := storeAndForward.FindStringSubmatch(q.Name)

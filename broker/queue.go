@@ -30,6 +30,14 @@ type QueueRef struct {
 	RoutingType RoutingType `json:"routingType"`
 }
 
+// RoutingName is the same for the queues that take turns at an address's messages.
+func (q QueueRef) RoutingName() string {
+	if q.RoutingType == Anycast {
+		return q.Address
+	}
+	return q.Name
+}
+
 // Queue is one reading of a queue. None of it waits for a lock of the broker's.
 type Queue struct {
 	QueueRef

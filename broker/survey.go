@@ -12,6 +12,8 @@ import (
 const (
 	// mostSurveyRounds bounds the scans that one survey of a queue's values takes.
 	mostSurveyRounds = 20
+	// tailSize is the page in which the end of a queue is read.
+	tailSize = 50
 	// Priorities is how many there are. A queue keeps a list for each.
 	Priorities = 10
 	// DeepPaging is a depth at which the last message of a paging queue is in a page file.
@@ -48,70 +50,39 @@ func OriginQueue(m Message) string {
 	return queue.text()
 }
 
-// RetryMark returns an id for FailedBefore that lets through the messages in
-// the queue now, and none that leaves it and fails again: ids only grow, so one
-// that comes back records a former id above all that exist today.
-func (r *Reader) RetryMark(ctx context.Context, q QueueRef) (highest int64, err error) {
-	address, err := r.Address(ctx, q.Address)
+// Tail reads some of the last waiting matches, with the very last among them unless consumers are quicker.
+func (r *Reader) Tail(ctx context.Context, q Queue, match selector.Selector, paging bool) ([]Message, error) {
+	n, err := r.ExactCount(ctx, q, match)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	// The last of a priority's messages is its newest, so each round deals with one.
-	var later selector.Selector
-	for range Priorities + 1 {
-		now, err := r.Queue(ctx, q.Name, &q)
-		if err != nil {
-			return 0, err
-		}
-		n, err := r.ExactCount(ctx, now, later)
-		if err != nil || n == 0 {
-			return highest, err
-		}
-		last, err := r.Browse(ctx, q, later, int(n), 1)
-		switch {
-		case err != nil:
-			return 0, err
-		case len(last) == 0: // a consumer has taken some meanwhile
-			if last, err = r.Browse(ctx, q, later, 1, headSize); err != nil || len(last) == 0 {
-				return highest, err
-			}
-		case address.Paging && n > DeepPaging:
-			// Page files are in the order of arrival, and another scan would hold the lock for seconds.
-			return last[0].ID, nil
-		}
-		if highestID(last) <= highest {
-			break
-		}
-		highest = highestID(last)
-		later = selector.Fails(FailedBefore(highest))
+	if match.IsEmpty() {
+		n += q.Blur(paging)
 	}
-	return highest, nil
+	page := (n + tailSize - 1) / tailSize
+	for back := int64(1); page > 0; back *= 2 {
+		rows, err := r.Browse(ctx, q.QueueRef, match, int(page), tailSize)
+		if err != nil || len(rows) > 0 || page == 1 {
+			return rows, err
+		}
+		page = max(1, page-back)
+	}
+	return nil, nil
 }
 
-// RetryMarkSince is the RetryMark that a paging queue had when its counter of
-// added messages stood at added. At most earlier of its messages are from before then.
-func (r *Reader) RetryMarkSince(ctx context.Context, q QueueRef, earlier, added int64) (int64, error) {
-	now, err := r.Queue(ctx, q.Name, &q)
-	if err != nil {
-		return 0, err
+// ByUserIDs selects messages by their user ids, which copies share. It reports false if
+// one has none that a selector can find, or if this version fails at messages that have none.
+func (r *Reader) ByUserIDs(ctx context.Context, messages []Message) (selector.Selector, bool, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil || id.version.Before(SinceNullUserID) {
+		return selector.Selector{}, false, err
 	}
-	if last := min(earlier, now.Waiting()-max(0, now.Added-added)); last < now.Waiting() {
-		found, err := r.Browse(ctx, q, selector.Selector{}, int(max(1, last)), 1)
-		if err != nil || len(found) > 0 {
-			return highestID(found), err
+	ids := make([]string, len(messages))
+	for i, m := range messages {
+		if m.UserID == "" {
+			return selector.Selector{}, false, nil
 		}
+		ids[i] = m.UserID
 	}
-	return r.RetryMark(ctx, q)
-}
-
-func highestID(messages []Message) (highest int64) {
-	for _, m := range messages {
-		highest = max(highest, m.ID)
-	}
-	return highest
-}
-
-// FailedBefore selects the messages whose former id is below this one.
-func FailedBefore(id int64) selector.Selector {
-	return selector.Or(selector.Below(OriginalIDProperty, id), selector.IsNull(OriginalIDProperty))
+	return selector.In(UserIDHeader, ids...), true, nil
 }

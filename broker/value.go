@@ -21,7 +21,7 @@ func (m Message) SelectorValue(name string) any {
 	case PriorityHeader:
 		return int64(m.Priority)
 	case TimestampHeader:
-		return millisOrZero(m.Timestamp)
+		return m.SentMillis()
 	case ExpirationHeader:
 		return millisOrZero(m.ExpiresAt)
 	case UserIDHeader:
@@ -67,6 +67,21 @@ func (m Message) propertyValue(name string) any {
 		}
 	}
 	return selector.Undecided{}
+}
+
+// SentMillis is the timestamp as a selector sees it, which is 0 for none.
+func (m Message) SentMillis() int64 { return millisOrZero(m.Timestamp) }
+
+// HighestOriginalID is the id that the message had before it was last moved, or 0.
+// An AMQP message can have a second, as an application property, which is the one that a selector sees.
+func (m Message) HighestOriginalID() (highest int64) {
+	for _, p := range m.Properties {
+		if p.Name == OriginalIDProperty {
+			id, _ := strconv.ParseInt(p.text(), 10, 64)
+			highest = max(highest, id)
+		}
+	}
+	return highest
 }
 
 func millisOrZero(t time.Time) int64 {

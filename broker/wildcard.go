@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"regexp"
 	"strings"
 
 	"fletch/config"
@@ -38,3 +39,9 @@ func (w Wildcards) Covers(source, address string) bool {
 	}
 	return matched[len(words)]
 }
+
+// foreignWildcard matches a word that is a wildcard only in a syntax other than the default, such as MQTT's.
+var foreignWildcard = regexp.MustCompile(`(^|/)[+#*>]/|/[+#*>]$|(^|\.)[+>]\.|\.[+>]$`)
+
+// SuggestsOtherSyntax reports whether an address looks like a wildcard that the default syntax does not know.
+func SuggestsOtherSyntax(address string) bool { return foreignWildcard.MatchString(address) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fletch/broker"
+	"fletch/receipt"
 	"fletch/report"
 )
 
@@ -71,14 +72,16 @@ type Action struct {
 
 	Matches *report.Count `json:"matches,omitempty"`
 	// Withheld counts what it leaves out because that is masked for its owner.
-	Withheld   *report.Count   `json:"withheld,omitempty"`
-	Done       report.Count    `json:"done"`
-	Skipped    int64           `json:"skipped"`
-	PerSecond  *float64        `json:"perSecond,omitempty"`
-	CreatedAt  time.Time       `json:"createdAt"`
-	FinishedAt time.Time       `json:"finishedAt,omitzero"`
-	Error      *report.Error   `json:"error,omitempty"`
-	Notices    []report.Notice `json:"notices,omitempty"`
+	Withheld *report.Count `json:"withheld,omitempty"`
+	Done     report.Count  `json:"done"`
+	Skipped  int64         `json:"skipped"`
+	// Unaccounted counts the messages that its receipts have missed.
+	Unaccounted int64           `json:"unaccounted,omitempty"`
+	PerSecond   *float64        `json:"perSecond,omitempty"`
+	CreatedAt   time.Time       `json:"createdAt"`
+	FinishedAt  time.Time       `json:"finishedAt,omitzero"`
+	Error       *report.Error   `json:"error,omitempty"`
+	Notices     []report.Notice `json:"notices,omitempty"`
 
 	// IntentID is the trail's entry for its start, and Rules the masking rules that it names.
 	IntentID int64    `json:"intentId"`
@@ -126,6 +129,12 @@ type Plan struct {
 	Requeue string `json:"requeue,omitempty"`
 	// Paging is whether the source was.
 	Paging bool `json:"paging,omitempty"`
+	// Expected is the queues that a call in one go can reach, for its receipt.
+	Expected []receipt.Queue `json:"expected,omitempty"`
+	// Routed is set if the broker chooses among those by each message, so that a later arrival may go elsewhere.
+	Routed bool `json:"routed,omitempty"`
+	// Bounded is set when a target can turn messages away.
+	Bounded bool `json:"bounded,omitempty"`
 	// Unretryable counts the matches of a retry that have no queue to go back to.
 	Unretryable int64 `json:"unretryable,omitempty"`
 	// Rescans is set when there are messages to pass over, which each batch reads again.
@@ -157,7 +166,9 @@ type Progress struct {
 	Added int64 `json:"added,omitempty"`
 	// Ceiling is the most that it may act on. It is nil until the matches have been counted exactly.
 	Ceiling *int64 `json:"ceiling,omitempty"`
-	// RetryMark keeps a message that fails again from being retried twice. It is 0 until it is needed.
+	// Fence is set for a paced action, unless a release without fences has stored it.
+	Fence *Fence `json:"fence,omitempty"`
+	// RetryMark is the highest id that such a release found in the source of a retry, or 0.
 	RetryMark int64 `json:"retryMark,omitempty"`
 	// Reserved is the size of the batch that is out. Doubtful sums the batches whose end is not known.
 	Reserved int64 `json:"reserved,omitempty"`
@@ -172,9 +183,22 @@ func (a *Action) remaining() int64 { return *a.Plan.Ceiling - a.Done.Value - a.P
 
 // adopt takes a plan that was made anew, and keeps the progress.
 func (a *Action) adopt(plan Plan) {
-	arrived := max(0, plan.Added-a.Plan.Added)
-	if plan.Progress = a.Plan.Progress; a.Plan.Sampled && plan.Ceiling != nil {
+	earlier, renewed := a.Plan, plan.Progress
+	arrived := max(0, renewed.Added-earlier.Added)
+	plan.Progress = earlier.Progress
+	if earlier.Sampled && plan.Ceiling != nil {
 		plan.Ceiling = new(min(*plan.Ceiling, a.Matches.Value-max(0, plan.Unretryable-arrived)))
+	}
+	dropped := func(target broker.QueueRef) bool { return !slices.Contains(plan.Targets, target) }
+	switch {
+	case earlier.Fence == nil:
+		plan.Fence = renewed.Fence
+		if plan.Ceiling != nil && plan.RetryMark == 0 {
+			// The new fence is behind what has arrived meanwhile, so only the count can leave that out.
+			plan.Ceiling = new(min(*plan.Ceiling, a.Done.Value+plan.Doubtful+max(0, renewed.Most-arrived)))
+		}
+	case plan.Filter != earlier.Filter || slices.ContainsFunc(earlier.Targets, dropped):
+		plan.Fence.Miscounted = true
 	}
 	a.Plan = &plan
 }

@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"fletch/broker"
@@ -17,65 +18,163 @@ const (
 
 // batchMove is one counted move of a batch.
 type batchMove struct {
-	match  selector.Selector
+	match selector.Selector
+	// only narrows match to the very messages that were read for this move, if they were.
+	only   selector.Selector
 	target broker.QueueRef
 	count  int64
 	// priority is that of its first message, where the head has been read.
 	priority int
 }
 
-func (r *pacedRun) nextMoves(ctx context.Context) ([]batchMove, error) {
-	if err := r.markIfDue(ctx); err != nil {
+// nextMoves plans a batch. It returns no moves when it finds no match left.
+func (r *pacedRun) nextMoves(ctx context.Context) (moves []batchMove, err error) {
+	if err := r.lookAtSource(ctx); err != nil {
 		return nil, err
 	}
-	if r.action.Plan.RereadsPages {
-		return r.guardedMoves(ctx, r.remaining())
+	if r.method == byID {
+		r.pages.loaded = nil // what was counted may have had another priority
 	}
-	return r.moves(ctx, r.match(), min(r.pacer.size(), r.remaining()))
+	if r.action.Plan.RereadsPages {
+		moves, err = r.pages.limit(ctx, r.pagedQueue(), r.match(), r.pacer.size(), r.remaining())
+	} else {
+		moves, err = r.moves(ctx, r.match(), min(r.pacer.size(), r.remaining()))
+	}
+	for i, move := range moves {
+		moves[i].count = min(move.count, r.trusted(move.target))
+	}
+	return moves, err
 }
 
-// moves splits a batch of at most size messages by where they go. It returns
-// none when it finds no match left.
+// trusted is the most that one batch may send to a target. The first has one message, so that a loss
+// which the route could not foresee costs no more. To a target that can turn messages away they grow in steps.
+func (r *pacedRun) trusted(target broker.QueueRef) int64 {
+	const growth = 4
+	switch arrived := r.arrived[target.Name]; {
+	case target == broker.Discard:
+		return LargestBatch
+	case arrived == 0:
+		return 1
+	case r.action.Plan.Bounded && r.action.BatchSize == nil:
+		return growth * arrived
+	}
+	return LargestBatch
+}
+
+// match is the plan's filter, within the fence's bounds where those serve.
+func (r *pacedRun) match() selector.Selector {
+	if r.method == byCount {
+		return selector.And(r.filter, r.action.Plan.Fence.Alike.selector())
+	}
+	return r.filter
+}
+
+// moves splits a batch of at most size matches by where they go.
 //
 // A retry takes each origin in the share that it has at the head of the queue.
 // One origin at a time would pass over all the others' messages in every batch.
 func (r *pacedRun) moves(ctx context.Context, match selector.Selector, size int64) ([]batchMove, error) {
-	plan, retry := r.action.Plan, r.action.Plan.ByOrigin
-	window := min(size, sampleSize)
+	plan := r.action.Plan
+	if r.method == byID {
+		if moves, err := r.movesFarFromFence(ctx, match, size); err != nil || len(moves) > 0 {
+			return moves, err
+		}
+		return r.confirmedMoves(ctx, match, size)
+	}
+	sample := min(size, sampleSize)
 	switch {
-	case retry && plan.LoadsWhatItPasses:
+	case plan.ByOrigin && plan.LoadsWhatItPasses:
 		// A share that is too large reads on into the queue to fill its count. Where
 		// that fills the broker's heap, the whole batch is counted and not sampled.
-		window = min(size, longestWindow)
-		size = window
+		size = min(size, longestWindow)
+		sample = size
 	case len(plan.Targets) == 1 && plan.RereadsPages:
-		window = 1
+		sample = 1
 	case len(plan.Targets) == 1:
-		return []batchMove{{match: match, target: plan.Targets[0], count: size}}, nil
+		return []batchMove{{match: r.retryable(match), target: plan.Targets[0], count: size}}, nil
 	}
-	head, err := r.head(ctx, match, window)
+	head, err := r.browse(ctx, match, sample)
+	if err == nil {
+		err = r.checkPlanned(head)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if int64(len(head)) < window {
+	if int64(len(head)) < sample {
 		size = int64(len(head))
 	}
-
 	var moves []batchMove
-	for _, target := range plan.Targets {
-		move, its := batchMove{match: match, target: target}, head
-		if len(plan.Targets) > 1 {
-			move.match = selector.And(selector.Equals(broker.OriginalQueueProperty, target.Name), match)
-			its = slices.DeleteFunc(slices.Clone(head), func(m broker.Message) bool { return broker.OriginQueue(m) != target.Name })
+	for move, its := range r.byTarget(match, head) {
+		move.count = size * int64(len(its)) / int64(len(head))
+		// Asked for more than it has left, a move reads to the end of the queue.
+		if share, known := plan.Shares[move.target.Name]; known {
+			move.count = min(move.count, max(share-r.sent[move.target.Name], int64(len(its))))
 		}
-		if len(its) > 0 {
-			move.count, move.priority = size*int64(len(its))/int64(len(head)), its[0].Priority
-			// Asked for more than it has left, a move reads to the end of the queue.
-			if share, known := plan.Shares[target.Name]; known {
-				move.count = min(move.count, max(share-r.sent[target.Name], int64(len(its))))
-			}
-			moves = append(moves, move)
-		}
+		moves = append(moves, move)
 	}
 	return moves, nil
+}
+
+// movesFarFromFence spares reading a whole batch. Messages of one priority lie in the order of arrival, so
+// a move is safe if one twice as far in is still a confirmed one. It returns none if it cannot show that.
+func (r *pacedRun) movesFarFromFence(ctx context.Context, match selector.Selector, size int64) ([]batchMove, error) {
+	if size <= 4*sampleSize || r.movement.source.Consumers > 0 || r.action.Plan.LoadsWhatItPasses {
+		return nil, nil
+	}
+	head, err := r.confirmedHead(ctx, match, sampleSize)
+	if err != nil || len(head) < sampleSize || len(prioritiesOf(head)) > 1 {
+		return nil, err
+	}
+	var moves []batchMove
+	for move, its := range r.byTarget(match, head) {
+		move.only, move.count = broker.WithPriority(move.priority), size*int64(len(its))/sampleSize
+		beyond, err := r.conn.Reader.Browse(ctx, r.action.Source, selector.And(move.match, move.only), int(2*move.count), 1)
+		if err != nil || len(beyond) == 0 || beyond[0].ID > *r.action.Plan.Fence.LastID {
+			return nil, broker.NotSent(err)
+		}
+		moves = append(moves, move)
+	}
+	return moves, nil
+}
+
+// confirmedMoves is moves for a batch whose every message is read first.
+func (r *pacedRun) confirmedMoves(ctx context.Context, match selector.Selector, size int64) ([]batchMove, error) {
+	size = min(size, longestWindow)
+	if r.movement.source.Consumers > 0 {
+		size = min(size, mostNamed)
+	}
+	head, err := r.confirmedHead(ctx, match, size)
+	if err != nil {
+		return nil, err
+	}
+	var moves []batchMove
+	for move, its := range r.byTarget(match, head) {
+		if move.only, err = r.only(ctx, its); err != nil {
+			return nil, broker.NotSent(err)
+		}
+		moves = append(moves, move)
+	}
+	return moves, nil
+}
+
+// byTarget yields a move for each target that gets any of these messages, with those that it gets.
+func (r *pacedRun) byTarget(match selector.Selector, head []broker.Message) iter.Seq2[batchMove, []broker.Message] {
+	return func(yield func(batchMove, []broker.Message) bool) {
+		for _, target := range r.action.Plan.Targets {
+			move, its := batchMove{match: match, target: target}, head
+			if r.action.Plan.ByOrigin {
+				move.match = selector.And(selector.Equals(broker.OriginalQueueProperty, target.Name), match)
+			}
+			if len(r.action.Plan.Targets) > 1 {
+				its = slices.DeleteFunc(slices.Clone(head), func(m broker.Message) bool { return broker.OriginQueue(m) != target.Name })
+			}
+			if len(its) == 0 {
+				continue
+			}
+			move.count, move.priority = int64(len(its)), its[0].Priority
+			if !yield(move, its) {
+				return
+			}
+		}
+	}
 }

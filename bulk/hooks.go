@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"fletch/broker"
+	"fletch/receipt"
 	"fletch/report"
 	"fletch/selector"
 	"fletch/store"
@@ -31,9 +32,14 @@ type Hooks struct {
 
 // Clearance is the terms on which a batch may go.
 type Clearance struct {
+	// Receipt has a way for each target, by its name. That of a call in one go has the one way WholeAction.
+	Receipt *receipt.Receipt
 	// only selects, for a target that cannot keep every message, those that it can.
 	only map[broker.QueueRef]selector.Selector
 }
+
+// WholeAction names the way of a call in one go.
+const WholeAction = ""
 
 // Restrict lets only the messages that meet a condition go to a target.
 func (c *Clearance) Restrict(target broker.QueueRef, condition selector.Selector) {
@@ -49,6 +55,8 @@ type Answer struct {
 	Skipped int64
 	Notices []report.Notice
 	Err     error
+
+	balance receipt.Balance
 }
 
 // NotRetried tells of the matches that a retry has left in the queue.

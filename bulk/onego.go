@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"fletch/broker"
+	"fletch/receipt"
 	"fletch/report"
 )
 
@@ -21,9 +22,10 @@ const (
 func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 	turn, err := m.takeTurn(ctx, a)
 	var before broker.Queue
+	var proof *receipt.Receipt
 	if err == nil {
 		defer turn.Release()
-		before, err = m.begin(ctx, turn, a)
+		before, proof, err = m.begin(ctx, turn, a)
 	}
 	if err != nil {
 		m.persist(a, func(a *Action) {
@@ -58,8 +60,12 @@ func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 		}
 		result.Notices = append(result.Notices, report.Infof("ANSWERED_LATE", "The broker's answer came after bulk.answerTimeout, when the outcome had been given as unknown."))
 	}
+	took := time.Since(started)
+	if result.Err == nil {
+		result.balance = checkReceipt(context.WithoutCancel(ctx), turn.Reader, proof, a, result.Done.Value)
+	}
 	m.hooks.Refresh(m.life, a)
-	m.persist(a, func(a *Action) { m.conclude(a, result, time.Since(started)) })
+	m.persist(a, func(a *Action) { m.conclude(a, result, took) })
 }
 
 func (m *Manager) takeTurn(ctx context.Context, a *Action) (*broker.Turn, error) {
@@ -87,29 +93,46 @@ func (a *Action) notSent(cause *report.Error) {
 }
 
 // begin makes the last checks, and marks the action as sent.
-func (m *Manager) begin(ctx context.Context, turn *broker.Turn, a *Action) (broker.Queue, error) {
+func (m *Manager) begin(ctx context.Context, turn *broker.Turn, a *Action) (before broker.Queue, _ *receipt.Receipt, err error) {
+	// What it waited for may have been a move into this very queue.
+	if time.Since(a.CreatedAt) > staleAfter {
+		if err := m.hooks.Replan(ctx, turn.Reader, a); err != nil {
+			return before, nil, err
+		}
+	}
 	targets := map[broker.QueueRef]int64{}
 	for _, target := range a.Plan.Targets {
 		targets[target] = 1 // the plan has checked each one's whole share
 	}
-	_, err := m.hooks.Recheck(ctx, a, targets)
-	// What it waited for may have been a move into this very queue.
-	if err == nil && time.Since(a.CreatedAt) > staleAfter {
-		err = m.hooks.Replan(ctx, turn.Reader, a)
-	}
+	clearance, err := m.hooks.Recheck(ctx, a, targets)
 	if err != nil {
-		return broker.Queue{}, err
+		return before, nil, err
 	}
-	before, err := turn.Reader.Queue(ctx, a.Source.Name, &a.Source)
-	if err != nil {
-		return before, err
+	if before, err = turn.Reader.Queue(ctx, a.Source.Name, &a.Source); err != nil {
+		return before, nil, err
 	}
 	_, err = m.updateOwn(ctx, a, func(stored *Action) error {
 		err := stored.stillWanted()
 		stored.State, stored.Done.Exact, stored.Matches = Running, false, a.Matches
 		return err
 	})
-	return before, err
+	return before, clearance.Receipt, err
+}
+
+// checkReceipt closes the receipt of a call in one go. The call also takes what arrives while it
+// works, and where the broker routes each message, such a one may have gone to a queue that no route named.
+func checkReceipt(ctx context.Context, reader *broker.Reader, proof *receipt.Receipt, a *Action, sent int64) receipt.Balance {
+	balance := proof.Close(ctx, map[string]int64{WholeAction: sent})
+	if balance.Unaccounted == 0 || !a.Plan.Routed {
+		return balance
+	}
+	source, err := reader.Queue(ctx, a.Source.Name, &a.Source)
+	if excused := min(balance.Unaccounted, source.Added-a.Plan.Added); err == nil && excused > 0 {
+		balance.Unaccounted -= excused
+		balance.Notices = append(balance.Notices, report.Warnf("NO_RECEIPT",
+			"The queues that fletch had checked do not account for %s. As many arrived in the source meanwhile, and may have gone elsewhere.", report.Plural(excused, "message")))
+	}
+	return balance
 }
 
 // await waits for the answer until bulk.answerTimeout, and estimates progress meanwhile.
@@ -134,7 +157,7 @@ func (m *Manager) await(answered <-chan Answer, conn *broker.Connection, a *Acti
 // estimate follows the counters that need no lock. Until the broker commits,
 // the messages that it has dealt with show as in flight. Consumers move the same numbers.
 func (m *Manager) estimate(ctx context.Context, reader *broker.Reader, a *Action, before broker.Queue) {
-	gone := func(q broker.Queue) int64 { return q.Acknowledged + q.Killed + q.Expired + q.InFlight }
+	gone := func(q broker.Queue) int64 { return q.Gone() + q.InFlight }
 	started := time.Now()
 	for shown := int64(0); sleep(ctx, estimateInterval); {
 		now, err := reader.Queue(ctx, a.Source.Name, &a.Source)
@@ -156,7 +179,8 @@ func (m *Manager) conclude(a *Action, result Answer, took time.Duration) {
 	switch {
 	case result.Err == nil:
 		a.Done, a.Skipped, a.PerSecond = result.Done, result.Skipped, new(float64(result.Done.Value)/took.Seconds())
-		a.become(Succeeded, nil)
+		a.account(result.balance)
+		a.succeedUnlessUnaccounted()
 	case report.Is(result.Err, report.NoAnswer) && m.life.Err() != nil:
 		a.unanswered("fletch stopped while the call was out")
 	case report.Is(result.Err, report.NoAnswer):

@@ -10,27 +10,35 @@ import (
 	"fletch/selector"
 )
 
-// A retry whose plan is Sampled has made no pass over its queue. This file makes
-// up for that as it goes: for the origins, and for the RetryMark.
+// A retry whose plan is Sampled has made no pass over its queue, and finds its origins as it goes.
 
 // errNewOrigin is for a message at the head of the queue that a Sampled plan has no target for.
 var errNewOrigin = errors.New("the plan lacks an origin")
 
-// head reads the first n matches.
-func (r *pacedRun) head(ctx context.Context, match selector.Selector, n int64) ([]broker.Message, error) {
-	plan := r.action.Plan
-	if plan.Sampled {
-		// What the batches have passed over is at the head, and must be seen.
-		if match = r.filter; plan.RetryMark > 0 {
-			match = broker.FailedBefore(plan.RetryMark)
-		}
+// retryable narrows a retry's match to the messages that have a queue to go back to.
+func (r *pacedRun) retryable(match selector.Selector) selector.Selector {
+	if plan := r.action.Plan; plan.ByOrigin {
+		return selector.And(match, selector.In(broker.OriginalQueueProperty, plan.TargetNames()...))
+	}
+	return match
+}
+
+// browse reads the first n matches. What a Sampled plan's batches have passed over is at the head, and must be seen.
+func (r *pacedRun) browse(ctx context.Context, match selector.Selector, n int64) ([]broker.Message, error) {
+	if !r.action.Plan.Sampled {
+		match = r.retryable(match)
 	}
 	head, err := r.conn.Reader.Browse(ctx, r.action.Source, match, 1, int(n))
-	unplanned := func(m broker.Message) bool { return !slices.Contains(plan.TargetNames(), broker.OriginQueue(m)) }
-	if plan.Sampled && slices.ContainsFunc(head, unplanned) {
-		return nil, errNewOrigin
-	}
 	return head, broker.NotSent(err)
+}
+
+func (r *pacedRun) checkPlanned(head []broker.Message) error {
+	targets := r.action.Plan.TargetNames()
+	unplanned := func(m broker.Message) bool { return !slices.Contains(targets, broker.OriginQueue(m)) }
+	if r.action.Plan.Sampled && slices.ContainsFunc(head, unplanned) {
+		return errNewOrigin
+	}
+	return nil
 }
 
 // replan takes the action through the whole gate again, which finds the origins that it lacks.
@@ -47,24 +55,4 @@ func (r *pacedRun) replan(ctx context.Context) error {
 	}
 	r.pages, r.sent = pageGuard{}, map[string]int64{}
 	return r.change(ctx, func(a *Action) { a.adopt(*renewed.Plan) })
-}
-
-// markIfDue sets the RetryMark just before a batch could reach what has arrived
-// since the start. Until then that is deep in the page files, and the longer
-// this waits the shorter is its scan to the last message that was there before.
-func (r *pacedRun) markIfDue(ctx context.Context) error {
-	plan := r.action.Plan
-	if !plan.ByOrigin || plan.RetryMark > 0 {
-		return nil
-	}
-	earlier := plan.Most - (*plan.Ceiling - r.remaining())
-	if plan.Sampled && earlier-r.pacer.size() > broker.DeepPaging {
-		return nil
-	}
-	mark, err := r.conn.Reader.RetryMarkSince(ctx, r.action.Source, earlier, plan.Added)
-	if err != nil {
-		return broker.NotSent(err)
-	}
-	r.pages.loaded = nil
-	return r.change(ctx, func(a *Action) { a.Plan.RetryMark = max(1, mark) })
 }

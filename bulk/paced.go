@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"fletch/broker"
+	"fletch/receipt"
 	"fletch/report"
 	"fletch/selector"
 )
@@ -20,8 +21,12 @@ type pacedRun struct {
 	filter selector.Selector
 	pacer  *pacer
 	pages  pageGuard
-	// sent is how many this run has moved to each target, and empty how many batches in a row have found none.
-	sent  map[string]int64
+	// movement is the last look at the source, and method the way in which it lets a batch be kept behind the fence.
+	movement movement
+	method   method
+	// sent is how many this run has moved to each target under its plan, and arrived how many a receipt has shown there.
+	sent, arrived map[string]int64
+	// empty is how many batches in a row have found none.
 	empty int
 	// started and doneBefore give the speed.
 	started    time.Time
@@ -31,8 +36,11 @@ type pacedRun struct {
 	ended *batchEnd
 }
 
-// batchEnd is what a batch moved, and how many more it may have.
-type batchEnd struct{ moved, doubtful int64 }
+// batchEnd is what a batch moved, how many more it may have, and what its receipt showed.
+type batchEnd struct {
+	moved, doubtful int64
+	receipt.Balance
+}
 
 const (
 	// staleAfter is how long a call may wait for its turn before it is checked again.
@@ -46,17 +54,24 @@ const (
 var errFinished = errors.New("nothing is left to do")
 
 func (m *Manager) runPaced(ctx context.Context, a *Action) {
-	r := &pacedRun{Manager: m, action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value, sent: map[string]int64{}}
+	r := &pacedRun{
+		Manager: m, action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value,
+		sent: map[string]int64{}, arrived: map[string]int64{},
+	}
 	err := r.prepare(ctx)
-	for r.started = time.Now(); err == nil; {
+	r.started = time.Now()
+	for err == nil {
 		err = r.batch(ctx)
 	}
 	m.hooks.Refresh(m.life, r.action)
 	m.persist(a, func(a *Action) {
-		switch r.count(a); {
+		r.count(a)
+		switch {
 		case !a.State.active():
 		case errors.Is(err, errFinished):
 			a.finish()
+		case report.Is(err, report.MessagesUnaccounted):
+			a.stopAfterLoss()
 		case errors.Is(err, errStopped) || a.Wanted != "" || ctx.Err() != nil:
 			a.interrupted()
 		default:
@@ -66,7 +81,7 @@ func (m *Manager) runPaced(ctx context.Context, a *Action) {
 	})
 }
 
-// prepare settles, once for the action, how many messages it may touch.
+// prepare fixes, once for the action, how many messages it may touch.
 func (r *pacedRun) prepare(ctx context.Context) error {
 	conn, err := r.hooks.Connect(r.action)
 	if err != nil {
@@ -76,50 +91,35 @@ func (r *pacedRun) prepare(ctx context.Context) error {
 	if r.filter, err = selector.ParseStored(r.action.Plan.Filter); err != nil {
 		return err
 	}
-	progress := r.action.Plan.Progress
-	if progress.Ceiling == nil {
-		if progress, err = r.survey(ctx); err != nil {
-			return err
-		}
+	ceiling, err := r.ceiling(ctx)
+	if err != nil {
+		return err
 	}
 	if err := r.hooks.Prepare(ctx, r.conn.Writer, r.action); err != nil {
 		return broker.NotSent(err)
 	}
-	return r.change(ctx, func(a *Action) { a.State, a.Plan.Progress = Running, progress })
+	return r.change(ctx, func(a *Action) { a.State, a.Plan.Ceiling = Running, &ceiling })
 }
 
-// match is the plan's filter, and for a retry only what can still be retried.
-func (r *pacedRun) match() selector.Selector {
-	plan, match := r.action.Plan, r.filter
-	if r.action.Plan.ByOrigin {
-		match = selector.And(match, selector.In(broker.OriginalQueueProperty, plan.TargetNames()...))
-	}
-	if plan.RetryMark > 0 {
-		match = selector.And(match, broker.FailedBefore(plan.RetryMark))
-	}
-	return match
-}
-
-func (r *pacedRun) survey(ctx context.Context) (p Progress, err error) {
+func (r *pacedRun) ceiling(ctx context.Context) (int64, error) {
 	a := r.action
-	p = a.Plan.Progress
+	if a.Plan.Ceiling != nil {
+		return *a.Plan.Ceiling, nil
+	}
 	ceiling := a.Matches.Value - a.Plan.Unretryable
 	if enough := a.Limit != nil && ceiling >= *a.Limit; !a.Matches.Exact && !enough {
 		q, err := r.conn.Reader.Queue(ctx, a.Source.Name, &a.Source)
 		if err != nil {
-			return p, err
+			return 0, err
 		}
-		if ceiling, err = r.conn.Reader.ExactCount(ctx, q, r.match()); err != nil {
-			return p, err
+		if ceiling, err = r.conn.Reader.ExactCount(ctx, q, r.retryable(r.filter)); err != nil {
+			return 0, err
 		}
 	}
-	if ceiling = min(ceiling, p.Most); a.Limit != nil {
+	if a.Limit != nil {
 		ceiling = min(ceiling, *a.Limit)
 	}
-	if p.Ceiling = &ceiling; a.Plan.ByOrigin && ceiling > 0 && !a.Plan.Sampled {
-		p.RetryMark, err = r.conn.Reader.RetryMark(ctx, a.Source)
-	}
-	return p, err
+	return min(ceiling, a.Plan.Most), nil
 }
 
 // change stores the batch that has ended, with a change that is allowed only
@@ -146,18 +146,23 @@ func (r *pacedRun) count(a *Action) {
 		return
 	}
 	a.Done.Value, a.Plan.Reserved = a.Done.Value+r.ended.moved, r.ended.doubtful
+	a.account(r.ended.Balance)
 	a.PerSecond = new(float64(a.Done.Value-r.doneBefore) / max(time.Since(r.started), r.pacer.due.Sub(r.started)).Seconds())
 }
 
-// remaining is the action's, less the batch that has yet to be stored.
-func (r *pacedRun) remaining() int64 {
+// done is the action's, with the batch that has yet to be stored.
+func (r *pacedRun) done() int64 {
 	if r.ended != nil {
-		return r.action.remaining() - r.ended.moved
+		return r.action.Done.Value + r.ended.moved
 	}
-	return r.action.remaining()
+	return r.action.Done.Value
 }
 
-// batch waits for its time, checks, reserves, waits for its turn and moves.
+func (r *pacedRun) remaining() int64 {
+	return r.action.remaining() - (r.done() - r.action.Done.Value)
+}
+
+// batch waits for its time, plans its moves, and sends them.
 func (r *pacedRun) batch(ctx context.Context) error {
 	if r.remaining() <= 0 {
 		return errFinished
@@ -165,63 +170,35 @@ func (r *pacedRun) batch(ctx context.Context) error {
 	if err := r.rest(ctx); err != nil {
 		return err
 	}
-	began := time.Now()
-	moves, err := r.nextMoves(ctx)
-	if errors.Is(err, errNewOrigin) {
+	b := &batch{began: time.Now()}
+	var err error
+	b.moves, err = r.nextMoves(ctx)
+	switch {
+	case errors.Is(err, errNewOrigin):
 		return r.replan(ctx)
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if len(moves) == 0 {
+	case len(b.moves) == 0:
 		return r.foundNone(ctx)
 	}
-	var size int64
-	targets := map[broker.QueueRef]int64{}
-	for _, move := range moves {
-		size, targets[move.target] = size+move.count, move.count
-	}
-	var clearance Clearance
-	check := func() (err error) {
-		clearance, err = r.hooks.Recheck(ctx, r.action, targets)
-		return broker.NotSent(err)
-	}
-	if err := check(); err != nil {
-		return err
-	}
-	checked := time.Now()
-	if err := r.change(ctx, func(a *Action) { a.Plan.Reserved = size }); err != nil {
-		return err
-	}
-
-	r.ended = &batchEnd{}
-	turn, err := r.conn.Writer.TakeTurn(ctx)
-	if err != nil {
-		return err
-	}
-	defer turn.Release()
-	if time.Since(checked) > staleAfter {
-		r.pages.loaded = nil
-		if err := check(); err != nil {
-			return err
-		}
-	}
-	sent := time.Now()
-	r.ended.moved, r.ended.doubtful, err = r.send(context.WithoutCancel(ctx), turn, moves, clearance)
-	r.pacer.observe(began, checked, sent, size, r.ended.moved)
-	r.log.Debug("a batch has ended", "id", r.action.ID, "asked", size, "moved", r.ended.moved, "checks", checked.Sub(began), "turn", sent.Sub(checked), "moves", time.Since(sent))
-	switch {
-	case report.Is(err, report.BrokerBusy):
+	switch err := r.send(ctx, b); {
+	case report.Is(err, report.BrokerBusy) && !b.sent.IsZero():
 		return nil // someone outside fletch has the lock, and nothing was done
-	case err == nil && r.ended.moved == 0:
-		turn.Release()
+	case errors.Is(err, errOvertaken):
+		return nil
+	case err != nil:
+		return err
+	case r.ended.moved == 0:
 		return r.foundNone(ctx)
 	}
 	r.empty = 0
-	return err
+	return nil
 }
 
 func (r *pacedRun) foundNone(ctx context.Context) error {
 	r.pages = pageGuard{}
-	if r.empty++; r.empty == emptyBatches {
+	r.empty++
+	if r.empty == emptyBatches {
 		return errFinished
 	}
 	sleep(ctx, staleAfter)
@@ -245,24 +222,6 @@ func (r *pacedRun) rest(ctx context.Context) error {
 	return nil
 }
 
-// send makes a batch's moves in turn, and stops at the first that fails.
-func (r *pacedRun) send(ctx context.Context, turn *broker.Turn, moves []batchMove, clearance Clearance) (moved, doubtful int64, err error) {
-	for _, move := range moves {
-		if !r.lease.Holds(r.action.Runner) {
-			return moved, 0, errLeaseLost
-		}
-		n, err := turn.Writer.MoveFirst(ctx, r.action.Source, selector.And(move.match, clearance.only[move.target]), move.target.Name, move.count)
-		if report.Is(err, report.NoAnswer) || errors.Is(err, broker.ErrFailed) {
-			return moved, move.count, err
-		} else if err != nil {
-			return moved, 0, err
-		}
-		moved += n
-		r.sent[move.target.Name] += n
-	}
-	return moved, 0, nil
-}
-
 // measureRescan times the scan to the first match: what every
 // batch spends on the messages that earlier ones passed over.
 func (r *pacedRun) measureRescan(ctx context.Context) error {
@@ -273,7 +232,7 @@ func (r *pacedRun) measureRescan(ctx context.Context) error {
 	defer turn.Release()
 	began := time.Now()
 	// If it fails, so will the batch's own checks, which say why.
-	if _, err := turn.Reader.AtLeast(ctx, r.action.Source, r.pages.unpinned(r.match()), 1); err == nil {
+	if _, err := turn.Reader.AtLeast(ctx, r.action.Source, r.pages.unpinned(r.retryable(r.match())), 1); err == nil {
 		r.pacer.rescan = time.Since(began)
 	}
 	return nil
@@ -294,7 +253,7 @@ func (a *Action) finish() {
 		a.notify(NotRetried(a.Skipped))
 	}
 	if missing > 0 {
-		a.notify(report.Infof("FEWER_THAN_MATCHED", "It ended %s short of what matched at the start. Consumers may have taken them, or they expired.", report.Plural(missing, "message")))
+		a.notify(report.Infof("FEWER_THAN_MATCHED", "It ended %s short of what matched at the start. Consumers may have taken them, or they expired. What has arrived since the start is never taken in their place.", report.Plural(missing, "message")))
 	}
-	a.become(Succeeded, nil)
+	a.succeedUnlessUnaccounted()
 }

@@ -27,6 +27,8 @@ type pacer struct {
 	rescan  time.Duration
 	last    int64
 	batches int
+	// tried is how many a trial of one message for each target has just moved. The next batch completes it.
+	tried int64
 	// due is when the rate allows the next batch.
 	due time.Time
 }
@@ -35,7 +37,9 @@ func (p *pacer) delay() time.Duration { return time.Until(p.due) }
 
 func (p *pacer) rescanIsDue() bool { return p.BatchSize == nil && p.batches%rescanEvery == 1 }
 
-func (p *pacer) size() int64 {
+func (p *pacer) size() int64 { return max(1, p.wholeSize()-p.tried) }
+
+func (p *pacer) wholeSize() int64 {
 	if p.BatchSize != nil {
 		return int64(*p.BatchSize)
 	}
@@ -53,18 +57,28 @@ func (p *pacer) size() int64 {
 }
 
 // observe learns from a batch that has just ended.
-func (p *pacer) observe(began, checked, sent time.Time, asked, moved int64) {
+func (p *pacer) observe(b *batch, moved int64) {
+	// One message for each target says nothing of how long many take.
+	trial := b.size() == int64(len(b.moves)) && p.perMessage == 0
+	if trial && p.tried == 0 && moved < p.wholeSize() {
+		p.tried = moved
+		return
+	}
+	if p.RateLimit != nil && moved > 0 {
+		p.due = b.began.Add(time.Duration(p.tried+moved) * time.Second / time.Duration(*p.RateLimit))
+	}
+	p.tried = 0
+	if trial {
+		return
+	}
 	p.batches++
-	p.last = max(asked, p.last/2)
+	p.last = max(b.size(), p.last/2)
 	if moved == 0 {
 		return
 	}
-	if p.RateLimit != nil {
-		p.due = began.Add(time.Duration(moved) * time.Second / time.Duration(*p.RateLimit))
-	}
-	took := time.Since(sent)
+	took := b.answered.Sub(b.sent)
 	smooth(&p.perMessage, max(took-p.rescan, took/4).Seconds()/float64(moved))
-	smooth(&p.checks, checked.Sub(began).Seconds())
+	smooth(&p.checks, b.checked.Sub(b.began).Seconds())
 }
 
 func smooth(average *float64, latest float64) {

@@ -21,7 +21,7 @@ func sendBatches(p *pacer, s speeds, n int) (sizes []int64) {
 		time.Sleep(s.checks)
 		sent := time.Now()
 		time.Sleep(s.rescan + time.Duration(size)*s.perMessage)
-		p.observe(began, sent, sent, size, size)
+		p.observe(&batch{moves: []batchMove{{count: size}}, began: began, checked: sent, sent: sent, answered: time.Now()}, size)
 		sizes = append(sizes, size)
 	}
 	return sizes
@@ -78,9 +78,19 @@ func TestARateIsKeptAndLostTimeIsNotMadeUp(t *testing.T) {
 			}
 		}
 		now := time.Now()
-		p.observe(now, now, now, 50, 0)
+		p.observe(&batch{moves: []batchMove{{count: 50}}, began: now, checked: now, sent: now, answered: now}, 0)
 		if p.delay() > 0 {
 			t.Errorf("a batch that moved nothing costs %s", p.delay())
+		}
+	})
+}
+
+func TestTheBatchAfterATrialOfOneCompletesItAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, started := &pacer{Pace: Pace{RateLimit: new(10), BatchSize: new(50)}}, time.Now()
+		p.observe(&batch{moves: []batchMove{{count: 1}}, began: started, checked: started, sent: started, answered: started}, 1)
+		if got := sendBatches(p, speeds{}, 2); !slices.Equal(got, []int64{49, 50}) || time.Since(started) != 5*time.Second {
+			t.Errorf("then came %v, after %s", got, time.Since(started))
 		}
 	})
 }

@@ -31,16 +31,48 @@ type pageGuard struct {
 	pins   []selector.Selector
 }
 
-// guardedMoves is moves under a pageGuard.
-func (r *pacedRun) guardedMoves(ctx context.Context, remaining int64) ([]batchMove, error) {
-	g := &r.pages
+// pagedQueue is what a pageGuard asks of the queue that it guards.
+type pagedQueue struct {
+	// moves plans a batch of at most size matches, without regard to where they lie.
+	moves func(ctx context.Context, match selector.Selector, size int64) ([]batchMove, error)
+	// load has the queue read ahead, and counts the matches of one priority that are then in memory.
+	load func(ctx context.Context, match selector.Selector, priority int) (int64, error)
+	// first reads the first n matches.
+	first func(ctx context.Context, match selector.Selector, n int64) ([]broker.Message, error)
+	// rescans is set if there are messages that do not match, and limited if only the first so many are to be taken.
+	rescans, limited bool
+}
+
+func (r *pacedRun) pagedQueue() pagedQueue {
+	return pagedQueue{moves: r.moves, load: r.loadAndCount, first: r.browse, rescans: r.action.Plan.Rescans, limited: r.action.Limit != nil}
+}
+
+// loadAndCount checks within its turn: like a batch, the call must not meet a scheduled message.
+func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, priority int) (int64, error) {
+	turn, err := r.conn.Writer.TakeTurn(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer turn.Release()
+	if _, err := r.hooks.Recheck(ctx, r.action, nil); err != nil {
+		return 0, broker.NotSent(err)
+	}
+	if !r.lease.Holds(r.action.Runner) {
+		return 0, errLeaseLost
+	}
+	n, err := turn.Writer.LoadAndCount(ctx, r.action.Source, r.retryable(match), priority)
+	return n, broker.NotSent(err)
+}
+
+// limit plans a batch that duplicates nothing, of at most size of the remaining matches.
+func (g *pageGuard) limit(ctx context.Context, q pagedQueue, match selector.Selector, size, remaining int64) ([]batchMove, error) {
 	next := func() ([]batchMove, error) {
-		return r.moves(ctx, g.unpinned(r.match()), min(r.pacer.size(), remaining-int64(len(g.pins))))
+		return q.moves(ctx, g.unpinned(match), min(size, remaining-int64(len(g.pins))))
 	}
 	if len(g.pins) >= mostPins || int64(len(g.pins)) >= remaining {
 		g.pins = nil
 	}
-	mayPin := r.action.Plan.Rescans && remaining > int64(len(g.pins))+4*fewLoaded
+	mayPin := q.rescans && remaining > int64(len(g.pins))+4*fewLoaded
 	moves, err := next()
 	if err == nil && len(moves) == 0 && len(g.pins) > 0 {
 		g.pins, mayPin = nil, false
@@ -49,16 +81,17 @@ func (r *pacedRun) guardedMoves(ctx context.Context, remaining int64) ([]batchMo
 	if err != nil || len(moves) == 0 {
 		return nil, err
 	}
-
-	loaded, err := r.load(ctx, moves)
+	loaded, err := g.load(ctx, q, moves)
 	if err != nil || loaded == 0 {
 		return moves, err // what the queue has just loaded is no match, and stays
 	}
 	if loaded <= fewLoaded && mayPin {
 		earlier := g.pins
-		if pinned, err := r.pin(ctx); err != nil {
+		pinned, err := g.pin(ctx, q, g.unpinned(match))
+		if err != nil {
 			return nil, err
-		} else if pinned {
+		}
+		if pinned {
 			if beyond, err := next(); err != nil || len(beyond) > 0 {
 				g.loaded = nil
 				return beyond, err
@@ -75,14 +108,13 @@ func (r *pacedRun) guardedMoves(ctx context.Context, remaining int64) ([]batchMo
 
 // load has the queue read ahead for each move that needs more than is known to
 // be in memory, and returns how many there are for all of them.
-func (r *pacedRun) load(ctx context.Context, moves []batchMove) (total int64, err error) {
-	g := &r.pages
+func (g *pageGuard) load(ctx context.Context, q pagedQueue, moves []batchMove) (total int64, err error) {
 	if g.loaded == nil {
 		g.loaded = map[string]int64{}
 	}
 	for _, move := range moves {
 		if g.loaded[move.target.Name] < max(move.count, fewLoaded+1) {
-			if g.loaded[move.target.Name], err = r.loadAndCount(ctx, move.match, move.priority); err != nil {
+			if g.loaded[move.target.Name], err = q.load(ctx, move.match, move.priority); err != nil {
 				return 0, err
 			}
 		}
@@ -91,47 +123,31 @@ func (r *pacedRun) load(ctx context.Context, moves []batchMove) (total int64, er
 	return total, nil
 }
 
-// loadAndCount checks within its turn: like a batch, the call must not meet a scheduled message.
-func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, priority int) (n int64, err error) {
-	turn, err := r.conn.Writer.TakeTurn(ctx)
-	if err != nil {
-		return 0, err
-	}
-	defer turn.Release()
-	if _, err = r.hooks.Recheck(ctx, r.action, nil); err == nil && !r.lease.Holds(r.action.Runner) {
-		err = errLeaseLost
-	} else if err == nil {
-		n, err = turn.Writer.LoadAndCount(ctx, r.action.Source, match, priority)
-	}
-	return n, broker.NotSent(err)
-}
-
 // pin leaves every match in memory for later, of any priority and origin. It
 // pins none if they are many, or if it cannot without passing over others that
 // a limit should take first.
-func (r *pacedRun) pin(ctx context.Context) (pinned bool, err error) {
-	match := r.pages.unpinned(r.match())
+func (g *pageGuard) pin(ctx context.Context, q pagedQueue, match selector.Selector) (pinned bool, err error) {
 	var pins []selector.Selector
 	for priority := range broker.Priorities {
-		n, err := r.loadAndCount(ctx, match, priority)
+		n, err := q.load(ctx, match, priority)
 		if err != nil || int64(len(pins))+n > 2*fewLoaded {
 			return false, err
 		}
 		if n == 0 {
 			continue
 		}
-		inMemory, err := r.conn.Reader.Browse(ctx, r.action.Source, selector.And(broker.WithPriority(priority), match), 1, int(n))
+		inMemory, err := q.first(ctx, selector.And(broker.WithPriority(priority), match), n)
 		if err != nil {
-			return false, broker.NotSent(err)
+			return false, err
 		}
 		for _, m := range inMemory {
-			if m.UserID == "" && r.action.Limit != nil {
+			if m.UserID == "" && q.limited {
 				return false, nil
 			}
 			pins = append(pins, broker.Like(m))
 		}
 	}
-	r.pages.pins = slices.Concat(r.pages.pins, pins)
+	g.pins = slices.Concat(g.pins, pins)
 	return true, nil
 }
 

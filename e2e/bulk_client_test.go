@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-const actionFields = "id kind state actor paced rateLimit matches { value exact } done { value exact " + notices + " } skipped error { code message } " + notices
+const actionFields = "id kind state actor paced rateLimit matches { value exact } done { value exact " + notices + " } skipped unaccounted error { code message } " + notices
 
 // The arguments of bulk actions.
 

@@ -51,6 +51,12 @@ func (c client) on(broker string) client {
 	return c
 }
 
+// in is the same caller within a subtest.
+func (c client) in(t *testing.T) client {
+	c.t = t
+	return c
+}
+
 func merged(all ...vars) vars {
 	result := vars{}
 	for _, some := range all {

@@ -128,6 +128,7 @@ func TestAServerCutOffFromItsDatabaseSendsNoBatchOnceItsLeaseIsOver(t *testing.T
 	c := one[0]
 	c.server.mayLogErrors = true
 	started, release := c.reserveABatch(proxy, postgres, queue, target, other)
+	sent := proxy.Count("moveMessages")
 
 	postgres.Stop()
 	over := time.Now().Add(5 * time.Second)
@@ -137,7 +138,7 @@ func TestAServerCutOffFromItsDatabaseSendsNoBatchOnceItsLeaseIsOver(t *testing.T
 	check(t, postgres.Resume(t.Context()))
 
 	eventually(t, "the database is back", func() bool { return strings.Contains(c.server.stderr.String(), "can be written again") })
-	if c.awaitAction(started, "PAUSED"); proxy.Count("moveMessages") > 0 {
+	if c.awaitAction(started, "PAUSED"); proxy.Count("moveMessages") > sent {
 		t.Error("it has sent its batch")
 	}
 }

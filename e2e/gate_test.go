@@ -149,7 +149,7 @@ func steerCase(paused bool) func(*testing.T, client) gateCase {
 		ids := map[string]string{}
 		for _, broker := range []string{open, guarded} {
 			ids[broker] = c.start("bulkMove", c.on(broker).all(queue), to(newQueue(t)), pace(vars{"perSecond": 1, "batchSize": 500}))
-			if c.awaitProgress(ids[broker], 1); paused {
+			if c.awaitProgress(ids[broker], 500); paused {
 				c.mutate("bulkActionPause", id(ids[broker])).succeeded()
 			}
 		}

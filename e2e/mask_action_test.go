@@ -142,7 +142,7 @@ func TestARuleThatComesDuringAPacedActionPausesItAndAResumeLeavesItsMessagesOut(
 	c := f.admin(t)
 	release := proxy.Inject("moveMessages", faultproxy.HangAfter)
 	started := c.start("bulkMove", c.all(dead), to(target), pace(vars{"batchSize": 2}))
-	awaitDepth(t, target, 2)
+	awaitDepth(t, target, 1)
 	c.maskCards(payments)
 	release()
 

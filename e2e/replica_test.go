@@ -106,8 +106,8 @@ func TestABulkActionIsWatchedAndSteeredFromAnotherServerAndRunByOne(t *testing.T
 	a.bulk("bulkActionCancel", id(started)).succeeded()
 	watching.until(`{"state": "CANCELLED", "done": {"value": 600}}`)
 
-	if wantDepth(t, target, 600); first.Count("moveMessages") != 1 || second.Count("moveMessages") != 1 {
-		t.Errorf("the servers sent %d and %d batches, want one each", first.Count("moveMessages"), second.Count("moveMessages"))
+	if wantDepth(t, target, 600); first.Count("moveMessages") != 2 || second.Count("moveMessages") != 2 {
+		t.Errorf("the servers sent %d and %d batches, want a trial and one more each", first.Count("moveMessages"), second.Count("moveMessages"))
 	}
 	eventually(t, "the trail has its outcome, once", func() bool {
 		return a.trail(vars{"action": "bulkMove"}, "outcome").at("*.outcome").is(`["SUCCEEDED", "STARTED"]`)
@@ -124,7 +124,7 @@ func TestWhatAKilledServerLeftIsRecoveredByTheOther(t *testing.T) {
 	defer proxy.Inject("moveMessages", faultproxy.HangAfter)()
 	defer proxy.Inject("pause(", hang)()
 	started := a.start("bulkMove", a.all(queue), to(target), pace(vars{"batchSize": 10}, vars{"limit": 50}))
-	awaitDepth(t, target, 10)
+	awaitDepth(t, target, 1)
 	a.connect().subscribe("1", mutation("queuePause", a.named(paused)), a.named(paused))
 	eventually(t, "a write is out", func() bool { return proxy.InFlight("pause(") == 1 })
 	check(t, a.server.kill())
@@ -141,14 +141,16 @@ func TestWhatAKilledServerLeftIsRecoveredByTheOther(t *testing.T) {
 	})
 }
 
-// reserveABatch starts a move whose first batch is checked and reserved, and only waits for its turn behind a browse of other.
+// reserveABatch starts a move, and returns once a batch is checked and reserved, and only waits for its turn behind a browse of other.
 func (c client) reserveABatch(proxy *faultproxy.Proxy, postgres *localpostgres.Server, queue, target, other string) (started string, release func()) {
+	started = c.start("bulkMove", c.all(queue), to(target), crawling)
+	c.awaitProgress(started, 1)
 	release = proxy.Inject("browse(", hang)
 	c.connect().subscribe("1", c.queueDocument(other, "messages { hasNextPage }"), nil)
 	eventually(c.t, "a browse has the lock", func() bool { return proxy.InFlight("browse(") == 1 })
-	started = c.start("bulkMove", c.all(queue), to(target), pace(vars{"batchSize": 10}))
 	eventually(c.t, "a batch is reserved", func() bool {
-		return postgres.Exec(c.t.Context(), `SELECT 1 / count(*) FROM bulk_actions WHERE plan LIKE '%"reserved":10%'`) == nil
+		waiting := fmt.Sprintf(`plan LIKE '%%"reserved":1%%' AND record LIKE '%%"done":{"value":%d,%%'`, proxy.Count("moveMessages"))
+		return postgres.Exec(c.t.Context(), "SELECT 1 / count(*) FROM bulk_actions WHERE "+waiting) == nil
 	})
 	return started, release
 }
@@ -163,6 +165,7 @@ func TestAServerThatHasLostItsLeaseSendsNothingMore(t *testing.T) {
 	a.server.mayLogErrors, b.server.mayLogErrors = true, true
 
 	started, release := a.reserveABatch(proxy, postgres, queue, target, other)
+	sent := proxy.Count("moveMessages")
 	check(t, a.server.process.Process.Signal(syscall.SIGSTOP))
 	wake := sync.OnceFunc(func() { check(t, a.server.process.Process.Signal(syscall.SIGCONT)) })
 	defer wake()
@@ -174,7 +177,7 @@ func TestAServerThatHasLostItsLeaseSendsNothingMore(t *testing.T) {
 	wake()
 	eventually(t, "it serves again", func() bool { return !a.sendQueue(other, "messages { hasNextPage }").has("errors") })
 	check(t, a.server.stop())
-	if b.action(started).at("state").want(`"RUNNING"`); proxy.Count("moveMessages") > 0 {
+	if b.action(started).at("state").want(`"RUNNING"`); proxy.Count("moveMessages") > sent {
 		t.Error("it has sent its batch")
 	}
 }

@@ -202,7 +202,8 @@ func TestTheOriginalStaysUnlessTheCopyHasBeenFound(t *testing.T) {
 	c := f.admin(t)
 
 	// No route can test this filter on a message that the broker does not have yet.
-	c.resend(dead, vars{"address": createQueue(t, localbroker.Queue{Filter: "AMQSize = 1"})}).succeeded().wantNotice("BOTH_MAY_EXIST", "both may exist")
+	c.resend(dead, vars{"address": createQueue(t, localbroker.Queue{Filter: "AMQSize = 1"})}).
+		wantUnaccounted().wantNotice("ORIGINAL_KEPT")
 	args := merged(c.first(dead), because, vars{"edit": vars{}})
 	release := proxy.Inject("AMQUserID = 'ID:fletch-", faultproxy.Hang)
 	resending := c.begin(mutation("messageResend", args), args)

@@ -714,6 +714,8 @@ enum ErrorCode {
   BROKER_UNREACHABLE
   "The broker was asked and gave no answer that can be read. A write may have happened."
   NO_ANSWER
+  "The broker reported success, but its counters show that messages were dropped on the way, or pushed others out."
+  MESSAGES_UNACCOUNTED
   "Other requests hold the memory that this one needs. Nothing was done, so it is safe to try again."
   SERVER_BUSY
   "Something failed in fletch or its database. The log has the cause."
@@ -1459,6 +1461,8 @@ type BulkAction {
   done: Count!
   "Matches that it left where they were. A notice says why."
   skipped: Int64!
+  "Messages that left the source and were not seen to stay anywhere, or that they pushed out of the target. ` + "`" + `done` + "`" + ` includes them."
+  unaccounted: Int64!
   "Its speed since it was started or last resumed."
   perSecond: Float
   "When it was started."
@@ -2070,6 +2074,8 @@ func (ec *executionContext) childFields_BulkAction(ctx context.Context, field gr
 		return ec.fieldContext_BulkAction_done(ctx, field)
 	case "skipped":
 		return ec.fieldContext_BulkAction_skipped(ctx, field)
+	case "unaccounted":
+		return ec.fieldContext_BulkAction_unaccounted(ctx, field)
 	case "perSecond":
 		return ec.fieldContext_BulkAction_perSecond(ctx, field)
 	case "createdAt":
@@ -6888,6 +6894,29 @@ func (ec *executionContext) _BulkAction_skipped(ctx context.Context, field graph
 	)
 }
 func (ec *executionContext) fieldContext_BulkAction_skipped(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _BulkAction_unaccounted(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_unaccounted(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Unaccounted, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt642int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_unaccounted(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Int64")
 }
 
@@ -17911,6 +17940,11 @@ func (ec *executionContext) _BulkAction(ctx context.Context, sel ast.SelectionSe
 			}
 		case "skipped":
 			out.Values[i] = ec._BulkAction_skipped(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "unaccounted":
+			out.Values[i] = ec._BulkAction_unaccounted(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}

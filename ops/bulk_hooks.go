@@ -92,6 +92,10 @@ func (s *Service) reportBulk(tx *store.Tx, a *bulk.Action) (err error) {
 	if a.Withheld != nil {
 		d["withheld"] = a.Withheld.Value
 	}
+	if a.Unaccounted > 0 {
+		d["unaccounted"] = a.Unaccounted
+		entry.Outcome, entry.ErrorCode = report.Failed, report.MessagesUnaccounted
+	}
 	gate.AddGiven(d, "selector", a.Selector)
 	gate.AddGiven(d, "originalAddress", a.OriginalAddress)
 	gate.AddGiven(d, "target", a.Target)

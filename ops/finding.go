@@ -160,6 +160,9 @@ func (e *examination) address(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if address.DiskFull() {
+		e.find(report.Warnf("DISK_FULL", "The broker's disk is over max-disk-usage, so producers are blocked or refused, and an address whose policy is DROP loses what is moved or dead-lettered there. Free some space, or let the queues drain."))
+	}
 	if address.Paging {
 		e.find(report.Warnf("PAGING", "The address %q is paging: its memory is full, so new messages go to disk. Delivery is slower, ignores priority there, and a consumer's selector does not see them. Let its queues drain.", address.Name))
 	}

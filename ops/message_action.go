@@ -95,8 +95,10 @@ func (s *Service) DeadLetterMessage(ctx context.Context, c policy.Caller, ref Me
 
 // DeleteMessage removes a message for good.
 func (s *Service) DeleteMessage(ctx context.Context, c policy.Caller, ref MessageRef, o gate.Options) gate.Result {
-	return s.writeMessage(ctx, c, ref, messageDelete, gate.Request{Options: o}, func(_ context.Context, m *messageWrite) (gate.Act, error) {
-		return m.act((*broker.Writer).DeleteMessage), nil
+	return s.writeMessage(ctx, c, ref, messageDelete, gate.Request{Options: o}, func(ctx context.Context, m *messageWrite) (gate.Act, error) {
+		m.WarnOfEmptyingLink()
+		call, err := m.lastingDelete(ctx)
+		return m.act(call), err
 	})
 }
 

@@ -20,6 +20,8 @@ type messageKind struct {
 	paged pagedReach
 	// expires is set for what is meant to end the message's time to live.
 	expires bool
+	// onlyHides is set for what takes a message out of a non-destructive queue only until the next restart.
+	onlyHides bool
 	// describe, if set, says what the action would do to this message, or refuses it.
 	describe func(messageFacts) ([]report.Notice, *report.Error)
 }
@@ -37,14 +39,15 @@ func sendsOn(name string) gate.Action {
 }
 
 var (
-	messageMove = messageKind{Action: sendsOn("messageMove"), ifScheduled: needsDeepActions, describe: originIsReplaced}
+	messageMove = messageKind{Action: sendsOn("messageMove"), ifScheduled: needsDeepActions, onlyHides: true, describe: originIsReplaced}
 	messageCopy = messageKind{
 		Action: gate.Action{
-			Name: "messageCopy", Permission: policy.MessagesWrite, TakesOut: true, Since: broker.SinceCopy, OnOlder: "Upgrade the broker.",
+			Name: "messageCopy", Permission: policy.MessagesWrite, TakesOut: true, LeavesOriginal: true,
+			Since: broker.SinceCopy, OnOlder: "Upgrade the broker.",
 		},
 		ifScheduled: copyDropsScheduled, stageMatters: true,
 	}
-	messageRetry  = messageKind{Action: sendsOn("messageRetry"), paged: pagedAlways, describe: describeRetry}
+	messageRetry  = messageKind{Action: sendsOn("messageRetry"), paged: pagedAlways, onlyHides: true, describe: describeRetry}
 	messageExpire = messageKind{
 		Action: sendsOn("messageExpire"), ifScheduled: cannotExpireScheduled, paged: pagedNever, expires: true, describe: originIsReplaced,
 	}
@@ -66,7 +69,7 @@ var (
 		ifScheduled: hasNoBody,
 	}
 	messageResendKeeping = messageKind{
-		Action:      gate.Action{Name: "messageResend", Permission: policy.MessagesWrite, TakesOut: true, NeedsAMQP: true},
+		Action:      gate.Action{Name: "messageResend", Permission: policy.MessagesWrite, TakesOut: true, LeavesOriginal: true, NeedsAMQP: true},
 		ifScheduled: hasNoBody,
 	}
 )

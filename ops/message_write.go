@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"fletch/broker"
@@ -91,6 +92,11 @@ func (m *messageWrite) find(ctx context.Context, id int64, timestamp time.Time) 
 	if err := m.kind.check(m.Write, m.facts(m.message)); err != nil {
 		return err
 	}
+	if m.kind.onlyHides {
+		if err := m.CheckRemovalLasts(ctx, "A dead-letter and a delete last: use messageDeadLetter, or messageCopy and then messageDelete."); err != nil {
+			return err
+		}
+	}
 	if m.mayBePaged() && !m.kind.reachesPaged(m.version) {
 		m.Notify(report.Warnf("MAY_BE_PAGED",
 			"The queue is paging, and Artemis %s cannot reach a message with %s while it is in a page file. If this one is, it stays where it is, and the result says so.", m.version, m.kind.Name))
@@ -119,13 +125,46 @@ func (m *messageWrite) send(ctx context.Context, way route.Way, call messageCall
 			return m.Reader.Matches(ctx, m.Queue.QueueRef, m.message, condition)
 		}
 	}
-	if _, err := m.CheckRoute(ctx, cargo, way); err != nil {
+	found, err := m.CheckRoute(ctx, cargo, way)
+	if err != nil {
 		return nil, err
 	}
 	if !m.message.ExpiresAt.IsZero() && !m.kind.expires {
 		m.Notify(expiryCleared)
 	}
-	return m.act(call), nil
+	return func(ctx context.Context, writer *broker.Writer) error {
+		return m.SendOne(ctx, found, func() error { return m.act(call)(ctx, writer) })
+	}, nil
+}
+
+// lastingDelete returns the call that removes the message for good. From a non-destructive queue
+// only a delete by selector does, so there the message must be the only match of one.
+func (m *messageWrite) lastingDelete(ctx context.Context) (messageCall, error) {
+	if lasts, err := m.RemovalLasts(ctx); lasts || err != nil {
+		return (*broker.Writer).DeleteMessage, err
+	}
+	refusal := gate.NonDestructive(m.Queue.Name, "Only a delete by selector lasts, and none is sure to match this message alone. Use bulkDelete in one go, or messageDeadLetter.")
+	if m.Queue.Scheduled > 0 || m.message.UserID == "" && m.message.Timestamp.IsZero() {
+		return nil, refusal
+	}
+	like := broker.Like(m.message)
+	checkAlone := func(ctx context.Context) error {
+		matches, err := m.Reader.Browse(ctx, m.Queue.QueueRef, like, 1, 2)
+		if slices.ContainsFunc(matches, func(other broker.Message) bool { return other.ID != m.message.ID }) {
+			return refusal
+		}
+		return err
+	}
+	return func(w *broker.Writer, ctx context.Context, q broker.QueueRef, _ int64) error {
+		if err := checkAlone(ctx); err != nil { // again, as a resent copy may have come since
+			return broker.NotSent(err)
+		}
+		deleted, err := w.DeleteMessages(ctx, q, like)
+		if err == nil && deleted == 0 {
+			return broker.ErrNotReached
+		}
+		return err
+	}, checkAlone(ctx)
 }
 
 // act makes the call on the message.

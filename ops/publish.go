@@ -193,6 +193,9 @@ func (p *publication) checkRoute(ctx context.Context, to recipient) (err error) 
 	if err != nil {
 		return err
 	}
+	if loss, ok := found.First(route.DiskFull, route.IntoLink); ok {
+		return loss.Refusal
+	}
 	if loss, ok := found.First(route.FullAndDrops); ok {
 		return report.Errorf(report.WouldLoseMessages, "The broker would drop the message: %s. Let its queues drain first.", loss.Cause)
 	}

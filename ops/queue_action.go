@@ -122,6 +122,7 @@ func (s *Service) DeleteQueue(ctx context.Context, c policy.Caller, brokerName, 
 			case broker.Unsendable(queue):
 				return nil, report.Invalid("queue", "The broker's management cannot be sent the name %s. Delete this queue with the broker's own command line.", queue)
 			}
+			w.WarnOfEmptyingLink()
 			address, err := w.Reader.Address(ctx, w.Queue.Address)
 			if len(address.Queues) == 1 {
 				w.Notify(report.Warnf("LAST_QUEUE",
@@ -141,6 +142,7 @@ func (s *Service) PauseQueue(ctx context.Context, c policy.Caller, brokerName, q
 		Prepare: func(_ context.Context, w *gate.Write) (gate.Act, error) {
 			w.Notify(report.Infof("PAUSE_EFFECT",
 				"The queue goes on taking messages, and delivers none until it is resumed, even if the broker restarts. Consumers keep those that they already have."))
+			w.WarnOfPausingLink()
 			return func(ctx context.Context, writer *broker.Writer) error {
 				return writer.PauseQueue(ctx, w.Queue.QueueRef)
 			}, nil

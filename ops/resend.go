@@ -34,10 +34,12 @@ type resending struct {
 	content    []byte
 	properties map[string]any
 
-	parcel   broker.Parcel
-	to       broker.Target
-	arrivals []route.Arrival
-	result   PublishResult
+	parcel broker.Parcel
+	to     broker.Target
+	route  route.Route
+	// deleteOriginal is nil if that is kept.
+	deleteOriginal messageCall
+	result         PublishResult
 }
 
 // ResendMessage publishes a corrected copy of a message, and removes the original once it has found the copy.
@@ -80,10 +82,12 @@ func (x *resending) prepare(ctx context.Context) error {
 	cargo := route.NewMessage(x.parcel.Message(), x.to.RoutingType)
 	if !x.edit.KeepOriginal {
 		cargo.Replaces, cargo.ReplacesIn = &x.message, x.Queue.QueueRef
+		if x.deleteOriginal, err = x.lastingDelete(ctx); err != nil {
+			return err
+		}
 	}
 	// A loss that cannot be foreseen costs nothing: the original stays until the copy has been found.
-	found, err := x.CheckRoute(ctx, cargo, route.Publish(x.to.Name()), route.NoRecipient, route.PushesOut, route.FullAndDrops, route.FullAndFails)
-	x.arrivals = found.Arrivals
+	x.route, err = x.CheckRoute(ctx, cargo, route.Publish(x.to.Name()), route.Foreseen...)
 	return err
 }
 
@@ -198,13 +202,16 @@ func (x *resending) makeCopy(ctx context.Context) error {
 }
 
 func (x *resending) resend(ctx context.Context, writer *broker.Writer) error {
-	if err := sendParcel(ctx, writer, x.to, x.parcel, &x.result); err != nil {
+	x.Detail["originalRemoved"] = false
+	err := x.SendOne(ctx, x.route, func() error { return sendParcel(ctx, writer, x.to, x.parcel, &x.result) })
+	if report.Is(err, report.MessagesUnaccounted) {
+		x.Notify(report.Infof("ORIGINAL_KEPT", "The original is still in its queue."))
+	}
+	if err != nil {
 		return err
 	}
 	// The copy is out, so nothing after this is a refusal.
 	ctx, _ = broker.AsOneCall(ctx)
-	awaitArrival(ctx, x.Broker, x.arrivals)
-	x.Detail["originalRemoved"] = false
 	if !x.edit.KeepOriginal {
 		x.removeOriginal(ctx, writer)
 	}
@@ -218,7 +225,7 @@ func (x *resending) removeOriginal(ctx context.Context, writer *broker.Writer) {
 		x.warnOfBoth("The copy was sent, but cannot be found: a consumer may have taken it at once, or a filter or divert kept it from the queue.", err)
 		return
 	}
-	err = writer.DeleteMessage(ctx, x.Queue.QueueRef, x.message.ID)
+	err = x.deleteOriginal(writer, ctx, x.Queue.QueueRef, x.message.ID)
 	switch {
 	case err == nil:
 		x.Detail["originalRemoved"] = true
@@ -241,7 +248,7 @@ func (x *resending) warnOfBoth(why string, cause error) {
 
 // findCopy looks among the messages that wait, and those that are with a consumer.
 func (x *resending) findCopy(ctx context.Context) (bool, error) {
-	for _, ref := range x.arrivals {
+	for _, ref := range x.route.Arrivals {
 		if found, err := x.Reader.AtLeast(ctx, ref.QueueRef, selector.Equals(broker.UserIDHeader, x.parcel.UserID), 1); found || err != nil {
 			return found, err
 		}

@@ -32,6 +32,7 @@ const (
 	BrokerUnreachable Code = "BROKER_UNREACHABLE"
 	NoAnswer          Code = "NO_ANSWER"
 	ServerBusy        Code = "SERVER_BUSY"
+	MessagesUnaccounted Code = "MESSAGES_UNACCOUNTED"
 	Internal          Code = "INTERNAL"
 )
 

@@ -109,6 +109,19 @@ func Below(name string, value int64) Selector {
 	return Selector{root: operator(orderNode, "<", leaf(nameNode, name), leaf(numberNode, strconv.FormatInt(value, 10)))}
 }
 
+// Above selects messages whose property is a number greater than value.
+func Above(name string, value int64) Selector {
+	return Selector{root: operator(orderNode, ">", leaf(nameNode, name), leaf(numberNode, strconv.FormatInt(value, 10)))}
+}
+
+// Between selects messages whose property is a number from low to high.
+func Between(name string, low, high int64) Selector {
+	if low == high {
+		return EqualsNumber(name, low)
+	}
+	return And(Above(name, low-1), Below(name, high+1))
+}
+
 // Fails selects the messages that s does not. Unlike NOT, it includes those for
 // which s is unknown because they lack a property. One on which the broker
 // cannot evaluate s at all matches neither.

@@ -159,6 +159,9 @@ func checkBroker(ctx context.Context, b config.Broker, limits config.Limits) bro
 			"fletch asks for whole ones, and reads again what looks cut. Take that out of its settings.",
 			b.Name, replyLimits))
 	}
+	if b.Wildcards == (config.Wildcards{}) {
+		r.warnings = append(r.warnings, checkSyntax(ctx, conn.Reader, b.Name, queues)...)
+	}
 	if conn.Reader.HasAMQP() {
 		if err := conn.Reader.CheckAMQP(ctx); err != nil {
 			r.finding = fault(err).finding
@@ -167,4 +170,24 @@ func checkBroker(ctx context.Context, b config.Broker, limits config.Limits) bro
 		}
 	}
 	return r
+}
+
+// checkSyntax looks for signs that the broker's wildcards are not the default ones, which its management does not tell.
+func checkSyntax(ctx context.Context, reader *broker.Reader, name string, queues []broker.Queue) (warnings []string) {
+	diverts, err := reader.Diverts(ctx)
+	if err != nil {
+		warnings = append(warnings, fmt.Sprintf("The diverts of broker %q cannot be read. %s", name, report.Explain(err)))
+	}
+	var addresses []string
+	for _, d := range diverts {
+		addresses = append(addresses, d.SourceAddress)
+	}
+	for _, q := range queues {
+		addresses = append(addresses, q.Address)
+	}
+	if at := slices.IndexFunc(addresses, broker.SuggestsOtherSyntax); at >= 0 {
+		warnings = append(warnings, fmt.Sprintf("Broker %q has the address %q, which suggests a wildcard syntax other than the default. "+
+			"If broker.xml has wildcard-addresses, repeat it in the broker's `wildcards`, or fletch cannot tell where messages go.", name, addresses[at]))
+	}
+	return warnings
 }

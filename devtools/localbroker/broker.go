@@ -168,6 +168,16 @@ func (b *Broker) Restart(ctx context.Context) error {
 	return b.launch(ctx)
 }
 
+// RestartWith is Restart with other elements in place of Options.XML.
+func (b *Broker) RestartWith(ctx context.Context, xml string) error {
+	b.Stop()
+	b.xml = xml
+	if err := b.configure(ctx); err != nil {
+		return err
+	}
+	return b.Restart(ctx)
+}
+
 func (b *Broker) stop() {
 	if b.client != nil {
 		b.client.stop()

@@ -17,6 +17,7 @@ type Queue struct {
 	PurgeOnNoConsumers bool
 	RingSize           int
 	LastValueKey       string
+	NonDestructive     bool
 	NonDurable         bool
 	Temporary          bool // implies NonDurable
 }
@@ -39,6 +40,9 @@ func (b *Broker) CreateQueue(ctx context.Context, q Queue) error {
 	}
 	if q.Filter != "" {
 		config["filter-string"] = q.Filter
+	}
+	if q.NonDestructive {
+		config["non-destructive"] = true
 	}
 	if q.RingSize != 0 {
 		config["ring-size"] = q.RingSize

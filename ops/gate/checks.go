@@ -15,6 +15,7 @@ var checks = []func(*Write) error{
 	(*Write).checkSecondPermission,
 	(*Write).checkInput,
 	(*Write).checkMasking,
+	(*Write).checkNotFromLink,
 	(*Write).checkSupported,
 	(*Write).checkOneNodeActive,
 	(*Write).checkFeasible,

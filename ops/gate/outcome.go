@@ -42,6 +42,9 @@ func (w *Write) perform(ctx context.Context, act Act) Result {
 		return Result{Outcome: report.Succeeded, Notices: w.Notices}
 	case report.Is(err, report.NoAnswer):
 		return Result{Outcome: report.Unknown, Error: w.presentable(err), Notices: w.Notices}
+	case report.Is(err, report.MessagesUnaccounted):
+		w.refresh(ctx)
+		return Result{Outcome: report.Failed, Error: w.presentable(err), Notices: w.Notices}
 	case errors.Is(err, broker.ErrFailed), report.Coded(err) == nil:
 		return Result{Outcome: report.Failed, Error: w.presentable(err)}
 	}

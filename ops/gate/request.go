@@ -27,6 +27,8 @@ type Action struct {
 	OnlyStops bool
 	// TakesOut is set for what sends messages elsewhere, and Redirects for what can change where they flow.
 	TakesOut, Redirects bool
+	// LeavesOriginal is set where what is sent elsewhere is only a copy.
+	LeavesOriginal bool
 }
 
 // Options is what every mutation takes.

@@ -65,7 +65,7 @@ func (p *planner) planRequeue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = p.CheckRoute(ctx, p.cargo(ctx, p.Queue.Address), route.Move(itself))
+	_, err = p.follow(ctx, p.cargo(ctx, p.Queue.Address), route.Move(itself))
 	return err
 }
 

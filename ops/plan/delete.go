@@ -25,6 +25,7 @@ var deletion = Kind{
 
 func (p *planner) planDelete(ctx context.Context) error {
 	p.Notify(report.Warnf("NO_COPY_KEPT", "The messages are deleted for good: no copy is kept in any dead-letter queue."))
+	p.WarnOfEmptyingLink()
 	if p.DryRun {
 		if err := p.countMasked(ctx); err != nil {
 			return err

@@ -30,6 +30,8 @@ type Kind struct {
 	dropsScheduled func(broker.Version) string
 	// movesPageCursor is set if its one call shares a paging queue's cursor with the deliveries.
 	movesPageCursor bool
+	// onlyHides is set if its one call, like every batch, takes from a non-destructive queue only until the next restart.
+	onlyHides bool
 	// returnsHome is set if it takes messages back under the masking rules of their origins.
 	returnsHome bool
 	// checkForm refuses a form of it that a version cannot do.

@@ -30,6 +30,8 @@ type planner struct {
 	withheldBy mask.Rules
 	// withholds is the Withholds of the plan that this one replaces.
 	withholds string
+	// earlier is that plan itself, and nil at the start.
+	earlier *bulk.Plan
 
 	version broker.Version
 	// address is that of the source.
@@ -40,13 +42,19 @@ type planner struct {
 	// target is that of a move.
 	target broker.QueueConfig
 	// homes is where a retry goes. With maySample it may take them from the
-	// head of a deep queue, beside the knownOrigins of an earlier plan.
-	homes        []route.Home
-	maySample    bool
-	knownOrigins []string
+	// head of a deep queue, beside those of the earlier plan.
+	homes     []route.Home
+	maySample bool
 }
 
-func (p *planner) run(ctx context.Context) (err error) {
+func (p *planner) run(ctx context.Context) error {
+	if err := p.check(ctx); err != nil || !p.a.Paced || p.DryRun {
+		return err
+	}
+	return p.setFence(ctx)
+}
+
+func (p *planner) check(ctx context.Context) (err error) {
 	p.version = p.Broker.Version()
 	if refusal := p.kind.form(p.a.Paced, p.asked, p.version); refusal != nil {
 		return refusal
@@ -67,6 +75,9 @@ func (p *planner) run(ctx context.Context) (err error) {
 		return err
 	}
 	if err := p.kind.checkSource(ctx, p.Write, p.a, p.requeue); err != nil {
+		return err
+	}
+	if err := p.checkRemovalLasts(ctx); err != nil {
 		return err
 	}
 	// What follows is a handful of scans, whatever the request.
@@ -177,6 +188,29 @@ func (p *planner) checkExpected(ctx context.Context) (err error) {
 	}
 	return report.Errorf(report.TooManyMatches, "At least %d match, and you expect at most %d. Narrow the selector, or raise `expectAtMost`.",
 		max(waiting.Value, room+1), *p.expectAtMost).On("expectAtMost")
+}
+
+// setFence marks which messages a paced action is for. One that has begun keeps its fence.
+func (p *planner) setFence(ctx context.Context) (err error) {
+	if p.earlier != nil && p.earlier.Fence != nil {
+		return nil
+	}
+	if ctx, err = broker.AsOneCall(ctx); err != nil {
+		return err
+	}
+	if p.a.Plan.Fence, err = bulk.NewFence(ctx, p.Reader, p.Queue, p.address, p.match, p.a.Done.Value); err != nil || p.earlier == nil {
+		return err
+	}
+	return p.a.Plan.Fence.Inherit(p.earlier, p.Queue, p.a.Done.Value)
+}
+
+// follow checks a way that the matches take, and notes in the plan where they can arrive.
+func (p *planner) follow(ctx context.Context, cargo route.Cargo, way route.Way) (route.Route, error) {
+	found, err := p.CheckRoute(ctx, cargo, way)
+	p.a.Plan.Bounded = p.a.Plan.Bounded || found.Bounded
+	p.a.Plan.Routed = p.a.Plan.Routed || len(found.Addresses) > 0
+	p.a.Plan.Expected = append(p.a.Plan.Expected, p.Expected(found.Arrivals)...)
+	return found, err
 }
 
 // cargo is the matches, for a route. They were sent to the given address.

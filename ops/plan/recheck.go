@@ -9,6 +9,7 @@ import (
 	"fletch/bulk"
 	"fletch/ops/gate"
 	"fletch/ops/route"
+	"fletch/receipt"
 	"fletch/selector"
 )
 
@@ -18,9 +19,11 @@ type batchCheck struct {
 	// counts is how many messages the batch has for each target.
 	counts    map[broker.QueueRef]int64
 	clearance bulk.Clearance
+	// ways has the queues that can get them, by target.
+	ways receipt.Ways
 }
 
-// Recheck looks at the source again, and at the way of so many messages to each target.
+// Recheck looks at the source again, and at the way of so many messages to each target, and opens their receipt.
 func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[broker.QueueRef]int64) (bulk.Clearance, error) {
 	queues, err := w.Reader.QueueConfigs(ctx, slices.AppendSeq([]broker.QueueRef{a.Source}, maps.Keys(counts))...)
 	if err != nil {
@@ -40,7 +43,7 @@ func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[brok
 	if err := kind.checkSource(ctx, w, a, a.Plan.Requeue != ""); err != nil {
 		return bulk.Clearance{}, err
 	}
-	check := &batchCheck{Write: w, counts: counts}
+	check := &batchCheck{Write: w, counts: counts, ways: receipt.Ways{}}
 	recheckTarget := kind.recheckTarget
 	if recheckTarget == nil {
 		recheckTarget = recheckRoute
@@ -50,6 +53,10 @@ func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[brok
 			return bulk.Clearance{}, err
 		}
 	}
+	if !a.Paced && len(a.Plan.Expected) > 0 {
+		check.ways = receipt.Ways{bulk.WholeAction: a.Plan.Expected}
+	}
+	check.clearance.Receipt = w.OpenReceipt(ctx, check.ways)
 	return check.clearance, nil
 }
 
@@ -63,6 +70,7 @@ func recheckRoute(ctx context.Context, c *batchCheck, target broker.QueueConfig)
 			return false, nil
 		},
 	}
-	_, err := c.CheckRoute(ctx, cargo, route.Move(target))
+	found, err := c.CheckRoute(ctx, cargo, route.Move(target))
+	c.ways[target.Name] = c.Expected(found.Arrivals)
 	return err
 }

@@ -39,7 +39,7 @@ func Renew(ctx context.Context, w *gate.Write, a *bulk.Action) error {
 		return p.run(ctx) // its ceiling holds it to what was expected
 	}
 	p.expectAtMost = a.Plan.ExpectAtMost
-	if err := p.run(ctx); err != nil || !a.Paced {
+	if err := p.check(ctx); err != nil || !a.Paced {
 		return err
 	}
 	return report.Errorf(report.Conflict, "The queue or its target has changed meanwhile, and this can now be done only in batches. Start it again.")
@@ -55,7 +55,7 @@ func stored(w *gate.Write, a *bulk.Action) (*planner, error) {
 	return &planner{
 		Write: w, kind: Of(a.Kind), a: a, asked: asked, match: match,
 		withholds: a.Plan.Withholds, requeue: a.Plan.Requeue != "",
-		maySample: a.Plan.Sampled && a.Plan.RetryMark == 0, knownOrigins: a.Plan.TargetNames(),
+		earlier: a.Plan, maySample: a.Plan.Sampled && !a.Plan.KnowsLastID(),
 	}, err
 }
 

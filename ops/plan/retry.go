@@ -29,7 +29,7 @@ const (
 var retry = Kind{
 	Name:       bulk.Retry,
 	Action:     gate.Action{Name: "bulkRetry", Permission: policy.MessagesWrite, TakesOut: true},
-	canBePaced: true, returnsHome: true,
+	canBePaced: true, returnsHome: true, onlyHides: true,
 	dropsScheduled: func(broker.Version) string { return "a retry" },
 	checkForm:      checkRetryForm,
 	shortcut:       (*planner).planFromHead, count: (*planner).countOrigins, plan: (*planner).planRetry, call: callRetry,
@@ -57,7 +57,10 @@ func (p *planner) planFromHead(ctx context.Context) bool {
 	if err != nil || len(head) == 0 {
 		return false
 	}
-	names := slices.Clone(p.knownOrigins)
+	var names []string
+	if p.earlier != nil {
+		names = p.earlier.TargetNames()
+	}
 	for _, m := range head {
 		names = append(names, broker.OriginQueue(m))
 	}
@@ -163,7 +166,7 @@ func (p *planner) planRetry(ctx context.Context) error {
 		p.Notify(report.Infof("PACED_AS_MOVE",
 			"A paced retry goes straight to each message's original queue, past its filter, diverts and other subscribers. A message that fails again meanwhile is not retried twice."))
 	}
-	_, err := p.CheckRoute(ctx, p.cargo(ctx, p.Queue.Address), way)
+	_, err := p.follow(ctx, p.cargo(ctx, p.Queue.Address), way)
 	return err
 }
 

@@ -28,7 +28,7 @@ func (p *planner) followToSinks(ctx context.Context, addresses []string, sinkFor
 		if len(addresses) > 1 {
 			cargo.Part = selector.Equals(broker.AddressHeader, address)
 		}
-		found, err := p.CheckRoute(ctx, cargo, route.ToSink(sink))
+		found, err := p.follow(ctx, cargo, route.ToSink(sink))
 		if err != nil {
 			return nil, err
 		}

@@ -20,6 +20,28 @@ func (k *Kind) checkSource(ctx context.Context, w *gate.Write, a *bulk.Action, r
 	return nil
 }
 
+// checkCounted gives the refusal that the action would get if it were paced.
+func (p *planner) checkCounted(ctx context.Context) error {
+	if refusal := p.kind.form(true, p.match, p.version); refusal != nil {
+		return refusal
+	}
+	paced := *p.a
+	paced.Paced = true
+	return p.kind.checkSource(ctx, p.Write, &paced, p.requeue)
+}
+
+func (p *planner) checkRemovalLasts(ctx context.Context) error {
+	switch {
+	case p.requeue:
+		return p.CheckRemovalLasts(ctx, "Leave `requeue` out.")
+	case p.kind.onlyHides:
+		return p.CheckRemovalLasts(ctx, "A dead-letter lasts: use bulkDeadLetter in one go, and move or retry from there.")
+	case p.a.Paced:
+		return p.CheckRemovalLasts(ctx, "Leave `pace` and `limit` out: in one go it lasts.")
+	}
+	return nil
+}
+
 // checkScheduled refuses the calls that make the scheduled matches which they
 // do not act on vanish. No call tells which scheduled messages match.
 func (k *Kind) checkScheduled(w *gate.Write, counted bool) error {

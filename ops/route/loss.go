@@ -18,9 +18,16 @@ const (
 	// FullAndDrops and FullAndFails are a full address under the policies DROP and FAIL.
 	FullAndDrops
 	FullAndFails
+	// DiskFull is a new message that the broker will not take.
+	DiskFull
+	// IntoLink is a message that is put straight into the queue of a cluster connection or a mirror.
+	IntoLink
 	// Unknown is a loss that depends on a condition which cannot be tested.
 	Unknown
 )
+
+// Foreseen is every kind but Unknown.
+var Foreseen = []LossKind{NoRecipient, PushesOut, FullAndDrops, FullAndFails, DiskFull, IntoLink}
 
 // Loss is one way in which some of the cargo, or another message, would be lost.
 type Loss struct {

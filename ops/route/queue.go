@@ -24,6 +24,10 @@ func (b *branch) toQueue(ctx context.Context, q broker.QueueConfig) error {
 	if b.plainlyEmpty() {
 		return nil
 	}
+	if q.IsLink() {
+		return b.lose(lost(IntoLink, "%s is its link to another broker", b.view.Describe(q.QueueRef)).worded(
+			"This would put messages into %s, which is the broker's link to another. The link cannot deliver what the broker has not put there itself, and drops or dead-letters it. Send them to a queue of the address that they are for.", b.view.Describe(q.QueueRef)))
+	}
 	if why := WhyDrops(q); why != "" {
 		return b.lose(lost(NoRecipient, "%s %s", b.view.Describe(q.QueueRef), why))
 	}
@@ -44,7 +48,7 @@ func (b *branch) toQueue(ctx context.Context, q broker.QueueConfig) error {
 	if len(overflows) > 0 && len(b.route.Losses) == earlier {
 		return nil // it is full, and nothing comes this way
 	}
-	b.route.Arrivals = append(b.route.Arrivals, Arrival{QueueConfig: q, Part: b.part, Origin: b.origin()})
+	b.route.Arrivals = append(b.route.Arrivals, Arrival{QueueConfig: q, Part: b.part, Origin: b.origin(), ReplacesOriginal: b.replacesItsOriginal(q)})
 	if b.cargo.Durable && !q.Durable {
 		b.notify(report.Warnf("TARGET_NOT_DURABLE", "What arrives in %s is lost when the broker restarts, since it is not durable.", b.view.Describe(q.QueueRef)))
 	}
@@ -65,8 +69,16 @@ func (b *branch) addressOverflows(ctx context.Context, q broker.QueueConfig) ([]
 	if report.Is(err, report.NotFound) {
 		return nil, nil // it is made with its queue
 	}
-	if err != nil || !address.Limited() {
+	if err != nil {
 		return nil, err
+	}
+	if address.DiskFull() && b.cargo.isNew() {
+		loss := lost(DiskFull, "its disk is over max-disk-usage")
+		loss.Refusal = report.Errorf(report.BrokerRefused, "The broker takes no new message, since %s. Free some space, or let its queues drain.", loss.Cause)
+		return []Loss{loss}, nil
+	}
+	if !address.Limited() {
+		return nil, nil
 	}
 	b.route.Bounded = true
 	siblings, err := b.view.QueuesOn(ctx, q.Address)
@@ -82,7 +94,12 @@ func (b *branch) addressOverflows(ctx context.Context, q broker.QueueConfig) ([]
 		kind = FullAndFails
 	}
 	name := b.view.Describe(q.QueueRef)
-	return []Loss{lost(kind, "the address of %s is full and its policy is %s", name, policy).worded(
+	loss := lost(kind, "the address of %s is full and its policy is %s", name, policy)
+	if address.DiskFull() {
+		return []Loss{loss.worded(
+			"The broker's disk is over max-disk-usage, so the address of %s has no room, and its policy then is %s, under which the broker loses or hides a message that it is moving. Free some space, or choose a queue whose address pages.", name, policy)}, nil
+	}
+	return []Loss{loss.worded(
 		"The address of %s has no room, and its policy when full is %s, under which the broker loses or hides a message that it is moving. Let it drain, or choose another queue.", name, policy)}, nil
 }
 
@@ -102,7 +119,7 @@ func (b *branch) checkLastValue(ctx context.Context, q broker.QueueConfig) error
 	if !key.Complete || key.Value == nil {
 		return b.lose(loss)
 	}
-	if b.replacesItsOriginal(q, *key.Value) {
+	if b.replacesItsOriginal(q) {
 		return nil
 	}
 	taken, err := b.view.Holds(ctx, q.QueueRef, selector.HasText(q.LastValueKey, *key.Value))
@@ -112,10 +129,11 @@ func (b *branch) checkLastValue(ctx context.Context, q broker.QueueConfig) error
 	return b.lose(loss)
 }
 
-func (b *branch) replacesItsOriginal(q broker.QueueConfig, key string) bool {
-	if b.cargo.Replaces == nil || b.cargo.ReplacesIn != q.QueueRef {
+func (b *branch) replacesItsOriginal(q broker.QueueConfig) bool {
+	if b.cargo.Replaces == nil || b.cargo.ReplacesIn != q.QueueRef || q.LastValueKey == "" {
 		return false
 	}
 	old, _ := b.cargo.Replaces.Property(q.LastValueKey)
-	return old.Complete && old.Value != nil && *old.Value == key
+	key, _ := b.cargo.Message.Property(q.LastValueKey)
+	return old.Complete && old.Value != nil && key.Value != nil && *old.Value == *key.Value
 }

@@ -32,6 +32,8 @@ type Arrival struct {
 	Part selector.Selector
 	// Origin is what they would record there, or nil.
 	Origin *broker.Origin
+	// ReplacesOriginal is set if the cargo is meant to take the place of a message in this last-value queue.
+	ReplacesOriginal bool
 }
 
 // Exists is false for a queue that the broker will create on first use.

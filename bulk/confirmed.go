@@ -1,0 +1,180 @@
+package bulk
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"fletch/broker"
+	"fletch/report"
+	"fletch/selector"
+)
+
+const (
+	// mostNamed bounds a batch whose selector lists its messages' user ids.
+	mostNamed = 500
+	// shortRun is too few messages of one priority to be worth a batch of their own.
+	shortRun = 100
+	// commitWait bounds the wait for a batch's commit. What is in flight for longer is in someone's transaction.
+	commitWait = 2 * time.Second
+)
+
+// lookAtSource chooses how the next batch is kept behind the fence.
+func (r *pacedRun) lookAtSource(ctx context.Context) (err error) {
+	if r.movement, err = r.readMovement(ctx); err != nil {
+		return err
+	}
+	choose := func() method {
+		return r.action.Plan.Fence.choose(r.movement, r.action.Plan, r.done(), r.pacer.size())
+	}
+	if r.action.Plan.Fence.LastID == nil && choose() == byID {
+		if err := r.closeFence(ctx); err != nil {
+			return err
+		}
+	}
+	r.method = choose()
+	return nil
+}
+
+// readMovement waits for the commit of the last batch, which can end after its call. Until
+// then its messages count as in flight, and a browse of page files still shows them.
+func (r *pacedRun) readMovement(ctx context.Context) (movement, error) {
+	for started := time.Now(); ; sleep(ctx, time.Since(started)/2) {
+		reading, err := r.conn.Reader.ReadQueues(ctx, r.action.Source)
+		if err != nil {
+			return movement{}, broker.NotSent(err)
+		}
+		source := reading.Queues[0]
+		if source == nil {
+			return movement{}, broker.NoQueue(r.action.Broker, r.action.Source.Name)
+		}
+		committing := r.done() > r.doneBefore && source.Consumers == 0 && source.InFlight > r.movement.source.InFlight
+		if !committing || time.Since(started) > commitWait {
+			return r.action.Plan.Fence.since(reading, r.done()), nil
+		}
+	}
+}
+
+// closeFence finds the LastID that a deep queue has done without.
+func (r *pacedRun) closeFence(ctx context.Context) (err error) {
+	fence, m := *r.action.Plan.Fence, r.movement
+	if expected := fence.Depth - r.done(); m.reset && m.source.Gone() == 0 &&
+		m.source.Depth <= expected && m.source.Depth >= expected-r.action.Plan.Doubtful {
+		// The broker has restarted, and the queue is just as it was left.
+		fence = *fenceAt(m.source, r.done())
+		fence.Miscounted = r.action.Plan.Fence.Miscounted
+		if err := r.storeFence(ctx, fence); err != nil {
+			return err
+		}
+		m = movement{source: m.source, paging: m.paging}
+	}
+	if !m.mayHaveArrivals() {
+		if err := fence.mark(ctx, r.conn.Reader, m.source, m.paging, r.retryable(r.filter)); err != nil {
+			return broker.NotSent(err)
+		}
+		if m, err = r.readMovement(ctx); err != nil {
+			return err
+		}
+	}
+	if m.mayHaveArrivals() {
+		fence.Alike = nil
+		if err := fence.markByPosition(ctx, r.conn.Reader, m, r.done()+r.action.Plan.Doubtful); err != nil {
+			return broker.NotSent(err)
+		}
+	}
+	r.movement, r.pages.loaded = m, nil
+	return r.storeFence(ctx, fence)
+}
+
+func (r *pacedRun) storeFence(ctx context.Context, fence Fence) error {
+	return r.change(ctx, func(a *Action) { a.Plan.Fence = &fence })
+}
+
+// confirmedHead reads the next matches, up to size, as far as they are from before the fence.
+// Arrivals go behind the others of their priority, so one at the head means that its priority is done.
+func (r *pacedRun) confirmedHead(ctx context.Context, match selector.Selector, size int64) ([]broker.Message, error) {
+	for range broker.Priorities {
+		first, err := r.browse(ctx, match, 1)
+		if err != nil || len(first) == 0 {
+			return nil, err
+		}
+		confirmed, err := r.beforeFence(ctx, first)
+		if err != nil {
+			return nil, err
+		}
+		if len(confirmed) > 0 {
+			return r.window(ctx, match, size)
+		}
+		match = selector.And(match, selector.Fails(broker.WithPriority(first[0].Priority)))
+	}
+	return nil, nil
+}
+
+// window reads the messages of a batch. Where it can it keeps to one priority, so that no arrival can come
+// between them. Page files mix priorities, though, and to pass over the others there is slow, or fills the heap.
+func (r *pacedRun) window(ctx context.Context, match selector.Selector, size int64) ([]broker.Message, error) {
+	rows, err := r.browse(ctx, match, size)
+	if err != nil {
+		return nil, err
+	}
+	if rows, err = r.beforeFence(ctx, rows); err != nil {
+		return nil, err
+	}
+	switch run := takeWhile(rows, func(m broker.Message) bool { return m.Priority == rows[0].Priority }); {
+	case len(run) >= min(len(rows), shortRun):
+		rows = run
+	case r.action.Plan.LoadsWhatItPasses || !slices.ContainsFunc(rows, isBare):
+		rows = rows[:min(len(rows), mostNamed)]
+	default:
+		return r.window(ctx, selector.And(match, broker.WithPriority(rows[0].Priority)), size)
+	}
+	return rows, r.checkPlanned(rows)
+}
+
+// isBare reports whether no Bounds can tell a message from a later one.
+func isBare(m broker.Message) bool { return m.Timestamp.IsZero() && m.HighestOriginalID() == 0 }
+
+// beforeFence cuts a list at its first message from after the fence. Senders that overlap do not
+// arrive in the order of their ids, so where nothing has arrived the fence is moved instead.
+func (r *pacedRun) beforeFence(ctx context.Context, rows []broker.Message) (_ []broker.Message, err error) {
+	fence := *r.action.Plan.Fence
+	if highestID(rows) <= *fence.LastID {
+		return rows, nil
+	}
+	if r.movement, err = r.readMovement(ctx); err != nil {
+		return nil, err
+	}
+	if r.movement.mayHaveArrivals() || r.action.Plan.RetryMark > 0 {
+		return takeWhile(rows, func(m broker.Message) bool { return m.ID <= *fence.LastID }), nil
+	}
+	fence.LastID = new(highestID(rows))
+	return rows, r.storeFence(ctx, fence)
+}
+
+func takeWhile(rows []broker.Message, keep func(broker.Message) bool) []broker.Message {
+	if end := slices.IndexFunc(rows, func(m broker.Message) bool { return !keep(m) }); end >= 0 {
+		return rows[:end]
+	}
+	return rows
+}
+
+// only selects these confirmed messages, and as few others as can be. Before the move a consumer may take
+// some, or an urgent arrival come between them, and it then fills its count with whatever the selector lets through.
+func (r *pacedRun) only(ctx context.Context, rows []broker.Message) (selector.Selector, error) {
+	bounds, consumed := boundsOf(rows).selector(), r.movement.source.Consumers > 0
+	if !consumed && len(prioritiesOf(rows)) == 1 {
+		return bounds, nil
+	}
+	named, ok, err := r.conn.Reader.ByUserIDs(ctx, rows)
+	if ok || err != nil {
+		return selector.And(bounds, named), err
+	}
+	if !consumed || !r.movement.mayHaveArrivals() || !slices.ContainsFunc(rows, isBare) {
+		return bounds, nil
+	}
+	if paused, err := r.conn.Reader.Paused(ctx, r.action.Source); paused || err != nil {
+		return bounds, err
+	}
+	return bounds, report.Errorf(report.Conflict,
+		"New messages have arrived, and the confirmed ones have no id or timestamp to tell them by, so while consumers take some a batch could reach the new ones. Pause the queue with queuePause, or stop its consumers, and resume this.")
+}

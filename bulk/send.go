@@ -1,0 +1,141 @@
+package bulk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"fletch/broker"
+	"fletch/receipt"
+	"fletch/report"
+	"fletch/selector"
+)
+
+// batch is the moves that a paced action makes in one turn at the management lock.
+type batch struct {
+	moves     []batchMove
+	clearance Clearance
+	// moved is how many each target has got.
+	moved map[string]int64
+	// When it was begun, had passed its checks, got its turn, and gave that up.
+	began, checked, sent, answered time.Time
+}
+
+func (b *batch) size() (size int64) {
+	for _, move := range b.moves {
+		size += move.count
+	}
+	return size
+}
+
+// send checks a batch, reserves it, moves it, and waits for its receipt.
+func (r *pacedRun) send(ctx context.Context, b *batch) error {
+	if err := r.clear(ctx, b); err != nil {
+		return err
+	}
+	b.checked = time.Now()
+	if err := r.change(ctx, func(a *Action) { a.Plan.Reserved = b.size() }); err != nil {
+		return err
+	}
+	r.ended = &batchEnd{}
+	err := r.inTurn(ctx, b)
+	if b.sent.IsZero() {
+		return err
+	}
+	r.pacer.observe(b, r.ended.moved)
+
+	r.ended.Balance = b.clearance.Receipt.Close(context.WithoutCancel(ctx), b.moved)
+	for target, n := range b.moved {
+		r.sent[target] += n
+		r.arrived[target] += n
+	}
+	r.log.Debug("a batch has ended", "id", r.action.ID, "asked", b.size(), "moved", r.ended.moved, "checks", b.checked.Sub(b.began),
+		"turn", b.sent.Sub(b.checked), "moves", b.answered.Sub(b.sent), "receipt", b.clearance.Receipt.Took())
+	return cmp.Or(r.ended.Err(), err)
+}
+
+func (r *pacedRun) clear(ctx context.Context, b *batch) (err error) {
+	targets := map[broker.QueueRef]int64{}
+	for _, move := range b.moves {
+		targets[move.target] = move.count
+	}
+	b.clearance, err = r.hooks.Recheck(ctx, r.action, targets)
+	return broker.NotSent(err)
+}
+
+// inTurn makes the batch's moves, and stops at the first that fails.
+func (r *pacedRun) inTurn(ctx context.Context, b *batch) error {
+	turn, err := r.conn.Writer.TakeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer turn.Release()
+	if time.Since(b.checked) > staleAfter {
+		r.pages.loaded = nil
+		if err := r.clear(ctx, b); err != nil {
+			return err
+		}
+		if stale, err := r.overtaken(ctx); stale || err != nil {
+			return cmp.Or(err, errOvertaken)
+		}
+	}
+	ctx = context.WithoutCancel(ctx)
+	b.sent, b.moved = time.Now(), map[string]int64{}
+	defer func() { b.answered = time.Now() }()
+	for _, move := range b.moves {
+		if !r.lease.Holds(r.action.Runner) {
+			return errLeaseLost
+		}
+		match := selector.And(move.match, move.only, b.clearance.only[move.target])
+		n, err := turn.Writer.MoveFirst(ctx, r.action.Source, match, move.target.Name, move.count)
+		if report.Is(err, report.NoAnswer) || errors.Is(err, broker.ErrFailed) {
+			r.ended.doubtful = move.count
+		}
+		if err != nil {
+			return err
+		}
+		r.ended.moved += n
+		b.moved[move.target.Name] = n
+	}
+	return nil
+}
+
+// errOvertaken is for a batch that must be planned again.
+var errOvertaken = errors.New("the source has changed while the batch waited")
+
+// overtaken reports whether, while a batch waited for its turn, someone may have taken
+// messages that it counts on, with arrivals to take their place. Under consumers a batch counts on none.
+func (r *pacedRun) overtaken(ctx context.Context) (bool, error) {
+	before := r.movement
+	now, err := r.readMovement(ctx)
+	changed := now.taken > before.taken || now.source.Consumers > 0 || now.reset != before.reset
+	return changed && now.mayHaveArrivals() && before.source.Consumers == 0, err
+}
+
+// account adds what a receipt has shown.
+func (a *Action) account(balance receipt.Balance) {
+	a.Unaccounted += balance.Unaccounted
+	for _, notice := range balance.Notices {
+		a.notify(notice)
+	}
+}
+
+// stopAfterLoss stops a paced action whose last receipt has not balanced.
+func (a *Action) stopAfterLoss() {
+	a.doubt()
+	if a.remaining() <= 0 {
+		a.finish()
+		return
+	}
+	a.become(cmp.Or(a.Wanted, Paused), receipt.Unaccounted(a.Unaccounted))
+}
+
+// succeedUnlessUnaccounted ends an action that has done its work.
+func (a *Action) succeedUnlessUnaccounted() {
+	if a.Unaccounted > 0 {
+		a.become(Failed, receipt.Unaccounted(a.Unaccounted))
+		return
+	}
+	a.become(Succeeded, nil)
+}
