@@ -168,7 +168,7 @@ type Progress struct {
 	Ceiling *int64 `json:"ceiling,omitempty"`
 	// Fence is set for a paced action, unless a release without fences has stored it.
 	Fence *Fence `json:"fence,omitempty"`
-	// RetryMark is the highest id that such a release found in the source of a retry, or 0.
+	// RetryMark is what such a release had instead, for a retry, or 0. A message that has failed since records a higher original id.
 	RetryMark int64 `json:"retryMark,omitempty"`
 	// Reserved is the size of the batch that is out. Doubtful sums the batches whose end is not known.
 	Reserved int64 `json:"reserved,omitempty"`

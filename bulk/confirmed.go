@@ -144,7 +144,7 @@ func (r *pacedRun) beforeFence(ctx context.Context, rows []broker.Message) (_ []
 	if r.movement, err = r.readMovement(ctx); err != nil {
 		return nil, err
 	}
-	if r.movement.mayHaveArrivals() || r.action.Plan.RetryMark > 0 {
+	if r.movement.mayHaveArrivals() {
 		return takeWhile(rows, func(m broker.Message) bool { return m.ID <= *fence.LastID }), nil
 	}
 	fence.LastID = new(highestID(rows))

@@ -175,14 +175,11 @@ func (p *Progress) KnowsLastID() bool {
 	return p.RetryMark > 0 || p.Fence != nil && p.Fence.LastID != nil
 }
 
-// Inherit fits a new fence to an action that a release without fences has paused. Its retry knew the last
-// id too. Any other has only its count, which holds while arrivals stay behind what nobody else has taken.
+// Inherit fits a new fence to an action that a release without fences has paused. Its retry keeps
+// its RetryMark. Any other has only its count, which holds while arrivals stay behind what nobody else has taken.
 func (f *Fence) Inherit(earlier *Plan, source broker.Queue, done int64) error {
 	f.Miscounted = true
 	if earlier.RetryMark > 0 {
-		if f.LastID == nil || earlier.RetryMark < *f.LastID {
-			f.LastID, f.Alike = new(earlier.RetryMark), nil
-		}
 		return nil
 	}
 	arrived := source.Added - earlier.Added // below 0 after a restart of the broker

@@ -34,6 +34,8 @@ type Hooks struct {
 type Clearance struct {
 	// Receipt has a way for each target, by its name. That of a call in one go has the one way WholeAction.
 	Receipt *receipt.Receipt
+	// ByRetry is the targets whose messages must go by the broker's own retry, and not be moved.
+	ByRetry []broker.QueueRef
 	// only selects, for a target that cannot keep every message, those that it can.
 	only map[broker.QueueRef]selector.Selector
 }

@@ -91,6 +91,9 @@ func (r *pacedRun) prepare(ctx context.Context) error {
 	if r.filter, err = selector.ParseStored(r.action.Plan.Filter); err != nil {
 		return err
 	}
+	if mark := r.action.Plan.RetryMark; mark > 0 {
+		r.filter = selector.And(r.filter, selector.Fails(selector.Above(broker.OriginalIDProperty, mark-1)))
+	}
 	ceiling, err := r.ceiling(ctx)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"fletch/broker"
@@ -87,8 +88,7 @@ func (r *pacedRun) inTurn(ctx context.Context, b *batch) error {
 		if !r.lease.Holds(r.action.Runner) {
 			return errLeaseLost
 		}
-		match := selector.And(move.match, move.only, b.clearance.only[move.target])
-		n, err := turn.Writer.MoveFirst(ctx, r.action.Source, match, move.target.Name, move.count)
+		n, err := r.sendMove(ctx, turn, move, b.clearance)
 		if report.Is(err, report.NoAnswer) || errors.Is(err, broker.ErrFailed) {
 			r.ended.doubtful = move.count
 		}
@@ -99,6 +99,14 @@ func (r *pacedRun) inTurn(ctx context.Context, b *batch) error {
 		b.moved[move.target.Name] = n
 	}
 	return nil
+}
+
+func (r *pacedRun) sendMove(ctx context.Context, turn *broker.Turn, move batchMove, clearance Clearance) (int64, error) {
+	match := selector.And(move.match, move.only, clearance.only[move.target])
+	if slices.Contains(clearance.ByRetry, move.target) {
+		return r.retryFirst(ctx, turn, match, move.count)
+	}
+	return turn.Writer.MoveFirst(ctx, r.action.Source, match, move.target.Name, move.count)
 }
 
 // errOvertaken is for a batch that must be planned again.

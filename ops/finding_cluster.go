@@ -2,11 +2,11 @@ package ops
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"fletch/broker"
+	"fletch/ops/route"
 	"fletch/report"
 	"fletch/watch"
 )
@@ -76,35 +76,7 @@ func (n neighbourhood) consumedOn(q *watch.Sample) []string {
 // stranded is the finding for a backlog with no consumer, whose namesake on these brokers
 // has one. There is none if the settings let the messages follow.
 func stranded(q *watch.Sample, consumedOn []string, t broker.Topology, redistributionDelay int64) (report.Notice, bool) {
-	remedy := whyNotRedistributed(q.QueueRef, t.ClusterConnections, redistributionDelay)
+	remedy := route.WhyNotRedistributed(q.QueueRef, t.ClusterConnections, redistributionDelay)
 	return report.Warnf("MESSAGES_STRANDED", "The queue has a backlog of %s and no consumer here, while it has consumers on %s. %s",
 		report.Plural(q.Waiting(), "message"), strings.Join(consumedOn, " and "), remedy), remedy != ""
-}
-
-// whyNotRedistributed names every setting that keeps a queue's messages on its node, or returns "".
-func whyNotRedistributed(q broker.QueueRef, connections []broker.ClusterConnection, delay int64) string {
-	if q.RoutingType == broker.Anycast && q.Name != q.Address {
-		return "The broker does not redistribute from an anycast queue that is named otherwise than its address, " +
-			"whatever its redistribution-delay. Attach a consumer on this node, or name the queue as its address."
-	}
-	var changes []string
-	at := slices.IndexFunc(connections, func(c broker.ClusterConnection) bool { return c.Covers(q.Address) })
-	if at < 0 {
-		changes = append(changes, fmt.Sprintf("add %q to the address of a cluster connection", q.Address))
-	} else {
-		c := connections[at]
-		if !c.Balancing.Redistributes() {
-			changes = append(changes, fmt.Sprintf("change message-load-balancing of the cluster connection %q from %s to ON_DEMAND or OFF_WITH_REDISTRIBUTION", c.Name, c.Balancing))
-		}
-		if c.MaxHops == 0 {
-			changes = append(changes, fmt.Sprintf("raise max-hops of the cluster connection %q to 1", c.Name))
-		}
-	}
-	if delay < 0 {
-		changes = append(changes, fmt.Sprintf("set redistribution-delay to 0 or more in the address-settings of %q", q.Address))
-	}
-	if len(changes) == 0 {
-		return ""
-	}
-	return "For the messages to follow, " + strings.Join(changes, ", and ") + ". The broker then moves them once a consumer next attaches there."
 }

@@ -205,9 +205,16 @@ func (p *publication) checkRoute(ctx context.Context, to recipient) (err error) 
 	if loss, ok := found.First(route.PushesOut); ok {
 		p.Notify(report.Warnf("PUSHES_OUT", "Another message can be dropped for this one: %s.", loss.Cause))
 	}
-	p.arrivals = found.Arrivals
+	for _, notice := range found.Notices {
+		if route.IsOfCluster(notice) {
+			p.Notify(notice)
+		}
+	}
 	for _, arrival := range found.Arrivals {
-		p.Touch(arrival.Name)
+		p.TouchOn(arrival.Broker, arrival.Name)
+		if arrival.IsLocal() {
+			p.arrivals = append(p.arrivals, arrival)
+		}
 	}
 	return nil
 }

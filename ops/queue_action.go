@@ -122,6 +122,9 @@ func (s *Service) DeleteQueue(ctx context.Context, c policy.Caller, brokerName, 
 			case broker.Unsendable(queue):
 				return nil, report.Invalid("queue", "The broker's management cannot be sent the name %s. Delete this queue with the broker's own command line.", queue)
 			}
+			if err := w.CheckNoneOnTheWay(ctx); err != nil {
+				return nil, err
+			}
 			w.WarnOfEmptyingLink()
 			address, err := w.Reader.Address(ctx, w.Queue.Address)
 			if len(address.Queues) == 1 {

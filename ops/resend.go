@@ -248,15 +248,19 @@ func (x *resending) warnOfBoth(why string, cause error) {
 
 // findCopy looks among the messages that wait, and those that are with a consumer.
 func (x *resending) findCopy(ctx context.Context) (bool, error) {
-	for _, ref := range x.route.Arrivals {
-		if found, err := x.Reader.AtLeast(ctx, ref.QueueRef, selector.Equals(broker.UserIDHeader, x.parcel.UserID), 1); found || err != nil {
+	for _, ref := range slices.Concat(x.route.Arrivals, x.route.Standby) {
+		if ref.IsLink() {
+			continue // it has not arrived while it is there
+		}
+		reader := x.ReaderOn(ref.Broker)
+		if found, err := reader.AtLeast(ctx, ref.QueueRef, selector.Equals(broker.UserIDHeader, x.parcel.UserID), 1); found || err != nil {
 			return found, err
 		}
-		q, err := x.Reader.Queue(ctx, ref.Name, &ref.QueueRef)
+		q, err := reader.Queue(ctx, ref.Name, &ref.QueueRef)
 		if err != nil {
 			return false, err
 		}
-		inFlight, err := x.Reader.List(ctx, q, broker.InFlight)
+		inFlight, err := reader.List(ctx, q, broker.InFlight)
 		if found := slices.ContainsFunc(inFlight, func(m broker.Message) bool { return m.UserID == x.parcel.UserID }); found || err != nil {
 			return found, err
 		}

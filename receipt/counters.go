@@ -103,6 +103,8 @@ type tally struct {
 	// mayPushOut is set if a queue can still drop a message for those that have
 	// arrived, and unsettled while such a queue has not yet taken them all in.
 	mayPushOut, unsettled bool
+	// blind is set if a link on the way has no counters, as on an old broker.
+	blind bool
 }
 
 func (r *Receipt) tally(ctx context.Context, sent map[string]int64) (tally, error) {
@@ -123,7 +125,9 @@ func (r *Receipt) tally(ctx context.Context, sent map[string]int64) (tally, erro
 		seen := map[Queue]int64{}
 		for _, q := range way {
 			at := place{q.Broker, q.Ref}
-			switch before, now := r.before.queues[at], queues[at]; {
+			now, shown := queues[at]
+			t.blind = t.blind || !shown && q.Ref.IsLink()
+			switch before := r.before.queues[at]; {
 			case q.Link:
 				links[at] = min(arrived(before, now), now.Depth)
 			case q.MayReplace:

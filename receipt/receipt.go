@@ -82,6 +82,9 @@ func (r *Receipt) Close(ctx context.Context, sent map[string]int64) Balance {
 	if err != nil {
 		return unavailable(err)
 	}
+	if last.blind && last.short > 0 {
+		return unavailable(report.Errorf(report.Unsupported, "This version of Artemis does not show its links to other nodes."))
+	}
 	balance := Balance{Unaccounted: max(0, last.short-last.inLinks)}
 	if onTheWay := min(last.short, last.inLinks); onTheWay > 0 {
 		balance.Notices = []report.Notice{report.Warnf("NO_RECEIPT",

@@ -96,9 +96,18 @@ func (r *MaskedRead) masksFor(ctx context.Context, bound mask.Rules) mask.View {
 // mayGuessOn reports whether the caller could have values of their choice hashed
 // on a broker. One key serves every rule, so any hashed queue would do.
 func (r *MaskedRead) mayGuessOn(ctx context.Context, b *Broker) bool {
-	writable := b.Granted(r.rights, policy.MessagesWrite)
 	hashing := r.gate.Masks(r.rights, b).Rules.Where((*mask.Rule).Hashes)
-	if !writable.Any() || len(hashing) == 0 {
+	nodes := b.Poller.Health().Nodes
+	return len(hashing) > 0 && slices.ContainsFunc(r.gate.brokers, func(from *Broker) bool {
+		// What is sent to a peer is balanced onto queues of the same addresses here.
+		feeds := from == b || len(nodes) > 1 && slices.Contains(nodes, from.Poller.Health().NodeID)
+		return feeds && reachesAny(ctx, from.Granted(r.rights, policy.MessagesWrite), b, hashing)
+	})
+}
+
+// reachesAny reports whether what is sent to these queues can come under one of a broker's rules.
+func reachesAny(ctx context.Context, writable policy.Queues, b *Broker, hashing mask.Rules) bool {
+	if !writable.Any() {
 		return false
 	}
 	if slices.ContainsFunc(hashing, func(rule *mask.Rule) bool { return rule.Overlaps(writable) }) {

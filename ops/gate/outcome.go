@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"fletch/audit"
 	"fletch/broker"
@@ -56,11 +57,15 @@ func (w *Write) refresh(ctx context.Context) {
 	if w.Broker == nil || w.BulkActionID != "" {
 		return
 	}
-	queues := w.touched
 	if w.Target.queue != "" {
-		queues = append([]string{w.Target.queue}, queues...)
+		w.touched[w.Broker.Name] = slices.Insert(w.touched[w.Broker.Name], 0, w.Target.queue)
 	}
-	w.Broker.Refresh(ctx, queues)
+	w.Broker.Refresh(ctx, w.touched[w.Broker.Name])
+	for name, queues := range w.touched {
+		if name != w.Broker.Name {
+			w.gate.Broker(name).Refresh(ctx, queues)
+		}
+	}
 }
 
 // presentable returns an error that is fit to show, and logs one that is not.

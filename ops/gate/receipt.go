@@ -10,13 +10,23 @@ import (
 )
 
 // Expected lists the queues whose counters should show what goes along a route.
-func (w *Write) Expected(arrivals []route.Arrival) []receipt.Queue {
+func Expected(along route.Route) []receipt.Queue {
+	// Another node may divert its share, so where there is one only the total counts.
+	crosses := len(along.Standby) > 0 || slices.ContainsFunc(along.Arrivals, func(a route.Arrival) bool { return !a.IsLocal() })
 	var queues []receipt.Queue
-	for _, arrival := range arrivals {
-		all, plain := arrival.Part.Constant()
-		q := receipt.Queue{Broker: w.Broker.Name, Ref: arrival.QueueRef, Group: arrival.RoutingName(), GetsAll: all && plain, MayReplace: arrival.ReplacesOriginal}
+	expect := func(q receipt.Queue) {
 		if !slices.Contains(queues, q) {
 			queues = append(queues, q)
+		}
+	}
+	for _, arrival := range slices.Concat(along.Arrivals, along.Standby) {
+		all, plain := arrival.Part.Constant()
+		expect(receipt.Queue{
+			Broker: arrival.Broker, Ref: arrival.QueueRef, Group: arrival.RoutingName(),
+			GetsAll: all && plain && !crosses, MayReplace: arrival.ReplacesOriginal,
+		})
+		if via := arrival.Via; via != nil {
+			expect(receipt.Queue{Broker: via.Broker, Ref: via.Link, Link: true})
 		}
 	}
 	return queues
@@ -37,7 +47,7 @@ func (g *Gate) readQueues(ctx context.Context, brokerName string, refs []broker.
 
 // SendOne sends one message along a route, and fails unless the counters then show it.
 func (w *Write) SendOne(ctx context.Context, along route.Route, send func() error) error {
-	proof := w.OpenReceipt(ctx, receipt.Ways{"": w.Expected(along.Arrivals)})
+	proof := w.OpenReceipt(ctx, receipt.Ways{"": Expected(along)})
 	if err := send(); err != nil {
 		return err
 	}

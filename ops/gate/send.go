@@ -2,6 +2,8 @@ package gate
 
 import (
 	"context"
+	"slices"
+	"strconv"
 
 	"fletch/broker"
 	"fletch/mask"
@@ -51,17 +53,19 @@ func (w *Write) CheckRoute(ctx context.Context, cargo route.Cargo, way route.Way
 	if err := w.CheckNoDisclosureThrough(ctx, w.Place, found.Addresses...); err != nil {
 		return found, err
 	}
-	for _, arrival := range found.Arrivals {
-		if err := w.CheckNoDisclosure(w.Place, arrival.QueueRef); err != nil {
-			return found, err
-		}
+	reached := slices.Clone(found.Later)
+	for _, arrival := range slices.Concat(found.Arrivals, found.Standby) {
+		reached = append(reached, arrival.Location())
+	}
+	if err := w.checkNoneDiscloses(w.Place, reached); err != nil {
+		return found, err
 	}
 	if loss, loses := found.First(kinds...); loses {
 		return found, loss.Refusal
 	}
 	w.Notify(found.Notices...)
 	for _, arrival := range found.Arrivals {
-		w.Touch(arrival.Name)
+		w.TouchOn(arrival.Broker, arrival.Name)
 		w.warnIfUncovered(cargo, arrival)
 	}
 	return found, nil
@@ -70,11 +74,40 @@ func (w *Write) CheckRoute(ctx context.Context, cargo route.Cargo, way route.Way
 // CheckNoDisclosure keeps a caller from reading messages by sending them, from
 // where they may not read, to where they may.
 func (w *Write) CheckNoDisclosure(from policy.Place, to broker.QueueRef) error {
-	if w.Rights.Allows(policy.MessagesRead, from) || !w.Rights.Allows(policy.MessagesRead, w.Broker.Place(to.Name, to.Address)) {
+	return w.checkNoneDiscloses(from, []route.Location{{Broker: w.Broker.Name, QueueRef: to}})
+}
+
+func (w *Write) checkNoneDiscloses(from policy.Place, queues []route.Location) error {
+	if w.Rights.Allows(policy.MessagesRead, from) {
 		return nil
 	}
-	return report.Errorf(report.Forbidden,
-		"This would put messages that you may not read into %q, where you may. It needs %s on their source too.", to.Name, policy.MessagesRead)
+	for _, q := range queues {
+		for _, b := range w.namesOf(q.Broker) {
+			if !w.Rights.Allows(policy.MessagesRead, b.Place(q.Name, q.Address)) {
+				continue
+			}
+			where := strconv.Quote(q.Name)
+			if b != w.Broker {
+				where += " on broker " + strconv.Quote(b.Name)
+			}
+			return report.Errorf(report.Forbidden,
+				"This would put messages that you may not read into %s, where you may. It needs %s on their source too.", where, policy.MessagesRead)
+		}
+	}
+	return nil
+}
+
+// namesOf lists the brokers under which a node on the route is configured, each with grants of its own.
+func (w *Write) namesOf(brokerName string) []*Broker {
+	named := w.gate.Broker(brokerName)
+	switch named {
+	case nil:
+		return nil
+	case w.Broker:
+		return []*Broker{named}
+	}
+	nodeID := named.Poller.Health().NodeID
+	return slices.DeleteFunc(w.gate.Brokers(), func(b *Broker) bool { return b.Poller.Health().NodeID != nodeID })
 }
 
 // CheckNoDisclosureThrough is CheckNoDisclosure for every queue that these addresses feed.
@@ -86,24 +119,21 @@ func (w *Write) CheckNoDisclosureThrough(ctx context.Context, from policy.Place,
 	if err != nil {
 		return err
 	}
-	for _, q := range reached {
-		if err := w.CheckNoDisclosure(from, q); err != nil {
-			return err
-		}
-	}
-	return nil
+	return w.checkNoneDiscloses(from, reached)
 }
 
 // warnIfUncovered names each masking rule that covers some of the cargo now, and will not where it arrives.
 func (w *Write) warnIfUncovered(cargo route.Cargo, to route.Arrival) {
+	on := w.gate.Broker(to.Broker)
 	for _, rule := range w.Covering {
-		if rule.Covers(to.QueueRef, broker.Message{Origin: to.Origin}) || !w.coversAny(rule, cargo, to.Part) {
+		stays := rule.On(on.Environment.Name, on.Name) && rule.Covers(to.QueueRef, broker.Message{Origin: to.Origin})
+		if stays || to.IsLink() || !w.coversAny(rule, cargo, to.Part) {
 			continue
 		}
 		w.Involve(rule.Name)
 		w.Notify(report.Warnf("COVER_ENDS",
 			"The masking rule %q will no longer cover what arrives in %s, so anyone who may read there will see what it hides. The broker remembers only one origin. Choose a queue that a rule matches, or add a rule first.",
-			rule.Name, w.View().Describe(to.QueueRef)))
+			rule.Name, w.describe(on, to.QueueRef)))
 	}
 }
 
@@ -114,4 +144,10 @@ func (w *Write) coversAny(rule *mask.Rule, cargo route.Cargo, part selector.Sele
 	}
 	found, err := cargo.Some(selector.And(part, w.Masks.Covered(cargo.From, rule)))
 	return found || err != nil
+}
+
+func (w *Write) describe(on *Broker, q broker.QueueRef) string {
+	view := w.gate.newView(on, nil, w.Rights)
+	view.far = on != w.Broker
+	return view.Describe(q)
 }

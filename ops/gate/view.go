@@ -19,11 +19,15 @@ type brokerView struct {
 	broker *Broker
 	reader *broker.Reader
 	rights *policy.Rights
+	// far is set for another node than the one that the route starts on.
+	far bool
 
 	queues    memo[broker.QueueConfig]
 	queuesOn  memo[[]broker.QueueConfig]
 	addresses memo[broker.Address]
 	diverts   memo[[]broker.Divert]
+	remotes   memo[[]route.Remote]
+	peers     memo[*brokerView]
 }
 
 // memo keeps answers by name. That something is not there is an answer too.
@@ -48,6 +52,7 @@ func (g *Gate) newView(b *Broker, reader *broker.Reader, rights *policy.Rights) 
 		gate: g, broker: b, reader: reader, rights: rights,
 		queues: memo[broker.QueueConfig]{}, queuesOn: memo[[]broker.QueueConfig]{},
 		addresses: memo[broker.Address]{}, diverts: memo[[]broker.Divert]{},
+		remotes: memo[[]route.Remote]{}, peers: memo[*brokerView]{},
 	}
 }
 
@@ -124,10 +129,14 @@ func (v *brokerView) Holds(ctx context.Context, q broker.QueueRef, match selecto
 
 // Describe names a queue that the broker chose, unless the caller may not view it.
 func (v *brokerView) Describe(q broker.QueueRef) string {
+	description := "a queue that you may not view"
 	if v.mayView(q) {
-		return "the queue " + strconv.Quote(q.Name)
+		description = "the queue " + strconv.Quote(q.Name)
 	}
-	return "a queue that you may not view"
+	if v.far {
+		description += " on " + v.name()
+	}
+	return description
 }
 
 func (v *brokerView) mayView(q broker.QueueRef) bool {

@@ -41,8 +41,8 @@ type Write struct {
 	gate *Gate
 	// unread is why the target's queue could not be read. It waits for the permission.
 	unread error
-	// touched names the queues, beside the target's, that the act changes.
-	touched []string
+	// touched names the queues, beside the target's, that the act changes, by broker.
+	touched map[string][]string
 	view    *brokerView
 }
 
@@ -61,7 +61,12 @@ func (w *Write) Involve(rules ...string) {
 }
 
 // Touch has these queues read again once the act has succeeded.
-func (w *Write) Touch(queues ...string) { w.touched = append(w.touched, queues...) }
+func (w *Write) Touch(queues ...string) { w.TouchOn(w.Broker.Name, queues...) }
+
+// TouchOn is Touch for the queues of any broker.
+func (w *Write) TouchOn(brokerName string, queues ...string) {
+	w.touched[brokerName] = append(w.touched[brokerName], queues...)
+}
 
 // Source is the target's queue, as far as its place tells it.
 func (w *Write) Source() broker.QueueRef {
@@ -123,7 +128,7 @@ func (g *Gate) Continue(owner policy.Caller, intent int64, r Request) (*Write, *
 
 // newWrite fills in the place of a write as far as the request tells it.
 func (g *Gate) newWrite(c policy.Caller, r Request) *Write {
-	w := &Write{Request: r, Caller: c, gate: g}
+	w := &Write{Request: r, Caller: c, gate: g, touched: map[string][]string{}}
 	if w.Detail == nil {
 		w.Detail = Detail{}
 	}

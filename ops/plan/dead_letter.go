@@ -45,7 +45,11 @@ func (p *planner) planDeadLetter(ctx context.Context) error {
 
 // aimBatches finds the one queue that the batches can be moved to.
 func (p *planner) aimBatches(ctx context.Context, arrivals []route.Arrival) (err error) {
-	for _, arrival := range arrivals {
+	local := slices.DeleteFunc(slices.Clone(arrivals), func(a route.Arrival) bool { return !a.IsLocal() })
+	if len(local) == 0 && len(arrivals) > 0 {
+		return report.Errorf(report.Unsupported, "The dead-letter queue is only on another node of the cluster, and a batch can only be moved to one on this. Leave `pace` and `limit` out.")
+	}
+	for _, arrival := range local {
 		if slices.Contains(p.a.Plan.Targets, arrival.QueueRef) {
 			continue
 		}
@@ -66,11 +70,24 @@ func (p *planner) aimBatches(ctx context.Context, arrivals []route.Arrival) (err
 	case 0:
 		return nil // nothing matches
 	case 1:
+		if err := p.checkStraightTo(ctx, p.a.Plan.Targets[0]); err != nil {
+			return err
+		}
 		p.Notify(report.Infof("PACED_AS_MOVE",
 			"Each batch is moved straight to %s. The messages record their origin as dead letters do, but the broker counts them as acknowledged, not killed.", p.View().Describe(p.a.Plan.Targets[0])))
 		return nil
 	}
 	return report.Errorf(report.Unsupported, "The dead letters would go to several queues, and a batch can only be moved to one. Leave `pace` and `limit` out, or use bulkMove to one of them.")
+}
+
+// checkStraightTo replaces what the way through the address has said of the cluster, which does not balance a move.
+func (p *planner) checkStraightTo(ctx context.Context, target broker.QueueRef) error {
+	p.Notices = slices.DeleteFunc(p.Notices, route.IsOfCluster)
+	q, err := p.View().Queue(ctx, target.Name)
+	if err == nil {
+		_, err = p.follow(ctx, p.cargo(ctx, p.Queue.Address), route.Move(q))
+	}
+	return err
 }
 
 func callDeadLetter(ctx context.Context, w *broker.Writer, a *bulk.Action, match selector.Selector) bulk.Answer {

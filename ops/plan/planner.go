@@ -209,7 +209,7 @@ func (p *planner) follow(ctx context.Context, cargo route.Cargo, way route.Way) 
 	found, err := p.CheckRoute(ctx, cargo, way)
 	p.a.Plan.Bounded = p.a.Plan.Bounded || found.Bounded
 	p.a.Plan.Routed = p.a.Plan.Routed || len(found.Addresses) > 0
-	p.a.Plan.Expected = append(p.a.Plan.Expected, p.Expected(found.Arrivals)...)
+	p.a.Plan.Expected = append(p.a.Plan.Expected, gate.Expected(found)...)
 	return found, err
 }
 

@@ -19,6 +19,7 @@ type batchCheck struct {
 	// counts is how many messages the batch has for each target.
 	counts    map[broker.QueueRef]int64
 	clearance bulk.Clearance
+	paced     bool
 	// ways has the queues that can get them, by target.
 	ways receipt.Ways
 }
@@ -43,7 +44,7 @@ func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[brok
 	if err := kind.checkSource(ctx, w, a, a.Plan.Requeue != ""); err != nil {
 		return bulk.Clearance{}, err
 	}
-	check := &batchCheck{Write: w, counts: counts, ways: receipt.Ways{}}
+	check := &batchCheck{Write: w, counts: counts, paced: a.Paced, ways: receipt.Ways{}}
 	recheckTarget := kind.recheckTarget
 	if recheckTarget == nil {
 		recheckTarget = recheckRoute
@@ -60,9 +61,14 @@ func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[brok
 	return check.clearance, nil
 }
 
-// recheckRoute follows the batch to a target. To ask whether any message meets
-// a condition would take a scan, so the batch leaves out those that do.
 func recheckRoute(ctx context.Context, c *batchCheck, target broker.QueueConfig) error {
+	_, err := c.follow(ctx, target, route.Move(target))
+	return err
+}
+
+// follow takes the batch along a way to a target. To ask whether any message meets
+// a condition would take a scan, so the batch leaves out those that do.
+func (c *batchCheck) follow(ctx context.Context, target broker.QueueConfig, way route.Way) (route.Route, error) {
 	cargo := route.Cargo{
 		From: c.Queue.QueueRef, Address: c.Queue.Address, Count: c.counts[target.QueueRef], BytesEach: c.Queue.BytesEach(),
 		Some: func(condition selector.Selector) (bool, error) {
@@ -70,7 +76,7 @@ func recheckRoute(ctx context.Context, c *batchCheck, target broker.QueueConfig)
 			return false, nil
 		},
 	}
-	found, err := c.CheckRoute(ctx, cargo, route.Move(target))
-	c.ways[target.Name] = c.Expected(found.Arrivals)
-	return err
+	found, err := c.CheckRoute(ctx, cargo, way)
+	c.ways[target.Name] = gate.Expected(found)
+	return found, err
 }

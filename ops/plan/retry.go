@@ -32,7 +32,8 @@ var retry = Kind{
 	canBePaced: true, returnsHome: true, onlyHides: true,
 	dropsScheduled: func(broker.Version) string { return "a retry" },
 	checkForm:      checkRetryForm,
-	shortcut:       (*planner).planFromHead, count: (*planner).countOrigins, plan: (*planner).planRetry, call: callRetry,
+	shortcut:       (*planner).planFromHead, count: (*planner).countOrigins, plan: (*planner).planRetry,
+	recheckTarget: recheckHome, call: callRetry,
 }
 
 func checkRetryForm(paced bool, match selector.Selector, version broker.Version) *report.Error {
@@ -166,8 +167,11 @@ func (p *planner) planRetry(ctx context.Context) error {
 		p.Notify(report.Infof("PACED_AS_MOVE",
 			"A paced retry goes straight to each message's original queue, past its filter, diverts and other subscribers. A message that fails again meanwhile is not retried twice."))
 	}
-	_, err := p.follow(ctx, p.cargo(ctx, p.Queue.Address), way)
-	return err
+	found, err := p.follow(ctx, p.cargo(ctx, p.Queue.Address), way)
+	if err != nil || !p.a.Paced || len(found.Stranded) == 0 {
+		return err
+	}
+	return p.planBalanced(ctx, found.Stranded)
 }
 
 func (p *planner) describeHomes() {

@@ -40,7 +40,7 @@ func (p *planner) followToSinks(ctx context.Context, addresses []string, sinkFor
 // aimAt sets the targets of a call in one go. A queue that the broker has yet to make cannot be checked again.
 func (p *planner) aimAt(arrivals []route.Arrival) {
 	for _, arrival := range arrivals {
-		if arrival.Exists() {
+		if arrival.Exists() && arrival.IsLocal() {
 			p.a.Plan.Targets = append(p.a.Plan.Targets, arrival.QueueRef)
 		}
 	}

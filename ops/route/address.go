@@ -31,26 +31,31 @@ func (b *branch) toAddress(ctx context.Context, name string, promised ...broker.
 	queues = slices.DeleteFunc(append(queues, promised...), func(q broker.QueueConfig) bool {
 		return only != "" && q.Name != only
 	})
-	return rest.amongQueues(ctx, name, queues)
+	recipients, err := rest.recipients(ctx, address, only, queues)
+	if err != nil {
+		return err
+	}
+	return rest.amongQueues(ctx, name, recipients)
 }
 
-func (b *branch) amongQueues(ctx context.Context, name string, queues []broker.QueueConfig) error {
+func (b *branch) amongQueues(ctx context.Context, name string, queues []recipient) error {
+	drops := func(q recipient) bool { return !q.unread() && WhyDrops(q.QueueConfig) != "" }
+	dropping := slices.DeleteFunc(slices.Clone(queues), func(q recipient) bool { return !drops(q) })
+	keeping := slices.DeleteFunc(slices.Clone(queues), drops)
+	takesTurns := func(q recipient, others []recipient) bool {
+		return slices.ContainsFunc(others, func(other recipient) bool { return other.RoutingName() == q.RoutingName() })
+	}
 	cause := b.noRecipient("the address %q has no queue", name)
 	untaken := b   // what no queue takes
 	unassured := b // what no multicast queue is sure to get
-	var dropping []broker.QueueConfig
-	for _, q := range queues {
-		if WhyDrops(q) != "" {
-			dropping = append(dropping, q)
-			continue
-		}
+	for _, q := range keeping {
 		cause = b.noRecipient("every queue on the address %q has a filter that rejects a message", name)
 		passes := b.passes(q)
-		if err := b.where(passes).toQueue(ctx, q); err != nil {
+		if err := b.where(passes).toRecipient(ctx, q); err != nil {
 			return err
 		}
 		untaken = untaken.whereNot(passes)
-		if q.RoutingType == broker.Multicast {
+		if q.RoutingType == broker.Multicast && !takesTurns(q, dropping) {
 			unassured = unassured.whereNot(passes)
 		}
 	}
@@ -59,12 +64,12 @@ func (b *branch) amongQueues(ctx context.Context, name string, queues []broker.Q
 		return err
 	}
 	for _, q := range dropping {
-		// An anycast queue takes its turn even when it drops what it gets.
+		// An anycast queue, or one with a namesake on another node, takes its turn even when it drops what it gets.
 		exposed := untaken
-		if q.RoutingType == broker.Anycast {
+		if q.RoutingType == broker.Anycast || takesTurns(q, keeping) {
 			exposed = unassured
 		}
-		loss := b.noRecipient("%s %s", b.view.Describe(q.QueueRef), WhyDrops(q))
+		loss := b.noRecipient("%s %s", b.describe(q), WhyDrops(q.QueueConfig))
 		if err := exposed.where(b.passes(q)).lose(loss); err != nil {
 			return err
 		}
@@ -73,7 +78,10 @@ func (b *branch) amongQueues(ctx context.Context, name string, queues []broker.Q
 }
 
 // passes selects the messages that a queue of the address would take.
-func (b *branch) passes(q broker.QueueConfig) selector.Selector {
+func (b *branch) passes(q recipient) selector.Selector {
+	if q.unread() {
+		return selector.Selector{}
+	}
 	return selector.And(b.filter(q.Filter), b.admits(q.RoutingType)).Given(nil)
 }
 

@@ -25,6 +25,8 @@ type branch struct {
 	admits func(broker.RoutingType) selector.Selector
 	// diverts lists those that they have passed.
 	diverts []broker.Divert
+	// via is set once they have left for another node, which is then the view.
+	via *Via
 }
 
 // where returns the branch of the messages that meet a condition.
@@ -98,6 +100,10 @@ func (b *branch) filter(text string) selector.Selector {
 		return selector.Selector{}
 	}
 	return stored.Given(b.rewritten)
+}
+
+func (b *branch) arrival(q broker.QueueConfig) Arrival {
+	return Arrival{QueueConfig: q, Broker: b.view.Broker(), Via: b.via, Part: b.part, Origin: b.origin(), ReplacesOriginal: b.replacesItsOriginal(q)}
 }
 
 // origin is what the messages record by now.

@@ -48,11 +48,14 @@ func (b *branch) toQueue(ctx context.Context, q broker.QueueConfig) error {
 	if len(overflows) > 0 && len(b.route.Losses) == earlier {
 		return nil // it is full, and nothing comes this way
 	}
-	b.route.Arrivals = append(b.route.Arrivals, Arrival{QueueConfig: q, Part: b.part, Origin: b.origin(), ReplacesOriginal: b.replacesItsOriginal(q)})
+	b.route.Arrivals = append(b.route.Arrivals, b.arrival(q))
 	if b.cargo.Durable && !q.Durable {
 		b.notify(report.Warnf("TARGET_NOT_DURABLE", "What arrives in %s is lost when the broker restarts, since it is not durable.", b.view.Describe(q.QueueRef)))
 	}
-	return b.checkLastValue(ctx, q)
+	if err := b.checkLastValue(ctx, q); err != nil {
+		return err
+	}
+	return b.followConsumers(ctx, q)
 }
 
 // ringOverflows returns the loss, if any, of sending all the cargo to a ring queue.
@@ -72,7 +75,7 @@ func (b *branch) addressOverflows(ctx context.Context, q broker.QueueConfig) ([]
 	if err != nil {
 		return nil, err
 	}
-	if address.DiskFull() && b.cargo.isNew() {
+	if address.DiskFull() && b.cargo.isNew() && b.via == nil {
 		loss := lost(DiskFull, "its disk is over max-disk-usage")
 		loss.Refusal = report.Errorf(report.BrokerRefused, "The broker takes no new message, since %s. Free some space, or let its queues drain.", loss.Cause)
 		return []Loss{loss}, nil
@@ -130,7 +133,7 @@ func (b *branch) checkLastValue(ctx context.Context, q broker.QueueConfig) error
 }
 
 func (b *branch) replacesItsOriginal(q broker.QueueConfig) bool {
-	if b.cargo.Replaces == nil || b.cargo.ReplacesIn != q.QueueRef || q.LastValueKey == "" {
+	if b.cargo.Replaces == nil || b.cargo.ReplacesIn != q.QueueRef || b.via != nil || q.LastValueKey == "" {
 		return false
 	}
 	old, _ := b.cargo.Replaces.Property(q.LastValueKey)

@@ -2,7 +2,6 @@ package route
 
 import (
 	"context"
-	"slices"
 
 	"fletch/broker"
 	"fletch/selector"
@@ -13,31 +12,52 @@ func AnyMessages() Cargo {
 	return Cargo{Count: 1, Some: func(selector.Selector) (bool, error) { return true, nil }}
 }
 
-// Reach lists every queue that these addresses feed, by a wildcard or any divert
+// Reach lists every queue that these addresses feed, by a wildcard, any divert or the cluster
 // too, whatever the filters. A queue named after an address can be made at any time, and so counts.
-func Reach(ctx context.Context, view View, addresses ...string) ([]broker.QueueRef, error) {
-	var reached []broker.QueueRef
-	seen := map[string]bool{}
-	for todo := slices.Clone(addresses); len(todo) > 0; todo = todo[1:] {
-		address := broker.BareAddress(todo[0])
-		if seen[address] {
+func Reach(ctx context.Context, view View, addresses ...string) ([]Location, error) {
+	type step struct {
+		view    View
+		address string
+	}
+	var todo []step
+	for _, address := range addresses {
+		todo = append(todo, step{view, address})
+	}
+	var reached []Location
+	seen := map[[2]string]bool{}
+	for ; len(todo) > 0; todo = todo[1:] {
+		view, address := todo[0].view, broker.BareAddress(todo[0].address)
+		key := [2]string{view.Broker(), address}
+		if seen[key] {
 			continue
 		}
-		seen[address] = true
+		seen[key] = true
 		queues, err := boundQueues(ctx, view, address)
 		if err != nil {
 			return nil, err
 		}
 		for _, q := range queues {
-			reached = append(reached, q.QueueRef)
+			reached = append(reached, Location{view.Broker(), q.QueueRef})
 		}
-		reached = append(reached, broker.QueueRef{Name: address, Address: address})
+		reached = append(reached, Location{view.Broker(), broker.QueueRef{Name: address, Address: address}})
 		diverts, err := DivertsFrom(ctx, view, address)
 		if err != nil {
 			return nil, err
 		}
 		for _, d := range diverts {
-			todo = append(todo, d.Targets()...)
+			for _, to := range d.Targets() {
+				todo = append(todo, step{view, to})
+			}
+		}
+		remotes, err := view.Remotes(ctx, address)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range remotes {
+			reached = append(reached, Location{view.Broker(), r.Link}, Location{r.Broker, r.Queue.QueueRef})
+			if r.Node != nil {
+				todo = append(todo, step{r.Node, address})
+			}
 		}
 	}
 	return reached, nil

@@ -59,6 +59,16 @@ func Retry(homes ...Home) Way {
 	}
 }
 
+// RetryAll is Retry for cargo that all has this one home.
+func RetryAll(home broker.QueueConfig) Way {
+	return func(ctx context.Context, b *branch) error {
+		if err := b.checkOriginalAddresses([]Home{{QueueConfig: home}}); err != nil {
+			return err
+		}
+		return b.retry(ctx, home)
+	}
+}
+
 // MoveHome is a retry by moves, each straight into its original queue.
 func MoveHome(homes ...Home) Way {
 	return func(ctx context.Context, b *branch) error {
@@ -91,6 +101,7 @@ func (b *branch) retry(ctx context.Context, home broker.QueueConfig) error {
 		if err := b.toQueue(ctx, home); err != nil {
 			return err
 		}
+		b.warnOfStranding(home, func(s Stranding) bool { return !s.ReachedByRetry() })
 		return b.homeThrough(ctx, home.Address, home)
 	}
 	if m.Origin.Queue == m.Origin.Address || m.IsAMQP() {
@@ -100,12 +111,13 @@ func (b *branch) retry(ctx context.Context, home broker.QueueConfig) error {
 	if err != nil {
 		return err
 	}
-	return rest.toQueue(ctx, home)
+	return rest.straightTo(ctx, home)
 }
 
 func (b *branch) homeThrough(ctx context.Context, address string, home broker.QueueConfig) error {
 	earlier := len(b.route.Arrivals)
 	err := b.toAddress(ctx, address)
+	b.warnOfStranding(home, func(s Stranding) bool { return !s.Balanced })
 	isSibling := func(a Arrival) bool { return a.Address == home.Address && a.Name != home.Name }
 	if slices.ContainsFunc(b.route.Arrivals[earlier:], isSibling) {
 		b.notify(report.Warnf("RETRY_FANS_OUT", "The broker can send a retry through the address %q, so other queues there may get it too, or get it instead.", home.Address))

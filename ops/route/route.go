@@ -16,6 +16,12 @@ import (
 type Route struct {
 	// Arrivals is the queues that may get some of it.
 	Arrivals []Arrival
+	// Standby is the queues of other nodes that would, if a consumer came to them first.
+	Standby []Arrival
+	// Later is those to which the cluster can pass it on once it has arrived.
+	Later []Location
+	// Stranded is the Arrivals from which it should pass it on, and will not.
+	Stranded []Stranding
 	// Losses is empty if nothing would be lost.
 	Losses []Loss
 	// Addresses is those that it is sent to, before any divert. It is empty for a move.
@@ -28,6 +34,10 @@ type Route struct {
 // Arrival is a queue, and the part of the cargo that it may get.
 type Arrival struct {
 	broker.QueueConfig
+	// Broker is the one that it is on, and Via is set if that is another node. A queue
+	// on a node that cannot be read is stood in for by the link that leads there.
+	Broker string
+	Via    *Via
 	// Part selects those messages while they are still in their source.
 	Part selector.Selector
 	// Origin is what they would record there, or nil.
@@ -35,6 +45,24 @@ type Arrival struct {
 	// ReplacesOriginal is set if the cargo is meant to take the place of a message in this last-value queue.
 	ReplacesOriginal bool
 }
+
+// Via is the link by which messages leave a broker.
+type Via struct {
+	Broker string
+	Link   broker.QueueRef
+}
+
+// Location is a queue on a broker.
+type Location struct {
+	Broker string
+	broker.QueueRef
+}
+
+// Location is where they arrive.
+func (a Arrival) Location() Location { return Location{a.Broker, a.QueueRef} }
+
+// IsLocal reports whether it is an ordinary queue of the broker that the cargo starts on.
+func (a Arrival) IsLocal() bool { return a.Via == nil && !a.IsLink() }
 
 // Exists is false for a queue that the broker will create on first use.
 func (a Arrival) Exists() bool { return a.Incarnation != 0 }
@@ -59,4 +87,13 @@ func (r Route) First(kinds ...LossKind) (Loss, bool) {
 		}
 	}
 	return Loss{}, false
+}
+
+func (r Route) count(noticeCode string) (n int) {
+	for _, notice := range r.Notices {
+		if notice.Code == noticeCode {
+			n++
+		}
+	}
+	return n
 }

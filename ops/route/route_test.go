@@ -1,6 +1,7 @@
 package route_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,8 +18,11 @@ type routeCase struct {
 	queues   []queue
 	diverts  []broker.Divert
 	settings map[string]broker.Settings
-	cargo    route.Cargo
-	way      route.Way
+	// peer, if set, is another node of a cluster, named b.
+	peer      *table
+	balancing broker.Balancing
+	cargo     route.Cargo
+	way       route.Way
 
 	// Either it loses nothing and arrives in these queues, with these notices, in order and set apart by spaces,
 	arrives, notices string
@@ -30,7 +34,8 @@ type routeCase struct {
 func follow(t *testing.T, cases map[string]routeCase) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			found, err := route.Follow(t.Context(), table{queues: c.queues, diverts: c.diverts, settings: c.settings}, c.cargo, c.way)
+			view := table{queues: c.queues, diverts: c.diverts, settings: c.settings, peer: c.peer, balancing: cmp.Or(c.balancing, broker.OnDemand)}
+			found, err := route.Follow(t.Context(), view, c.cargo, c.way)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -46,7 +51,7 @@ func follow(t *testing.T, cases map[string]routeCase) {
 			}
 			var arrives, notices []string
 			for _, arrival := range found.Arrivals {
-				arrives = append(arrives, arrival.Name)
+				arrives = append(arrives, strings.TrimSuffix(arrival.Name+"@"+arrival.Broker, "@"))
 			}
 			for _, notice := range found.Notices {
 				notices = append(notices, notice.Code)

@@ -99,6 +99,10 @@ func (s Sink) TreatsAllAlike(ctx context.Context, view View) (bool, error) {
 		return false, err
 	}
 	diverts, err := DivertsFrom(ctx, view, s.Address)
+	if err != nil {
+		return false, err
+	}
+	remotes, err := view.Remotes(ctx, s.Address)
 	filtered := slices.ContainsFunc(queues, func(q broker.QueueConfig) bool { return q.Filter != "" })
-	return len(diverts) == 0 && !filtered, err
+	return len(diverts) == 0 && len(remotes) == 0 && !filtered, err
 }

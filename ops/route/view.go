@@ -12,6 +12,8 @@ import (
 // View is one broker's queues, diverts and settings. Queue and Address answer
 // NotFound for a name that is not there. A route changes nothing that it is given.
 type View interface {
+	// Broker is its name in the configuration.
+	Broker() string
 	Version() broker.Version
 	Wildcards() broker.Wildcards
 	Queue(ctx context.Context, name string) (broker.QueueConfig, error)
@@ -19,6 +21,9 @@ type View interface {
 	Address(ctx context.Context, name string) (broker.Address, error)
 	Settings(ctx context.Context, address string) (broker.Settings, error)
 	Diverts(ctx context.Context) ([]broker.Divert, error)
+	ClusterConnections() []broker.ClusterConnection
+	// Remotes lists the queues that an address has on the cluster's other nodes.
+	Remotes(ctx context.Context, address string) ([]Remote, error)
 	// Holds reports whether any waiting message of the queue matches.
 	Holds(ctx context.Context, q broker.QueueRef, match selector.Selector) (bool, error)
 	// Describe names a queue for a sentence, as in `the queue "orders"`.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"fletch/broker"
 	"fletch/ops/route"
@@ -17,6 +18,12 @@ type table struct {
 	diverts []broker.Divert
 	// settings is by address.
 	settings map[string]broker.Settings
+
+	// These are for a node of a cluster.
+	name      string
+	peer      *table
+	balancing broker.Balancing
+	silent    bool
 }
 
 // queue is one row of a table. With no more than a name it is a plain anycast queue on an address of that name.
@@ -42,6 +49,31 @@ func (q queue) config() broker.QueueConfig {
 		Enabled: !q.disabled, PurgeOnNoConsumers: q.purges, RingSize: q.ringSize, LastValueKey: q.lastValueKey,
 	}
 }
+
+func (t table) Broker() string { return t.name }
+
+func (t table) ClusterConnections() []broker.ClusterConnection {
+	return []broker.ClusterConnection{{Name: "c", Balancing: t.balancing, MaxHops: 1}}
+}
+
+func (t table) Remotes(ctx context.Context, address string) (remotes []route.Remote, _ error) {
+	if t.peer == nil {
+		return nil, nil
+	}
+	queues, err := t.peer.QueuesOn(ctx, address)
+	for _, q := range queues {
+		r := route.Remote{Link: link, Balancing: t.balancing, Broker: t.peer.name, Node: t.peer, Queue: q}
+		if t.peer.silent {
+			r.Node, r.Unread, r.Queue = nil, "a silent node", broker.QueueConfig{Queue: broker.Queue{QueueRef: broker.QueueRef{Name: address, Address: address}}}
+		}
+		remotes = append(remotes, r)
+	}
+	return remotes, err
+}
+
+const linkName = "$.artemis.internal.sf.c.01234567-0123-0123-0123-0123456789ab"
+
+var link = broker.QueueRef{Name: linkName, Address: linkName}
 
 func (table) Version() broker.Version { return broker.Version{2, 57, 0} }
 
@@ -91,7 +123,9 @@ func (t table) Holds(_ context.Context, ref broker.QueueRef, match selector.Sele
 	return anyMatches(t.queues[at].holds, match), nil
 }
 
-func (table) Describe(q broker.QueueRef) string { return "the queue " + strconv.Quote(q.Name) }
+func (t table) Describe(q broker.QueueRef) string {
+	return strings.TrimSuffix("the queue "+strconv.Quote(q.Name)+" on "+t.name, " on ")
+}
 
 func anyMatches(messages []broker.Message, match selector.Selector) bool {
 	return slices.ContainsFunc(messages, func(m broker.Message) bool {

@@ -9,14 +9,14 @@ import (
 
 // Move puts the cargo straight into a queue, past that queue's filter and its address's diverts.
 func Move(to broker.QueueConfig) Way {
-	return func(ctx context.Context, b *branch) error { return b.toQueue(ctx, to) }
+	return func(ctx context.Context, b *branch) error { return b.straightTo(ctx, to) }
 }
 
 // Copy is Move for a copy, which keeps the origin that the message has.
 func Copy(to broker.QueueConfig) Way {
 	return func(ctx context.Context, b *branch) error {
 		clear(b.rewritten)
-		return b.toQueue(ctx, to)
+		return b.straightTo(ctx, to)
 	}
 }
 
