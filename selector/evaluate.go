@@ -215,12 +215,12 @@ func like(values []any) any {
 	for rest != "" {
 		part := nextLikePart(rest, escape)
 		rest = rest[len(part):]
-		switch {
-		case part == "%":
+		switch part {
+		case "%":
 			expression.WriteString(".*")
-		case part == "_":
+		case "_":
 			expression.WriteString(".")
-		case part == escape:
+		case escape:
 			expression.WriteString(regexp.QuoteMeta(part))
 		default:
 			expression.WriteString(regexp.QuoteMeta(strings.TrimPrefix(part, escape)))

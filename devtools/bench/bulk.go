@@ -62,7 +62,7 @@ func benchBulk(ctx context.Context, s settings, artemis *localbroker.Broker, dir
 		if size.messages == 0 {
 			continue
 		}
-		server, err := startServer(ctx, s.binary, dir, artemis)
+		server, err := startServerWith(ctx, s.binary, dir, "log: {level: debug}, "+patient, artemis)
 		if err != nil {
 			return err
 		}
@@ -77,14 +77,14 @@ func benchBulk(ctx context.Context, s settings, artemis *localbroker.Broker, dir
 }
 
 func (b *bulkBench) runAll(ctx context.Context, s settings, n, repeat int) error {
-	fmt.Println("| Work | One go | Paced | Time ratio | 95% wait, one go | 95% wait, paced | Wait ratio | Longest wait | Median batch | fletch's CPU |\n|---|---|---|---|---|---|---|---|---|---|")
+	fmt.Println("| Work | One go | Paced | Time ratio | 95% wait, one go | 95% wait, paced | Wait ratio | Longest wait | Median batch | fletch's CPU | Receipts add |\n|---|---|---|---|---|---|---|---|---|---|---|")
 	for _, c := range bulkCases {
 		if !s.only.MatchString(c.name) {
 			continue
 		}
-		var oneGo, paced [5][]time.Duration
+		var oneGo, paced [6][]time.Duration
 		for round := range repeat + 1 {
-			for form, into := range []*[5][]time.Duration{&oneGo, &paced} {
+			for form, into := range []*[6][]time.Duration{&oneGo, &paced} {
 				size := n
 				if round == 0 {
 					size = min(n, warmUp)
@@ -99,9 +99,10 @@ func (b *bulkBench) runAll(ctx context.Context, s settings, n, repeat int) error
 			}
 		}
 		median := func(of []time.Duration) float64 { return percentile(of, 50).Seconds() }
-		fmt.Printf("| %s | %.1f s | %.1f s | %.2f | %.1f s | %.2f s | %.0f | %.2f s | %.2f s | %.2f s |\n", c.name,
+		fmt.Printf("| %s | %.1f s | %.1f s | %.2f | %.1f s | %.2f s | %.0f | %.2f s | %.2f s | %.2f s | %.1f%% |\n", c.name,
 			median(oneGo[0]), median(paced[0]), median(paced[0])/median(oneGo[0]),
-			median(oneGo[1]), median(paced[1]), median(oneGo[1])/median(paced[1]), median(paced[2]), median(paced[3]), median(paced[4]))
+			median(oneGo[1]), median(paced[1]), median(oneGo[1])/median(paced[1]), median(paced[2]), median(paced[3]), median(paced[4]),
+			100*median(paced[5])/(median(paced[0])-median(paced[5])))
 	}
 	if s.only.MatchString("steering") {
 		return b.steer(ctx, n)
@@ -110,8 +111,8 @@ func (b *bulkBench) runAll(ctx context.Context, s settings, n, repeat int) error
 }
 
 // run fills the source and does the work once. It returns the time taken, the
-// 95th percentile and the longest of the waits, the median time between batches, and fletch's CPU.
-func (b *bulkBench) run(ctx context.Context, c bulkCase, n int, paced bool) (figures [5]time.Duration, err error) {
+// 95th percentile and the longest of the waits, the median time between batches, fletch's CPU, and the time spent on receipts.
+func (b *bulkBench) run(ctx context.Context, c bulkCase, n int, paced bool) (figures [6]time.Duration, err error) {
 	if err := b.fill(ctx, n, c.origins); err != nil {
 		return figures, err
 	}
@@ -120,7 +121,7 @@ func (b *bulkBench) run(ctx context.Context, c bulkCase, n int, paced bool) (fig
 		return figures, err
 	}
 	var gaps []time.Duration
-	cpu := b.server.cpu()
+	cpu, receipts := b.server.cpu(), b.server.log.onReceipts()
 	took, waits, err := b.server.whileBrowsing(ctx, bystander, func() error {
 		if !paced {
 			return b.artemis.Exec(ctx, mbean, c.signature, nil, c.arguments...)
@@ -137,7 +138,7 @@ func (b *bulkBench) run(ctx context.Context, c bulkCase, n int, paced bool) (fig
 	if paced {
 		err = b.verify(ctx, c, n)
 	}
-	return [5]time.Duration{took, percentile(waits, 95), percentile(waits, 100), percentile(gaps, 50), b.server.cpu() - cpu}, err
+	return [6]time.Duration{took, percentile(waits, 95), percentile(waits, 100), percentile(gaps, 50), b.server.cpu() - cpu, b.server.log.onReceipts() - receipts}, err
 }
 
 // verify checks that the work took each match once.

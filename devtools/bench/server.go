@@ -22,13 +22,16 @@ import (
 type server struct {
 	process     *exec.Cmd
 	url, secret string
+	log         serverLog
 }
+
+const patient = "limits: {lockWait: 1h, lockWaiters: 10000}"
 
 var firstLink = regexp.MustCompile(`(http://\S+)/#token=(\S+)`)
 
 // startServer runs fletch on a new database. Its callers wait for the lock for as long as it takes, so that waits can be measured.
 func startServer(ctx context.Context, binary, dir string, artemis *localbroker.Broker, brokerKeys ...string) (*server, error) {
-	return startServerWith(ctx, binary, dir, "limits: {lockWait: 1h, lockWaiters: 10000}", artemis, brokerKeys...)
+	return startServerWith(ctx, binary, dir, patient, artemis, brokerKeys...)
 }
 
 // startServerWith is startServer with these keys of the configuration, and the defaults for the rest.
@@ -38,13 +41,16 @@ func startServerWith(ctx context.Context, binary, dir, keys string, artemis *loc
 		return nil, err
 	}
 	file := filepath.Join(dir, "fletch.yaml")
-	configuration := fmt.Sprintf(`{listen: "127.0.0.1:0", log: {level: error}, %s,
+	if !strings.Contains(keys, "log:") {
+		keys = "log: {level: error}, " + keys
+	}
+	configuration := fmt.Sprintf(`{listen: "127.0.0.1:0", %s,
   environments: [{name: bench, brokers: [{name: bench, url: %q, username: %q, password: %q, %s}]}]}`, keys, artemis.URL, artemis.User, artemis.Password, strings.Join(brokerKeys, ", "))
 	if err := os.WriteFile(file, []byte(configuration), 0o600); err != nil {
 		return nil, err
 	}
 	s := &server{process: exec.CommandContext(ctx, binary, "serve", "--config", file)}
-	s.process.Stderr = os.Stderr
+	s.process.Stderr = &s.log
 	printed, err := s.process.StdoutPipe()
 	if err == nil {
 		err = s.process.Start()
