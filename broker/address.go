@@ -49,7 +49,9 @@ func (id *identity) settings(address string) (*call, func() Settings) {
 		Settings:                            Settings{DeadLetterQueuePrefix: "DLQ.", ExpiryQueuePrefix: "EXP.", RedistributionDelay: -1},
 		ManagementMessageAttributeSizeLimit: defaultCut,
 	}
-	one := id.server.operation("getAddressSettingsAsJSON(String)", &jsonText{&r}, address)
+	one := ofAddress(address, func(name string) *call {
+		return id.server.operation("getAddressSettingsAsJSON(String)", &jsonText{&r}, name)
+	})
 	return one, func() Settings {
 		if r.DLA != nil {
 			r.DeadLetterAddress = *r.DLA
@@ -96,9 +98,10 @@ func (r *Reader) Address(ctx context.Context, name string) (Address, error) {
 		usage
 	}
 	ask, settings := id.settings(name)
-	err = r.c.read(ctx, ask,
-		id.address(name).attributes(&read, "RoutingTypes", "Paging", "Paused", "AllQueueNames", "AddressSize", "NumberOfPages", "NumberOfBytesPerPage"),
-		id.server.attributes(&read.usage, "AddressMemoryUsage", "GlobalMaxSize", "DiskStoreUsage", "MaxDiskUsage"))
+	state := ofAddress(name, func(name string) *call {
+		return id.address(name).attributes(&read, "RoutingTypes", "Paging", "Paused", "AllQueueNames", "AddressSize", "NumberOfPages", "NumberOfBytesPerPage")
+	})
+	err = r.c.read(ctx, ask, state, id.server.attributes(&read.usage, "AddressMemoryUsage", "GlobalMaxSize", "DiskStoreUsage", "MaxDiskUsage"))
 	if err != nil {
 		return Address{}, err
 	}

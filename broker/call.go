@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +35,13 @@ type call struct {
 	// optional keeps err from failing the calls that were sent with this one.
 	optional bool
 	err      error
+
+	// raw takes the whole reply in place of into, even if that is a failure.
+	raw *reply
+	// forRow makes the same call about another row of a list, or gives nil.
+	forRow func(QueueRef) *call
+	// askedAt is set if the answer is one that the rows of a response share.
+	askedAt time.Time
 }
 
 // mbean is an object to read or call, and what it means if it is not there.
@@ -59,6 +68,8 @@ func (c *call) mayFail() *call {
 	return c
 }
 
+func (c *call) wantsRaw() bool { return c.raw != nil }
+
 // ignoringErrors has a read give an attribute's error in place of its value.
 func (c *call) ignoringErrors() *call {
 	c.Config = map[string]string{"ignoreErrors": "true"}
@@ -81,65 +92,6 @@ func (t *jsonText) UnmarshalJSON(data []byte) error {
 // one, whichever argument they are given for.
 func Unsendable(text string) bool { return text == "[null]" || text == `""` }
 
-// readClients is read for the broker's lists of connections and consumers, which throw if one of those is just opening or closing.
-func (c *client) readClients(ctx context.Context, calls ...*call) (err error) {
-	for range 4 {
-		if err = c.read(ctx, calls...); !report.Is(err, report.BrokerRefused) {
-			break
-		}
-	}
-	return err
-}
-
-// read sends calls that change nothing and wait for no lock of the broker's.
-func (c *client) read(ctx context.Context, calls ...*call) error {
-	ctx, stop := c.untilSilent(ctx)
-	defer stop()
-	slot := time.NewTimer(c.limits.LockWait)
-	defer slot.Stop()
-	select {
-	case c.readSlots <- struct{}{}:
-		defer func() { <-c.readSlots }()
-	case <-slot.C:
-		return report.Errorf(report.BrokerBusy, "Broker %q is being asked too much at once, and this call's turn did not come within limits.lockWait. Try again shortly.", c.Name)
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	return c.send(ctx, false, calls)
-}
-
-// monitorRead sends reads that wait for a queue's monitor, which a bulk action
-// can hold for minutes. They have slots of their own, kept until the broker answers.
-func (c *client) monitorRead(ctx context.Context, calls ...*call) error {
-	ctx, stop := context.WithTimeoutCause(ctx, monitorWait,
-		report.Errorf(report.BrokerBusy, "A queue of broker %q is busy, as it is during a bulk action, and cannot say this now. Try again when that has ended.", c.Name))
-	defer stop()
-	select {
-	case c.monitorSlots <- struct{}{}:
-		return c.detach(ctx, func() { <-c.monitorSlots }, calls)
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// detach sends reads that nothing stops once they run. A caller who leaves is
-// let go at once, but done is called only when the broker has answered.
-func (c *client) detach(ctx context.Context, done func(), calls []*call) error {
-	ctx, stop := c.untilSilent(ctx)
-	defer stop()
-	answered := make(chan error, 1)
-	c.detached.Go(func() {
-		defer done()
-		answered <- c.send(memory.With(c.life, memory.From(ctx)), false, calls)
-	})
-	select {
-	case err := <-answered:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
 // poll is read for the poller, which waits behind nobody.
 func (c *client) poll(ctx context.Context, calls ...*call) error {
 	return c.send(ctx, false, calls)
@@ -153,6 +105,30 @@ func (c *client) write(ctx context.Context, calls ...*call) error {
 // send posts the calls as one batch, which the broker runs in order, and
 // returns the first error of one that is not optional.
 func (c *client) send(ctx context.Context, write bool, calls []*call) error {
+	return c.sendFor(ctx, nil, write, calls)
+}
+
+// sendFor is send that also leaves the answer on a ticket, if there is one, for those who follow it.
+func (c *client) sendFor(ctx context.Context, t *ticket, write bool, calls []*call) error {
+	if err := checkSendable(calls); err != nil {
+		return err
+	}
+	if write {
+		ctx = memory.With(ctx, nil) // its reply tells what it has done
+	}
+	scratch := memory.From(ctx).Part()
+	defer scratch.Close()
+	answer, err := c.post(ctx, scratch, write, calls)
+	if err != nil {
+		return err
+	}
+	if t != nil {
+		t.answer = &answer
+	}
+	return c.decode(answer, write, calls)
+}
+
+func checkSendable(calls []*call) error {
 	for _, one := range calls {
 		for _, arg := range one.Arguments {
 			if text, ok := arg.(string); ok && Unsendable(text) {
@@ -160,10 +136,22 @@ func (c *client) send(ctx context.Context, write bool, calls []*call) error {
 			}
 		}
 	}
-	replies, err := c.post(ctx, write, calls)
+	return nil
+}
+
+// decode gives each call its result.
+func (c *client) decode(answer response, write bool, calls []*call) error {
+	if !write && !slices.ContainsFunc(calls, (*call).wantsRaw) && decodeAtOnce(answer.body, calls) {
+		return c.results(calls, slices.Repeat([]reply{{Status: http.StatusOK, decoded: true}}, len(calls)), write)
+	}
+	replies, err := c.decodeReplies(answer.status, answer.body, len(calls), write)
 	if err != nil {
 		return err
 	}
+	return c.results(calls, replies, write)
+}
+
+func (c *client) results(calls []*call, replies []reply, write bool) error {
 	var first error
 	for i, one := range calls {
 		one.err = c.result(one, replies[i], write)
@@ -175,6 +163,10 @@ func (c *client) send(ctx context.Context, write bool, calls []*call) error {
 }
 
 func (c *client) result(one *call, r reply, write bool) error {
+	if one.wantsRaw() {
+		*one.raw = r
+		return nil
+	}
 	if r.Status != 200 {
 		return c.callError(one, r, write)
 	}

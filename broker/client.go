@@ -20,6 +20,8 @@ const (
 	// concurrentReads bounds the lock-free reads that callers have open on one
 	// broker. Polls pass by it, so a stuck queue cannot hold up the depths.
 	concurrentReads = 8
+	// urgentReads is how many more may be open for writes and bulk actions.
+	urgentReads = 4
 	// monitorReads and monitorWait bound the reads that a busy queue can hold up.
 	monitorReads = 4
 	monitorWait  = 5 * time.Second
@@ -53,10 +55,10 @@ type client struct {
 	// A write gets a new connection. On a kept one that the broker had just
 	// closed, a write that never arrived would look like one with no answer.
 	reads, writes *http.Client
-	readSlots     chan struct{}
-	monitorSlots  chan struct{}
+	readSlots     *waitLine
+	monitorSlots  *waitLine
 	answering     atomic.Pointer[readEpoch]
-	lock          *lockQueue
+	lock          *waitLine
 	login         loginGuard
 	amqp          *amqpPool
 	traffic       trafficMeter
@@ -82,7 +84,7 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 		DialContext:         Dial,
 		TLSClientConfig:     tlsConfig,
 		TLSHandshakeTimeout: connectTimeout,
-		MaxIdleConnsPerHost: concurrentReads + monitorReads + 4,
+		MaxIdleConnsPerHost: concurrentReads + urgentReads + monitorReads + 4,
 		IdleConnTimeout:     20 * time.Second,
 	}
 	fresh := kept.Clone()
@@ -95,9 +97,9 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 		limits:       limits,
 		reads:        &http.Client{Transport: kept, CheckRedirect: stay},
 		writes:       &http.Client{Transport: fresh, CheckRedirect: stay},
-		readSlots:    make(chan struct{}, concurrentReads),
-		monitorSlots: make(chan struct{}, monitorReads),
-		lock:         newLockQueue(b.Name, limits),
+		readSlots:    newReadLine(b.Name),
+		monitorSlots: &waitLine{slots: monitorReads},
+		lock:         newLockLine(b.Name, limits),
 		amqp:         newAMQPPool(tlsConfig),
 		identifying:  make(chan struct{}, 1),
 	}

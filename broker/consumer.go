@@ -35,10 +35,6 @@ func (r *Reader) Consumers(ctx context.Context, q QueueRef) ([]Consumer, error) 
 	if err != nil {
 		return nil, err
 	}
-	options, err := json.Marshal(map[string]string{"field": "queue", "operation": "EQUALS", "value": q.Name})
-	if err != nil {
-		return nil, err
-	}
 	// Only the queue's list has a time that can be read, and only the broker's
 	// says who the client is. The session is all that they share before 2.33.
 	var attached []struct {
@@ -46,15 +42,16 @@ func (r *Reader) Consumers(ctx context.Context, q QueueRef) ([]Consumer, error) 
 		SequentialID *int64
 		CreationTime int64
 	}
-	var described struct{ Data []describedConsumer }
-	err = r.c.readClients(ctx,
-		id.queue(q).operation("listConsumersAsJSON()", &jsonText{&attached}),
-		id.server.operation("listConsumers(String,int,int)", &jsonText{&described}, string(options), 1, mostConsumers))
+	err = r.c.readClients(ctx, ofQueue(q, func(q QueueRef) *call {
+		return id.queue(q).operation("listConsumersAsJSON()", &jsonText{&attached})
+	}))
+	if err != nil || len(attached) == 0 {
+		return nil, err
+	}
+	unmatched, err := r.describeConsumers(ctx, id, q.Name)
 	if err != nil {
 		return nil, err
 	}
-
-	unmatched := described.Data
 	slices.SortFunc(unmatched, func(a, b describedConsumer) int { return cmp.Compare(a.ID, b.ID) })
 	var consumers []Consumer
 	for _, a := range attached {
@@ -75,9 +72,41 @@ func (r *Reader) Consumers(ctx context.Context, q QueueRef) ([]Consumer, error) 
 	return consumers, nil
 }
 
+// describeConsumers gives the broker's list of one queue's consumers. It costs the broker
+// a pass over all that it has, so the rows of a list share one of them all, if that is whole.
+func (r *Reader) describeConsumers(ctx context.Context, id *identity, queue string) ([]describedConsumer, error) {
+	if row := rowOf(ctx); row != nil && row.list != nil {
+		byQueue, err := onceForRows(ctx, r.c, "consumers", func(ctx context.Context) (map[string][]describedConsumer, error) {
+			all, err := r.listConsumers(ctx, id, map[string]string{"field": "", "operation": "", "value": ""})
+			if err != nil || len(all) == mostConsumers {
+				return nil, err
+			}
+			byQueue := map[string][]describedConsumer{}
+			for _, d := range all {
+				byQueue[d.Queue] = append(byQueue[d.Queue], d)
+			}
+			return byQueue, nil
+		})
+		if err != nil || len(byQueue[queue]) > 0 {
+			return slices.Clone(byQueue[queue]), err
+		}
+	}
+	return r.listConsumers(ctx, id, map[string]string{"field": "queue", "operation": "EQUALS", "value": queue})
+}
+
+func (r *Reader) listConsumers(ctx context.Context, id *identity, filter map[string]string) ([]describedConsumer, error) {
+	options, err := json.Marshal(filter)
+	if err != nil {
+		return nil, err
+	}
+	var described struct{ Data []describedConsumer }
+	err = r.c.readClients(ctx, id.server.operation("listConsumers(String,int,int)", &jsonText{&described}, string(options), 1, mostConsumers))
+	return described.Data, err
+}
+
 type describedConsumer struct {
-	ID, MessagesInTransit                                 looseNumber
-	Session, User, ValidatedUser, Protocol, RemoteAddress string
+	ID, MessagesInTransit                                        looseNumber
+	Queue, Session, User, ValidatedUser, Protocol, RemoteAddress string
 }
 
 // looseNumber is an integer that the broker writes now bare, now as a string.

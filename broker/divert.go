@@ -86,6 +86,11 @@ func (r *Reader) DivertsFrom(ctx context.Context, address string) ([]Divert, err
 
 // Diverts reads every divert, by name.
 func (r *Reader) Diverts(ctx context.Context) ([]Divert, error) {
+	all, err := onceForRows(ctx, r.c, "diverts", r.diverts)
+	return slices.Clone(all), err
+}
+
+func (r *Reader) diverts(ctx context.Context) ([]Divert, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
 		return nil, err

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -37,24 +36,19 @@ func WithTimeout(ctx context.Context, timeout time.Duration) context.Context {
 	return context.WithValue(ctx, timeoutKey{}, timeout)
 }
 
-// post sends the calls as one request, and returns one reply for each.
-func (c *client) post(ctx context.Context, write bool, calls []*call) ([]reply, error) {
-	if write {
-		ctx = memory.With(ctx, nil) // its reply tells what it has done
-	}
-	scratch := memory.From(ctx).Part()
-	defer scratch.Close()
+// response is what came back for one request. It is not changed once post has returned it.
+type response struct {
+	status int
+	body   []byte
+}
+
+// post sends the calls as one request.
+func (c *client) post(ctx context.Context, scratch *memory.Account, write bool, calls []*call) (response, error) {
 	status, body, err := c.fetch(ctx, scratch, write, calls)
 	if id := c.identity.Load(); err == nil && !write && id != nil && id.replyLimits.mayHaveCut(body) {
 		status, body, err = c.fetch(ctx, scratch, write, calls)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if !write && decodeAtOnce(body, calls) {
-		return slices.Repeat([]reply{{Status: http.StatusOK, decoded: true}}, len(calls)), nil
-	}
-	return c.decodeReplies(status, body, len(calls), write)
+	return response{status, body}, err
 }
 
 // fetch makes one HTTP request, and returns a response that may be Jolokia's.

@@ -3,25 +3,28 @@ package broker
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"fletch/config"
 	"fletch/report"
 )
 
-// lockQueue is where calls wait for the broker's one management lock. Every
+// lockLinger is longer than a write usually takes between two calls, which includes recording its intent.
+const lockLinger = 100 * time.Millisecond
+
+// newLockLine returns the line for the broker's one management lock. Every
 // browse, count and message action holds that lock, and each that waited inside
 // the broker would tie up one of its threads for a minute, unable to leave.
-type lockQueue struct {
-	broker  string
-	limits  config.Limits
-	turn    chan struct{}
-	waiting atomic.Int64
-}
-
-func newLockQueue(broker string, limits config.Limits) *lockQueue {
-	return &lockQueue{broker: broker, limits: limits, turn: make(chan struct{}, 1)}
+func newLockLine(broker string, limits config.Limits) *waitLine {
+	return &waitLine{
+		slots: 1, places: limits.LockWaiters, linger: lockLinger,
+		full: report.Errorf(report.BrokerBusy,
+			"Broker %q does one management task at a time, and the %d calls that limits.lockWaiters allows are already waiting. Nothing was sent. Try again shortly.",
+			broker, limits.LockWaiters),
+		late: report.Errorf(report.BrokerBusy,
+			"Broker %q does one management task at a time, and was still busy with another after the %s of limits.lockWait. Nothing was sent. Try again shortly.",
+			broker, limits.LockWait),
+	}
 }
 
 // lockWait is how a call gets its turn at the management lock.
@@ -36,39 +39,24 @@ const (
 	held
 )
 
-// enter waits for the turn, first come first served.
-func (q *lockQueue) enter(ctx context.Context, wait lockWait) (leave func(), err error) {
-	switch wait {
+// enter waits for a turn that is shared with no other call.
+func (h handle) enter(ctx context.Context) (leave func(), err error) {
+	t := &ticket{asker: askerOf(ctx), placeless: h.wait == patient}
+	var timeout <-chan time.Time
+	switch h.wait {
 	case held:
 		return func() {}, nil
+	case bounded:
+		if err := lockCalls.spend(ctx); err != nil {
+			return nil, err
+		}
+		timeout = time.After(h.c.limits.LockWait)
 	case patient:
-		return q.wait(ctx, nil)
 	}
-	if err := spend(ctx); err != nil {
+	if err := h.c.lock.wait(ctx, t, timeout); err != nil {
 		return nil, err
 	}
-	defer q.waiting.Add(-1)
-	if q.waiting.Add(1) > int64(q.limits.LockWaiters) {
-		return nil, report.Errorf(report.BrokerBusy,
-			"Broker %q does one management task at a time, and the %d calls that limits.lockWaiters allows are already waiting. Nothing was sent. Try again shortly.",
-			q.broker, q.limits.LockWaiters)
-	}
-	timer := time.NewTimer(q.limits.LockWait)
-	defer timer.Stop()
-	return q.wait(ctx, timer.C)
-}
-
-func (q *lockQueue) wait(ctx context.Context, timeout <-chan time.Time) (leave func(), err error) {
-	select {
-	case q.turn <- struct{}{}:
-		return sync.OnceFunc(func() { <-q.turn }), nil
-	case <-timeout:
-		return nil, report.Errorf(report.BrokerBusy,
-			"Broker %q does one management task at a time, and was still busy with another after the %s of limits.lockWait. Nothing was sent. Try again shortly.",
-			q.broker, q.limits.LockWait)
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return sync.OnceFunc(func() { h.c.lock.leave(t) }), nil
 }
 
 // Patient returns the connection with calls that wait for their turn for as long as their context lasts.
@@ -84,7 +72,7 @@ type Turn struct {
 
 // TakeTurn waits as any call of this Writer would, and keeps the turn until it is released.
 func (w *Writer) TakeTurn(ctx context.Context) (*Turn, error) {
-	release, err := w.c.lock.enter(ctx, w.wait)
+	release, err := w.enter(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -94,46 +82,29 @@ func (w *Writer) TakeTurn(ctx context.Context) (*Turn, error) {
 // lockedRead sends reads that take the management lock. The turn is kept until
 // the broker has answered, even if the caller has left.
 func (h handle) lockedRead(ctx context.Context, calls ...*call) error {
-	leave, err := h.c.lock.enter(ctx, h.wait)
-	if err != nil {
+	if h.wait != bounded {
+		leave, err := h.enter(ctx)
+		if err != nil {
+			return err
+		}
+		return h.c.detach(ctx, nil, leave, calls)
+	}
+	if err := lockCalls.spend(ctx); err != nil {
 		return err
 	}
-	return h.c.detach(ctx, leave, calls)
+	t, err := h.c.slotOrAnswer(ctx, h.c.lock, time.After(h.c.limits.LockWait), calls)
+	if t == nil {
+		return err
+	}
+	return h.c.detach(ctx, t, func() { h.c.lock.leave(t) }, calls)
 }
 
 // lockedWrite sends a change that takes the management lock.
 func (h handle) lockedWrite(ctx context.Context, calls ...*call) error {
-	leave, err := h.c.lock.enter(ctx, h.wait)
+	leave, err := h.enter(ctx)
 	if err != nil {
 		return err
 	}
 	defer leave()
 	return h.c.write(ctx, calls...)
-}
-
-// budget counts one request's calls that take a management lock.
-type budget struct {
-	limit int
-	spent atomic.Int64
-}
-
-type budgetKey struct{}
-
-// WithLockBudget returns a context in which at most limit calls may take a
-// management lock. Further ones fail with LimitExceeded.
-func WithLockBudget(ctx context.Context, limit int) context.Context {
-	return context.WithValue(ctx, budgetKey{}, &budget{limit: limit})
-}
-
-// AsOneCall charges the budget once for a series of calls that has a bound of its own.
-func AsOneCall(ctx context.Context) (context.Context, error) {
-	return context.WithValue(ctx, budgetKey{}, nil), spend(ctx)
-}
-
-func spend(ctx context.Context) error {
-	b, ok := ctx.Value(budgetKey{}).(*budget)
-	if ok && b.spent.Add(1) > int64(b.limit) {
-		return report.Exceeded("lockCalls", b.limit, "This request needs too many calls that take the broker's management lock (browses, counts and actions on messages)")
-	}
-	return nil
 }

@@ -14,13 +14,17 @@ func readReply(ctx context.Context, scratch *memory.Account, body io.Reader) ([]
 	if _, err := text.ReadFrom(body); err != nil {
 		return nil, err
 	}
-	if err := scratch.Take(ctx, text.Len()); err != nil {
-		return nil, err
-	}
-	if err := memory.Take(ctx, text.Len()); err != nil {
+	if err := payForDecoding(ctx, scratch, text.Len()); err != nil {
 		return nil, err
 	}
 	return text.Join(), nil
+}
+
+func payForDecoding(ctx context.Context, scratch *memory.Account, bytes int) error {
+	if err := scratch.Take(ctx, bytes); err != nil {
+		return err
+	}
+	return memory.Take(ctx, bytes)
 }
 
 // arrivalCost is the most that messages of this weight take once they have come

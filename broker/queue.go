@@ -1,11 +1,14 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	"fletch/report"
 )
@@ -146,25 +149,50 @@ func DeniedNotice(broker string, denied []QueueRef) report.Notice {
 // Queue reads the queue of that name, or answers NotFound. Its last known ref,
 // if there is one, saves the broker a search.
 func (r *Reader) Queue(ctx context.Context, name string, known *QueueRef) (Queue, error) {
+	q, _, err := r.QueueAt(ctx, name, known)
+	return q, err
+}
+
+// QueueAt is Queue, and says when the broker was asked, which for a row can be before this call.
+func (r *Reader) QueueAt(ctx context.Context, name string, known *QueueRef) (_ Queue, asked time.Time, _ error) {
+	asked = time.Now()
 	id, err := r.c.identify(ctx)
 	if err != nil {
-		return Queue{}, err
+		return Queue{}, asked, err
 	}
 	if known != nil {
 		var attributes queueAttributes
-		err := r.c.read(ctx, id.queue(*known).attributes(&attributes, id.queueAttributeNames()...))
-		if !report.Is(err, report.NotFound) {
-			return attributes.queue(*known), err
+		ask := ofQueue(*known, func(q QueueRef) *call { return id.queue(q).attributes(&attributes, id.queueAttributeNames()...) })
+		if err := r.c.read(ctx, ask); !report.Is(err, report.NotFound) {
+			return attributes.queue(*known), cmp.Or(ask.askedAt, asked), err
+		}
+	} else if rowOf(ctx) != nil {
+		// Each search costs the broker a pass over all its objects.
+		names, err := onceForRows(ctx, r.c, "queue names", r.QueueNames)
+		if _, exists := slices.BinarySearch(names, name); err == nil && !exists {
+			return Queue{}, time.Time{}, NoQueue(id.broker, name)
 		}
 	}
-	read, err := readAll[queueAttributes](ctx, r.c.read, id.queues(anyValue, quoted(name)), id.queueAttributeNames())
+	read, err := readAll[queueAttributes](ctx, r.c.readAlone, id.queues(anyValue, quoted(name)), id.queueAttributeNames())
 	if err != nil {
-		return Queue{}, err
+		return Queue{}, asked, err
 	}
 	for objectName, attributes := range read {
-		return attributes.queue(refOf(objectName)), nil
+		return attributes.queue(refOf(objectName)), asked, nil
 	}
-	return Queue{}, NoQueue(id.broker, name)
+	return Queue{}, asked, NoQueue(id.broker, name)
+}
+
+// QueueNames lists every queue, sorted.
+func (r *Reader) QueueNames(ctx context.Context) ([]string, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var read struct{ QueueNames []string }
+	err = r.c.read(ctx, id.server.attributes(&read, "QueueNames", "Version"))
+	slices.Sort(read.QueueNames)
+	return read.QueueNames, err
 }
 
 // Paused reports whether the queue, or its address, holds back deliveries. It
@@ -176,7 +204,8 @@ func (r *Reader) Paused(ctx context.Context, q QueueRef) (bool, error) {
 	}
 	// With a single name some agents answer with the bare value.
 	var state struct{ Paused bool }
-	if err := r.c.monitorRead(ctx, id.queue(q).attributes(&state, "Paused", "Name")); err != nil {
+	ask := ofQueue(q, func(q QueueRef) *call { return id.queue(q).attributes(&state, "Paused", "Name") })
+	if err := r.c.monitorRead(ctx, ask); err != nil {
 		return false, err
 	}
 	return state.Paused, nil
@@ -211,7 +240,7 @@ func (w *Writer) DeleteQueue(ctx context.Context, q QueueRef) error {
 	if err != nil {
 		return err
 	}
-	leave, err := w.c.lock.enter(ctx, w.wait)
+	leave, err := w.enter(ctx)
 	if err != nil {
 		return err
 	}

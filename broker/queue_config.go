@@ -47,7 +47,7 @@ func (r *Reader) QueueConfigs(ctx context.Context, refs ...QueueRef) ([]QueueCon
 	}
 	read, calls := make([]configAttributes, len(refs)), make([]*call, len(refs))
 	for i, ref := range refs {
-		calls[i] = id.queue(ref).attributes(&read[i], id.configAttributeNames()...)
+		calls[i] = ofQueue(ref, func(q QueueRef) *call { return id.queue(q).attributes(&read[i], id.configAttributeNames()...) })
 	}
 	if err := r.c.read(ctx, calls...); err != nil {
 		return nil, err

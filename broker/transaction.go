@@ -76,6 +76,10 @@ type transactionRow struct {
 
 // Transactions reads the transactions in doubt with their messages, oldest first.
 func (r *Reader) Transactions(ctx context.Context) ([]Transaction, error) {
+	return onceForRows(ctx, r.c, "transactions", r.transactions)
+}
+
+func (r *Reader) transactions(ctx context.Context) ([]Transaction, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
 		return nil, err
@@ -181,6 +185,8 @@ func (r *Reader) HeldByTransactions(ctx context.Context, q QueueRef) (int64, err
 		return 0, err
 	}
 	var read struct{ PreparedTransactionMessageCount int64 }
-	err = r.c.read(ctx, id.queue(q).attributes(&read, "PreparedTransactionMessageCount", "Name"))
+	err = r.c.read(ctx, ofQueue(q, func(q QueueRef) *call {
+		return id.queue(q).attributes(&read, "PreparedTransactionMessageCount", "Name")
+	}))
 	return read.PreparedTransactionMessageCount, err
 }

@@ -124,10 +124,12 @@ type Limits struct {
 	SearchTime     time.Duration `yaml:"searchTime,positive"`
 	// FailedSignIns bounds those from one address in a minute.
 	FailedSignIns int `yaml:"failedSignIns,positive"`
+	// BrokerCalls bounds the requests to brokers, for one answer, that take no management lock.
+	BrokerCalls int `yaml:"brokerCalls,positive"`
 	// LockCalls bounds the calls in one request that take a broker's management lock.
 	LockCalls int `yaml:"lockCalls,positive"`
-	// LockWaiters bounds the calls that wait in fletch for one broker's
-	// management lock, and LockWait how long each waits.
+	// LockWaiters bounds the reads, and apart from them the writes, that wait for
+	// one broker's management lock, and LockWait how long each waits.
 	LockWaiters         int           `yaml:"lockWaiters,positive"`
 	LockWait            time.Duration `yaml:"lockWait,positive"`
 	ReplyBytes          int           `yaml:"replyBytes,size,positive"`
@@ -181,6 +183,7 @@ func Default() Config {
 			SearchBytes:         1 << 30,
 			SearchTime:          30 * time.Second,
 			FailedSignIns:       60,
+			BrokerCalls:         500,
 			LockCalls:           25,
 			LockWaiters:         64,
 			LockWait:            10 * time.Second,

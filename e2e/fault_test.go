@@ -126,7 +126,6 @@ func TestCallsWaitForTheLockInFletchBoundedInNumberWhileDepthFlows(t *testing.T)
 	}
 	socket.read().at("payload").wantError("BROKER_BUSY", "limits.lockWaiters")
 	socket.read().at("type").want(`"complete"`)
-	c.publish(queue, vars{"text": "b"}).refused("BROKER_BUSY")
 
 	watching := c.watchDepth(queue, "depth")
 	send(t, queue, texts("c")...)

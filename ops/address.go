@@ -19,6 +19,8 @@ type Address struct {
 	broker *gate.Broker
 	// through is a queue of this address that the caller may view, if that is why they see it.
 	through string
+	// list has the rows beside this one, and is nil if it is in no list.
+	list    *broker.List
 	details struct {
 		sync.Once
 		address broker.Address
@@ -45,10 +47,11 @@ func (s *Service) Addresses(ctx context.Context, c policy.Caller, b *Broker, nam
 		return nil, err
 	}
 	visible := b.broker.Granted(rights, policy.BrokerView)
-	through := map[string]string{}
+	through, queuesOn := map[string]string{}, map[string][]broker.QueueRef{}
 	for _, sample := range b.broker.Poller.Samples() {
 		if visible.Has(sample.Name, sample.Address) {
 			through[sample.Address] = sample.Name
+			queuesOn[sample.Address] = append(queuesOn[sample.Address], sample.QueueRef)
 		}
 	}
 	wanted := pattern.Compile(cmp.Or(name, "*"))
@@ -61,6 +64,12 @@ func (s *Service) Addresses(ctx context.Context, c policy.Caller, b *Broker, nam
 	if addresses, err = window(addresses, first, offset, s.limits.Queues); err != nil {
 		return nil, err
 	}
+	list := &broker.List{}
+	for _, a := range addresses {
+		a.list = list
+		list.Rows = append(list.Rows, broker.QueueRef{Address: a.Name})
+		list.Rows = append(list.Rows, queuesOn[a.Name]...)
+	}
 	return counted(ctx, addresses)
 }
 
@@ -70,7 +79,7 @@ func (s *Service) AddressDetails(ctx context.Context, c policy.Caller, a *Addres
 	if err != nil {
 		return broker.Address{}, err
 	}
-	a.details.Do(func() { a.details.address, a.details.err = reader.Address(ctx, a.Name) })
+	a.details.Do(func() { a.details.address, a.details.err = reader.Address(broker.ForRow(ctx, a.list), a.Name) })
 	return a.details.address, a.details.err
 }
 
@@ -84,7 +93,7 @@ func (s *Service) AddressQueues(ctx context.Context, c policy.Caller, a *Address
 	var queues []*Queue
 	for _, sample := range a.broker.Poller.Samples() {
 		if sample.Address == a.Name && visible.Has(sample.Name, sample.Address) {
-			queues = append(queues, &Queue{Stats: sample, broker: a.broker})
+			queues = append(queues, &Queue{Stats: sample, broker: a.broker, list: a.list})
 		}
 	}
 	slices.SortFunc(queues, func(a, b *Queue) int { return cmp.Compare(a.Name(), b.Name()) })

@@ -112,7 +112,7 @@ func (n neighbourhood) namesakes(name string) []*Queue {
 			continue
 		}
 		if sample := at.Poller.Sample(name); sample != nil && at.Viewable(n.rights).Has(sample.Name, sample.Address) {
-			queues = append(queues, &Queue{Stats: sample, broker: at})
+			queues = append(queues, &Queue{Stats: sample, broker: at, list: &broker.List{}})
 		}
 	}
 	return queues

@@ -18,10 +18,17 @@ func (s *Service) Depth(ctx context.Context, c policy.Caller, brokerName, queue 
 	if err != nil {
 		return nil, err
 	}
-	if at := s.gate.VisibleBroker(rights, brokerName); at != nil {
-		if sample := at.Poller.Sample(queue); sample != nil && rights.Allows(policy.BrokerView, at.Place(sample.Name, sample.Address)) {
-			return sample, nil
-		}
+	at := s.gate.VisibleBroker(rights, brokerName)
+	if at == nil {
+		return nil, nil
+	}
+	sample := at.Poller.Sample(queue)
+	if sample != nil && rights.Allows(policy.BrokerView, at.Place(sample.Name, sample.Address)) {
+		return sample, nil
+	}
+	// A queue that the caller may not view is answered as a missing one is, also while the broker is silent.
+	if at.Poller.Lacks(ctx, queue) || sample != nil && at.Poller.Health().Problem == nil {
+		return nil, nil
 	}
 	q, err := s.Queue(ctx, c, brokerName, queue)
 	if q == nil {

@@ -125,5 +125,6 @@ func (s *Service) Divert(ctx context.Context, c policy.Caller, b *Broker, name s
 
 // AddressDiverts lists, by name, the diverts that take from an address.
 func (s *Service) AddressDiverts(ctx context.Context, c policy.Caller, a *Address) ([]*Divert, error) {
+	ctx = broker.ForRow(ctx, a.list)
 	return s.diverts(c, a.broker, func(r gate.Reader) ([]broker.Divert, error) { return r.DivertsFrom(ctx, a.Name) })
 }

@@ -27,6 +27,7 @@ func (e *examination) find(notice report.Notice) { e.findings = append(e.finding
 
 // Findings says why a queue may be stuck or silent. A healthy one has none. It takes no management lock.
 func (s *Service) Findings(ctx context.Context, c policy.Caller, q *Queue) (_ []report.Notice, err error) {
+	ctx = broker.ForRow(ctx, q.list)
 	e := &examination{}
 	if e.reader, err = s.gate.Read(c, q.broker, q.place(), policy.BrokerView); err != nil {
 		return nil, err

@@ -17,6 +17,8 @@ type Queue struct {
 	Stats *watch.Sample
 
 	broker *gate.Broker
+	// list has the rows beside this one, and is nil if it is in no list.
+	list *broker.List
 	// fresh is set when Stats was read for this request.
 	fresh  bool
 	reread struct {
@@ -37,7 +39,7 @@ func (q *Queue) Broker() *Broker { return newBroker(q.broker) }
 
 // Address returns the address that the queue takes its messages from.
 func (q *Queue) Address() *Address {
-	return &Address{Name: q.Stats.Address, broker: q.broker, through: q.Stats.Name}
+	return &Address{Name: q.Stats.Address, broker: q.broker, through: q.Stats.Name, list: q.list}
 }
 
 // RoutingType says how the queue shares its address's messages.
@@ -59,7 +61,7 @@ func (q *Queue) current(ctx context.Context) (*watch.Sample, error) {
 		return q.Stats, nil
 	}
 	q.reread.Do(func() {
-		q.reread.sample, q.reread.err = q.broker.Poller.Read(ctx, q.Stats.Name)
+		q.reread.sample, q.reread.err = q.broker.Poller.Read(broker.ForRow(ctx, q.list), q.Stats.Name)
 		// A queue made again on another address is not the one that the caller was let see.
 		if q.reread.err == nil && q.reread.sample.Address != q.Stats.Address {
 			q.reread.err = broker.NoQueue(q.broker.Name, q.Stats.Name)
@@ -83,6 +85,9 @@ func (s *Service) Queue(ctx context.Context, c policy.Caller, brokerName, name s
 	sample, err := at.Poller.Read(ctx, name)
 	if report.Is(err, report.NotFound) {
 		return nil, nil
+	}
+	if report.Is(err, report.LimitExceeded) {
+		return nil, err
 	}
 	visible := at.Granted(rights, policy.BrokerView)
 	if err != nil {
@@ -109,7 +114,7 @@ func (s *Service) Paused(ctx context.Context, c policy.Caller, q *Queue) (bool, 
 	if err != nil {
 		return false, err
 	}
-	return reader.Paused(ctx, q.Stats.QueueRef)
+	return reader.Paused(broker.ForRow(ctx, q.list), q.Stats.QueueRef)
 }
 
 // Consumers lists the clients that take messages from the queue.
@@ -118,5 +123,5 @@ func (s *Service) Consumers(ctx context.Context, c policy.Caller, q *Queue) ([]b
 	if err != nil {
 		return nil, err
 	}
-	return reader.Consumers(ctx, q.Stats.QueueRef)
+	return reader.Consumers(broker.ForRow(ctx, q.list), q.Stats.QueueRef)
 }

@@ -6,6 +6,7 @@ import (
 
 	"fletch/broker"
 	"fletch/memory"
+	"fletch/policy"
 	"fletch/report"
 )
 
@@ -22,9 +23,15 @@ type objectBudgetKey struct{}
 
 // ForRequest returns the context for one request, which bounds the size of its
 // answer, what it fetches whole, and its calls that take a management lock.
-func (s *Service) ForRequest(ctx context.Context) context.Context {
+func (s *Service) ForRequest(ctx context.Context, c policy.Caller) context.Context {
 	ctx = context.WithValue(ctx, objectBudgetKey{}, &objectBudget{limit: s.limits.Objects})
-	return broker.WithLockBudget(broker.WithWholeBudget(ctx, s.limits.WholeRequestBytes), s.limits.LockCalls)
+	return broker.ForCaller(broker.WithWholeBudget(ctx, s.limits.WholeRequestBytes), c.Subject, s.limits)
+}
+
+// ForResponse returns the context for making one response, whose rows share their
+// calls to brokers. The context that it is given must end with the response.
+func (s *Service) ForResponse(ctx context.Context) context.Context {
+	return broker.ForResponse(ctx, s.limits)
 }
 
 // counted returns the list, unless it takes the request past its objects or its memory.

@@ -123,7 +123,7 @@ func (e *engine) checkSubscription(operation *graphql.OperationContext) error {
 // dispatch starts a prepared operation. Each call of next gives a response, which
 // the account pays for, and whose data holds only until the call after it.
 func (e *engine) dispatch(ctx context.Context, c policy.Caller, operation *graphql.OperationContext) (next func(*memory.Account) (response, bool), _ context.Context) {
-	responses, ctx := e.executor.DispatchOperation(resolvers.WithCaller(e.ops.ForRequest(ctx), c), operation)
+	responses, ctx := e.executor.DispatchOperation(resolvers.WithCaller(e.ops.ForRequest(ctx, c), c), operation)
 	return func(account *memory.Account) (result response, ok bool) {
 		x := &execution{mutation: operation.Operation.Operation == ast.Mutation, account: account, limit: e.limits.AnswerBytes, turns: e.turns}
 		running, stop := context.WithCancelCause(context.WithValue(memory.With(ctx, account), executionKey{}, x))
@@ -136,7 +136,7 @@ func (e *engine) dispatch(ctx context.Context, c policy.Caller, operation *graph
 				result, ok = response{Errors: e.errors(ctx, panicked(ctx, cause))}, true
 			}
 		}()
-		r := responses(running)
+		r := responses(e.ops.ForResponse(running))
 		if r == nil {
 			return response{}, false
 		}

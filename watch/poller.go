@@ -49,6 +49,7 @@ type Poller struct {
 	log     *slog.Logger
 	table   table
 	watched watchList
+	names   *nameCheck
 
 	mu     sync.Mutex
 	health Health
@@ -72,6 +73,7 @@ func NewPoller(environment, name string, reader *broker.Reader, every config.Pol
 			history: NewHistory(environment, name),
 		},
 		health:    Health{State: broker.Unreachable, Problem: silent, Unlisted: silent, TopologyUnread: silent},
+		names:     newNameCheck(reader.QueueNames),
 		stopSweep: func() {},
 		sweepNow:  make(chan struct{}, 1),
 		scoutNow:  make(chan struct{}, 1),
@@ -124,8 +126,7 @@ func (p *Poller) Read(ctx context.Context, name string) (*Sample, error) {
 	if last := p.table.get(name); last != nil {
 		known = &last.QueueRef
 	}
-	asked := time.Now()
-	q, err := p.reader.Queue(ctx, name, known)
+	q, asked, err := p.reader.QueueAt(ctx, name, known)
 	if report.Is(err, report.NotFound) && known != nil {
 		err = cmp.Or(p.reader.CheckActive(ctx), err)
 	}

@@ -26,7 +26,7 @@ type settings struct {
 
 func main() {
 	var s settings
-	flag.StringVar(&s.suite, "suite", "all", "live, whole, bulk, memory or all")
+	flag.StringVar(&s.suite, "suite", "all", "live, whole, bulk, memory, floods or all")
 	flag.IntVar(&s.viewers, "viewers", 10_000, "sockets in the live suite")
 	child := flag.String("child", "", "used by the benchmark itself, for what it measures in a process apart")
 	flag.StringVar(&s.binary, "fletch", "bin/fletch", "the binary to measure")
@@ -59,10 +59,13 @@ func run(ctx context.Context, s settings) error {
 		return withBroker(ctx, s, benchBulk)
 	case "memory":
 		return withBroker(ctx, s, benchMemory)
+	case "floods":
+		return withBroker(ctx, s, benchFloods)
 	case "all":
-		return errors.Join(withBroker(ctx, s, benchLive), withBroker(ctx, s, benchWhole), withBroker(ctx, s, benchBulk), withBroker(ctx, s, benchMemory))
+		return errors.Join(withBroker(ctx, s, benchLive), withBroker(ctx, s, benchWhole), withBroker(ctx, s, benchBulk), withBroker(ctx, s, benchMemory),
+			withBroker(ctx, s, benchFloods))
 	}
-	return fmt.Errorf("there is no suite %q; choose live, whole, bulk, memory or all", s.suite)
+	return fmt.Errorf("there is no suite %q; choose live, whole, bulk, memory, floods or all", s.suite)
 }
 
 // withBroker runs a suite on a broker of its own.

@@ -75,6 +75,11 @@ func (w *Write) Source() broker.QueueRef {
 
 // Write is the write gate, which every change passes, a bulk action at its start. No record, no action.
 func (g *Gate) Write(ctx context.Context, c policy.Caller, r Request) Result {
+	if !r.DryRun {
+		var end func()
+		ctx, end = broker.ForWrite(ctx)
+		defer end()
+	}
 	w := g.newWrite(c, r)
 	act, err := w.admit(ctx)
 	// From here on a caller who leaves cuts nothing short, and neither does a lack of memory.
