@@ -87,6 +87,10 @@ func (r *Reader) AddressNames(ctx context.Context) ([]string, error) {
 // Address reads one address, or answers NotFound. It leaves out MessageCount
 // and QueueCount, which take the management lock.
 func (r *Reader) Address(ctx context.Context, name string) (Address, error) {
+	return onceForRows(ctx, r.c, "address "+name, func(ctx context.Context) (Address, error) { return r.address(ctx, name) })
+}
+
+func (r *Reader) address(ctx context.Context, name string) (Address, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
 		return Address{}, err

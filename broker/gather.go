@@ -145,6 +145,9 @@ func (r *listRow) read(ctx context.Context, via lane, calls []*call) error {
 		if one.failure != nil {
 			return one.failure
 		}
+		if err := memory.Take(ctx, len(one.raw.Value)); err != nil {
+			return err
+		}
 		replies[i], calls[i].askedAt = *one.raw, one.sentAt
 	}
 	return via.c.results(calls, replies, false)
@@ -257,7 +260,7 @@ func onceForRows[T any](ctx context.Context, c *client, name string, read func(c
 	r.mu.Lock()
 	once := r.whole[key]
 	if once == nil {
-		once = sync.OnceValues(func() (any, error) { return read(r.life) })
+		once = sync.OnceValues(func() (any, error) { return read(context.WithValue(r.life, rowKey{}, r)) })
 		r.whole[key] = once
 	}
 	r.mu.Unlock()

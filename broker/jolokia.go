@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	quickjson "github.com/segmentio/encoding/json"
+
 	"fletch/memory"
 	"fletch/report"
 )
@@ -128,6 +130,7 @@ func (c *client) exchange(request *http.Request, scratch *memory.Account, write 
 
 // decodeAtOnce fills each call's into from a batch in which all went well, in
 // half the passes over the text. Otherwise it gives false, and decodeReplies finds out what did not.
+// encoding/json would take over a third of the time that fletch spends on a browse.
 func decodeAtOnce(body []byte, calls []*call) bool {
 	replies := make([]struct {
 		Status int
@@ -136,7 +139,7 @@ func decodeAtOnce(body []byte, calls []*call) bool {
 	for i, one := range calls {
 		replies[i].Value = one.into
 	}
-	if json.Unmarshal(body, &replies) != nil || len(replies) != len(calls) {
+	if quickjson.Unmarshal(body, &replies) != nil || len(replies) != len(calls) {
 		return false
 	}
 	for i, one := range calls {

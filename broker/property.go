@@ -97,9 +97,12 @@ func literalProperty(name string, kind PropertyType, value json.RawMessage) Prop
 
 // plain writes a floating-point number in one way, whether Java, Jolokia or Go has written it before.
 func (t PropertyType) plain(text string) string {
-	bits := map[PropertyType]int{FloatProperty: 32, DoubleProperty: 64}[t]
-	if bits == 0 {
+	if t != FloatProperty && t != DoubleProperty {
 		return text
+	}
+	bits := 64
+	if t == FloatProperty {
+		bits = 32
 	}
 	switch f, err := strconv.ParseFloat(text, bits); {
 	case err != nil || math.IsNaN(f):

@@ -61,6 +61,13 @@ func (r *Reader) QueueConfigs(ctx context.Context, refs ...QueueRef) ([]QueueCon
 
 // QueuesOn reads the queues of an address with their rules, by name.
 func (r *Reader) QueuesOn(ctx context.Context, address string) ([]QueueConfig, error) {
+	configs, err := onceForRows(ctx, r.c, "queues on "+address, func(ctx context.Context) ([]QueueConfig, error) {
+		return r.queuesOn(ctx, address)
+	})
+	return slices.Clone(configs), err
+}
+
+func (r *Reader) queuesOn(ctx context.Context, address string) ([]QueueConfig, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
 		return nil, err
