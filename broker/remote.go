@@ -60,3 +60,14 @@ func (r *Reader) LinkHolds(ctx context.Context, link QueueRef, far QueueRef) (bo
 	}
 	return false, nil
 }
+
+// Routed is how many messages an address has passed to its bindings, whether or not a queue kept them.
+func (r *Reader) Routed(ctx context.Context, address string) (int64, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var read struct{ RoutedMessageCount int64 }
+	err = r.c.read(ctx, id.address(address).attributes(&read, "RoutedMessageCount", "Address"))
+	return read.RoutedMessageCount, err
+}

@@ -71,7 +71,8 @@ func TestAReceiptCountsWhatArrivesOnEitherNode(t *testing.T) {
 		c.finish("bulkRetry", c.all(dead)).wantCounts(20, 0).wantNoNotice("NO_RECEIPT")
 		k.awaitTotal(t, home, 24)
 		k.a.awaitDepth(t, dead, 0)
-		if k.b.depth(t, home) < 12 {
+		// Under STRICT it gets half of the bulk retry, and any share of the single sends.
+		if k.b.depth(t, home) < 10 {
 			t.Errorf("only %d went to b", k.b.depth(t, home))
 		}
 	})
@@ -141,14 +142,10 @@ func TestADeadLetterQueueThatIsOnlyOnAPeerIsUsedAndIsNoFinding(t *testing.T) {
 func TestARuleForOneNodeIsSaidToEndWhereMessagesCrossToAnother(t *testing.T) {
 	t.Parallel()
 	k := sharedCluster(t)
-	f := startFletch(t, oneEnvironment(k.a.config(), k.b.config()))
+	c, _ := k.withProxyToB(t)
 	far := k.b.create(t, localbroker.Queue{Name: onDemand("dlq")})
 	queue := k.a.queueWith(t, vars{"deadLetterAddress": far}, 1, carded("4111"))
 	k.awaitAgreement(t)
-	c := f.admin(t).on(nodeA)
-	eventually(t, "it knows both nodes", func() bool {
-		return strings.Contains(c.query("{ brokers { peers { broker { name } } } }").String(), nodeB)
-	})
 	c.mutate("maskingRulePut", vars{"input": vars{"name": "cards", "broker": nodeA, "queue": queue, "fields": []vars{inProperty("card")}}}).succeeded()
 
 	c.bulk("bulkDeadLetter", c.all(queue)).refused("MASKED")

@@ -25,7 +25,7 @@ type recipient struct {
 func findRecipient(ctx context.Context, view route.View, name string, routingType broker.RoutingType) (to recipient, err error) {
 	to.address, err = view.Address(ctx, name)
 	if report.Is(err, report.NotFound) {
-		return to, report.Blame(err, "address")
+		return to, report.Blame(pointToPeer(ctx, view, name, err), "address")
 	}
 	if err != nil {
 		return to, err
@@ -49,6 +49,20 @@ func findRecipient(ctx context.Context, view route.View, name string, routingTyp
 		to.routingType = ""
 	}
 	return to, nil
+}
+
+// pointToPeer adds to the refusal of an address that is not here where the cluster has it.
+// It is not sent to from here, since the broker would first create it on this node.
+func pointToPeer(ctx context.Context, view route.View, address string, refusal error) error {
+	remotes, _ := view.Remotes(ctx, address) // the refusal stands without
+	for _, r := range remotes {
+		if r.Viewable {
+			return report.Errorf(report.Coded(refusal).Code,
+				"The address %q is not on this node, and the broker would create it for this message. The cluster has %s. Create it here too with queueCreate, or publish on that node.",
+				address, r.Node.Describe(r.Queue.QueueRef))
+		}
+	}
+	return refusal
 }
 
 // overAMQP is the way there over AMQP, where a message has exactly one routing type.

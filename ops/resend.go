@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"fletch/broker"
@@ -15,7 +16,6 @@ import (
 	"fletch/ops/route"
 	"fletch/policy"
 	"fletch/report"
-	"fletch/selector"
 )
 
 // MessageEdit is how a resent copy differs from its original. What is nil is kept.
@@ -39,7 +39,9 @@ type resending struct {
 	route  route.Route
 	// deleteOriginal is nil if that is kept.
 	deleteOriginal messageCall
-	result         PublishResult
+	// crossingEnds is when it stops waiting for the copy to leave a link.
+	crossingEnds time.Time
+	result       PublishResult
 }
 
 // ResendMessage publishes a corrected copy of a message, and removes the original once it has found the copy.
@@ -196,13 +198,14 @@ func (x *resending) makeCopy(ctx context.Context) error {
 		x.Notify(expiryCleared)
 	}
 	if !x.edit.KeepOriginal {
-		x.Notify(report.Infof("ORIGINAL_REMOVED_LAST", "The original is removed only once the copy has been found in a queue. If a consumer takes the copy at once, the original stays."))
+		x.Notify(report.Infof("ORIGINAL_REMOVED_LAST", "The original is removed only once the copy has been found in a queue. If a consumer takes the copy at once, the original may stay."))
 	}
 	return nil
 }
 
 func (x *resending) resend(ctx context.Context, writer *broker.Writer) error {
 	x.Detail["originalRemoved"] = false
+	traces := x.startTraces(ctx)
 	err := x.SendOne(ctx, x.route, func() error { return sendParcel(ctx, writer, x.to, x.parcel, &x.result) })
 	if report.Is(err, report.MessagesUnaccounted) {
 		x.Notify(report.Infof("ORIGINAL_KEPT", "The original is still in its queue."))
@@ -213,15 +216,15 @@ func (x *resending) resend(ctx context.Context, writer *broker.Writer) error {
 	// The copy is out, so nothing after this is a refusal.
 	ctx, _ = broker.AsOneCall(ctx)
 	if !x.edit.KeepOriginal {
-		x.removeOriginal(ctx, writer)
+		x.removeOriginal(ctx, writer, traces)
 	}
 	return nil
 }
 
-// removeOriginal does so once it has found the copy, and otherwise warns.
-func (x *resending) removeOriginal(ctx context.Context, writer *broker.Writer) {
+// removeOriginal does so once it has found the copy or seen it consumed, and otherwise warns.
+func (x *resending) removeOriginal(ctx context.Context, writer *broker.Writer, traces []trace) {
 	found, err := x.findCopy(ctx)
-	if !found {
+	if !found && !x.wasConsumed(ctx, traces) {
 		x.warnOfBoth("The copy was sent, but cannot be found: a consumer may have taken it at once, or a filter or divert kept it from the queue.", err)
 		return
 	}
@@ -244,26 +247,4 @@ func (x *resending) warnOfBoth(why string, cause error) {
 	}
 	x.Notify(report.Warnf("BOTH_MAY_EXIST",
 		"%s So both may exist. Look for the copy by its user id, %s, and then delete message %d.", why, x.parcel.UserID, x.message.ID))
-}
-
-// findCopy looks among the messages that wait, and those that are with a consumer.
-func (x *resending) findCopy(ctx context.Context) (bool, error) {
-	for _, ref := range slices.Concat(x.route.Arrivals, x.route.Standby) {
-		if ref.IsLink() {
-			continue // it has not arrived while it is there
-		}
-		reader := x.ReaderOn(ref.Broker)
-		if found, err := reader.AtLeast(ctx, ref.QueueRef, selector.Equals(broker.UserIDHeader, x.parcel.UserID), 1); found || err != nil {
-			return found, err
-		}
-		q, err := reader.Queue(ctx, ref.Name, &ref.QueueRef)
-		if err != nil {
-			return false, err
-		}
-		inFlight, err := reader.List(ctx, q, broker.InFlight)
-		if found := slices.ContainsFunc(inFlight, func(m broker.Message) bool { return m.UserID == x.parcel.UserID }); found || err != nil {
-			return found, err
-		}
-	}
-	return false, nil
 }

@@ -52,14 +52,16 @@ func (v *brokerView) remote(ctx context.Context, q broker.RemoteQueue) route.Rem
 		}
 	}
 	node := v.peer(peer)
-	queues, err := node.queuesIfActive(ctx, q.Address)
-	switch at := slices.IndexFunc(queues, func(far broker.QueueConfig) bool { return far.Incarnation == q.Incarnation }); {
+	queues, err := node.readAhead(ctx, q.Address)
+	at := slices.IndexFunc(queues, func(far broker.QueueConfig) bool { return far.Incarnation == q.Incarnation })
+	switch {
 	case err != nil:
 		r.Unread = node.name() + ", which is silent or cannot be read"
 	case at < 0:
 		r.Unread = "a queue that " + node.name() + " does not show, which is further on or has just been deleted"
 	default:
-		r.Node, r.Queue = node, queues[at]
+		r.Node, r.Queue = farView{node}, queues[at]
+		r.Viewable = node.mayView(r.Queue.QueueRef)
 	}
 	return r
 }
@@ -74,12 +76,20 @@ func (v *brokerView) peer(b *Broker) *brokerView {
 	return view
 }
 
-func (v *brokerView) queuesIfActive(ctx context.Context, address string) ([]broker.QueueConfig, error) {
+// readAhead returns an address's queues once it has all else that a route asks of
+// their node, so that a node which answers only in part counts as not checked.
+func (v *brokerView) readAhead(ctx context.Context, address string) ([]broker.QueueConfig, error) {
 	if _, err := v.broker.reader(); err != nil {
 		return nil, err
 	}
 	if problem := v.gate.SplitBrain(v.rights, v.broker); problem != nil {
 		return nil, problem
+	}
+	if _, err := v.Diverts(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := v.Address(ctx, address); err != nil && !report.Is(err, report.NotFound) {
+		return nil, err
 	}
 	return v.QueuesOn(ctx, address)
 }
@@ -107,23 +117,29 @@ func (w *Write) CheckNoneOnTheWay(ctx context.Context) error {
 		if link.Kind != broker.LinkCluster || !slices.ContainsFunc(health.ClusterConnections, covers) {
 			continue
 		}
-		name, holds, err := "a node that fletch is not configured with", false, error(NoBroker(link.PeerID))
-		if peer := w.gate.Peer(w.Broker, link.PeerID); peer != nil {
-			view := w.gate.newView(peer, peer.conn.Reader, w.Rights)
-			name = view.name()
-			holds, err = view.holdsFor(ctx, health.NodeID, w.Queue)
+		peer := w.gate.Peer(w.Broker, link.PeerID)
+		if peer == nil {
+			w.Notify(linkNotChecked("a node that fletch is not configured with"))
+			continue
 		}
+		view := w.gate.newView(peer, peer.conn.Reader, w.Rights)
+		holds, err := view.holdsFor(ctx, health.NodeID, w.Queue)
 		switch {
 		case holds:
 			return report.Errorf(report.WouldLoseMessages,
-				"Messages for the address %q are still on their way from %s, and this broker drops those whose queue is gone. Wait until that node's link has drained, and then empty the queue.", w.Queue.Address, name)
+				"Messages for the address %q are still on their way from %s, and this broker drops those whose queue is gone. Wait until that node's link has drained, and then empty the queue.", w.Queue.Address, view.name())
 		case report.Is(err, report.BrokerBusy):
-			return err
+			return conceal(peer, w.Rights, err)
 		case err != nil:
-			w.Notify(report.Warnf("PEER_NOT_CHECKED", "fletch cannot check whether %s still holds messages for this queue. Any that it does are dropped when they arrive.", name))
+			w.Notify(linkNotChecked(view.name()))
 		}
 	}
 	return nil
+}
+
+func linkNotChecked(node string) report.Notice {
+	return report.Warnf("PEER_NOT_CHECKED",
+		"fletch cannot check whether %s still holds messages for this queue. Any that it does are dropped when they arrive.", node)
 }
 
 // holdsFor reports whether this node's links to another have messages for one of that node's queues.

@@ -34,15 +34,16 @@ func Expected(along route.Route) []receipt.Queue {
 
 // OpenReceipt reads the counters of the queues that a send is about to reach.
 func (w *Write) OpenReceipt(ctx context.Context, ways receipt.Ways) *receipt.Receipt {
-	return receipt.Open(ctx, w.gate.readQueues, ways)
+	return receipt.Open(ctx, w.readQueues, ways)
 }
 
-func (g *Gate) readQueues(ctx context.Context, brokerName string, refs []broker.QueueRef) (broker.Reading, error) {
-	b := g.Broker(brokerName)
+func (w *Write) readQueues(ctx context.Context, brokerName string, refs []broker.QueueRef) (broker.Reading, error) {
+	b := w.gate.Broker(brokerName)
 	if b == nil {
 		return broker.Reading{}, NoBroker(brokerName)
 	}
-	return b.conn.Reader.ReadQueues(ctx, refs...)
+	reading, err := b.conn.Reader.ReadQueues(ctx, refs...)
+	return reading, w.Conceal(brokerName, err)
 }
 
 // SendOne sends one message along a route, and fails unless the counters then show it.

@@ -53,8 +53,9 @@ func (w *Write) CheckRoute(ctx context.Context, cargo route.Cargo, way route.Way
 	if err := w.CheckNoDisclosureThrough(ctx, w.Place, found.Addresses...); err != nil {
 		return found, err
 	}
-	reached := slices.Clone(found.Later)
-	for _, arrival := range slices.Concat(found.Arrivals, found.Standby) {
+	reachable := slices.Concat(found.Arrivals, found.Standby, found.Later)
+	var reached []route.Location
+	for _, arrival := range reachable {
 		reached = append(reached, arrival.Location())
 	}
 	if err := w.checkNoneDiscloses(w.Place, reached); err != nil {
@@ -66,6 +67,8 @@ func (w *Write) CheckRoute(ctx context.Context, cargo route.Cargo, way route.Way
 	w.Notify(found.Notices...)
 	for _, arrival := range found.Arrivals {
 		w.TouchOn(arrival.Broker, arrival.Name)
+	}
+	for _, arrival := range reachable {
 		w.warnIfUncovered(cargo, arrival)
 	}
 	return found, nil
@@ -98,15 +101,16 @@ func (w *Write) checkNoneDiscloses(from policy.Place, queues []route.Location) e
 }
 
 // namesOf lists the brokers under which a node on the route is configured, each with grants of its own.
+// A node with no name can be any broker that has not yet told its id.
 func (w *Write) namesOf(brokerName string) []*Broker {
 	named := w.gate.Broker(brokerName)
-	switch named {
-	case nil:
-		return nil
-	case w.Broker:
+	if named == w.Broker {
 		return []*Broker{named}
 	}
-	nodeID := named.Poller.Health().NodeID
+	nodeID := ""
+	if named != nil {
+		nodeID = named.Poller.Health().NodeID
+	}
 	return slices.DeleteFunc(w.gate.Brokers(), func(b *Broker) bool { return b.Poller.Health().NodeID != nodeID })
 }
 
@@ -125,6 +129,9 @@ func (w *Write) CheckNoDisclosureThrough(ctx context.Context, from policy.Place,
 // warnIfUncovered names each masking rule that covers some of the cargo now, and will not where it arrives.
 func (w *Write) warnIfUncovered(cargo route.Cargo, to route.Arrival) {
 	on := w.gate.Broker(to.Broker)
+	if on == nil {
+		return // nobody reads there through fletch
+	}
 	for _, rule := range w.Covering {
 		stays := rule.On(on.Environment.Name, on.Name) && rule.Covers(to.QueueRef, broker.Message{Origin: to.Origin})
 		if stays || to.IsLink() || !w.coversAny(rule, cargo, to.Part) {

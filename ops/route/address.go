@@ -45,11 +45,12 @@ func (b *branch) amongQueues(ctx context.Context, name string, queues []recipien
 	takesTurns := func(q recipient, others []recipient) bool {
 		return slices.ContainsFunc(others, func(other recipient) bool { return other.RoutingName() == q.RoutingName() })
 	}
-	cause := b.noRecipient("the address %q has no queue", name)
+	address := b.view.Mention("address", name)
+	cause := b.noRecipient("%s has no queue", address)
 	untaken := b   // what no queue takes
 	unassured := b // what no multicast queue is sure to get
 	for _, q := range keeping {
-		cause = b.noRecipient("every queue on the address %q has a filter that rejects a message", name)
+		cause = b.noRecipient("every queue on %s has a filter that rejects a message", address)
 		passes := b.passes(q)
 		if err := b.where(passes).toRecipient(ctx, q); err != nil {
 			return err
@@ -130,14 +131,26 @@ func (b *branch) along(ctx context.Context, d broker.Divert, from string) error 
 		return err
 	}
 	if d.Exclusive {
-		b.notify(report.Warnf("DIVERTED", "The divert %q takes messages from the address %q, and sends them to %q instead.", d.Name, from, d.ForwardingAddress))
+		b.notify(b.diverted(d, from))
 	}
 	return b.forward(ctx, d, from, d.Targets())
+}
+
+func (b *branch) diverted(d broker.Divert, from string) report.Notice {
+	if b.via != nil {
+		return report.Warnf("DIVERTED", "What crosses the link is taken by %s, and sent to %s instead.",
+			b.view.Mention("divert", d.Name), b.view.Mention("address", d.ForwardingAddress))
+	}
+	return report.Warnf("DIVERTED", "The divert %q takes messages from the address %q, and sends them to %q instead.",
+		d.Name, from, d.ForwardingAddress)
 }
 
 // forward follows messages to a divert's addresses. The divert writes their origin anew.
 func (b *branch) forward(ctx context.Context, d broker.Divert, from string, targets []string) error {
 	circles := slices.ContainsFunc(b.diverts, func(passed broker.Divert) bool { return passed.Name == d.Name })
+	if len(b.diverts) == 0 {
+		b.firstDivert = b.view.Mention("divert", d.Name)
+	}
 	b.diverts = append(slices.Clone(b.diverts), d)
 	if circles || len(b.diverts) > mostDiverts {
 		return b.lose(b.noRecipient("the diverts from there go round in a circle, or on too far to check"))

@@ -25,6 +25,8 @@ type branch struct {
 	admits func(broker.RoutingType) selector.Selector
 	// diverts lists those that they have passed.
 	diverts []broker.Divert
+	// firstDivert names the first of those for a sentence.
+	firstDivert string
 	// via is set once they have left for another node, which is then the view.
 	via *Via
 }
@@ -85,8 +87,8 @@ func (b *branch) lose(loss Loss) error {
 // noRecipient builds the loss of a message that no queue keeps. It names the first divert that led there.
 func (b *branch) noRecipient(format string, args ...any) Loss {
 	if len(b.diverts) > 0 {
-		format = "the divert %q takes a message, and " + format
-		args = append([]any{b.diverts[0].Name}, args...)
+		format = "%s takes a message, and " + format
+		args = append([]any{b.firstDivert}, args...)
 	}
 	return lost(NoRecipient, format, args...)
 }

@@ -26,6 +26,8 @@ type Remote struct {
 	Node   View
 	Unread string
 	Queue  broker.QueueConfig
+	// Viewable is set if the queue was read, and may be told of.
+	Viewable bool
 }
 
 // Stranding is a queue that messages would lie in with no consumer, while another node has one for them.
@@ -62,7 +64,7 @@ func (b *branch) recipients(ctx context.Context, address, only string, own []bro
 	}
 	for _, r := range remotes {
 		far := recipient{r.Queue, &r}
-		hasRival := slices.ContainsFunc(own, func(q broker.QueueConfig) bool { return q.RoutingName() == r.Queue.RoutingName() && q.Filter == "" })
+		hasRival := slices.ContainsFunc(own, func(q broker.QueueConfig) bool { return takesAllOf(q, r.Queue) })
 		keepsAtHome := r.Balancing == broker.Off || r.Balancing == broker.OffWithRedistribution
 		switch {
 		case keepsAtHome && b.cargo.RoutingType != broker.Multicast:
@@ -70,12 +72,17 @@ func (b *branch) recipients(ctx context.Context, address, only string, own []bro
 			all = append(all, far)
 		case only != "" && r.Queue.Name != only:
 		case hasRival && r.Queue.Consumers == 0 && r.Balancing != broker.Strict:
-			b.route.Standby = append(b.route.Standby, b.across(r).arrival(r.Queue))
+			b.route.Standby = append(b.route.Standby, b.arrivalAt(r))
 		default:
 			all = append(all, far)
 		}
 	}
 	return all, nil
+}
+
+// takesAllOf reports whether a queue of this node can be given whatever one of another node can.
+func takesAllOf(own, far broker.QueueConfig) bool {
+	return own.RoutingName() == far.RoutingName() && (own.Filter == "" || own.Filter == far.Filter)
 }
 
 // across returns the branch of messages that have crossed the link to a remote queue's node.
@@ -150,7 +157,7 @@ func (b *branch) followConsumers(ctx context.Context, q broker.QueueConfig) erro
 				return err
 			}
 		case remedy == "":
-			b.route.Later = append(b.route.Later, Location{r.Broker, r.Queue.QueueRef})
+			b.route.Later = append(b.route.Later, b.arrivalAt(r))
 		case waitsFor:
 			b.route.Stranded = append(b.route.Stranded, Stranding{
 				Queue: q.QueueRef, Remedy: remedy, Balanced: r.Balancing == broker.OnDemand,
@@ -166,12 +173,15 @@ func (b *branch) followConsumers(ctx context.Context, q broker.QueueConfig) erro
 func (b *branch) later(ctx context.Context, r Remote) error {
 	earlier := len(b.route.Arrivals)
 	err := b.toRemote(ctx, r)
-	for _, arrival := range b.route.Arrivals[earlier:] {
-		b.route.Later = append(b.route.Later, arrival.Location())
-	}
+	b.route.Later = append(b.route.Later, b.route.Arrivals[earlier:]...)
 	b.route.Arrivals = b.route.Arrivals[:earlier]
-	b.route.Later = append(b.route.Later, Location{r.Broker, r.Queue.QueueRef})
+	b.route.Later = append(b.route.Later, b.arrivalAt(r))
 	return err
+}
+
+// arrivalAt is the arrival in a remote queue, whether or not its node can be read.
+func (b *branch) arrivalAt(r Remote) Arrival {
+	return Arrival{QueueConfig: r.Queue, Broker: r.Broker, Via: b.across(r).via, Part: b.part, Origin: b.origin()}
 }
 
 // straightTo is toQueue for a way that the cluster does not balance. It warns if that strands the messages.

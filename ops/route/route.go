@@ -19,7 +19,7 @@ type Route struct {
 	// Standby is the queues of other nodes that would, if a consumer came to them first.
 	Standby []Arrival
 	// Later is those to which the cluster can pass it on once it has arrived.
-	Later []Location
+	Later []Arrival
 	// Stranded is the Arrivals from which it should pass it on, and will not.
 	Stranded []Stranding
 	// Losses is empty if nothing would be lost.

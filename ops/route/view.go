@@ -28,6 +28,8 @@ type View interface {
 	Holds(ctx context.Context, q broker.QueueRef, match selector.Selector) (bool, error)
 	// Describe names a queue for a sentence, as in `the queue "orders"`.
 	Describe(q broker.QueueRef) string
+	// Mention does so for a "divert" or an "address".
+	Mention(kind, name string) string
 }
 
 // DivertsFrom lists the diverts that take from an address.

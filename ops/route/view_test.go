@@ -2,6 +2,7 @@ package route_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,6 +123,8 @@ func (t table) Holds(_ context.Context, ref broker.QueueRef, match selector.Sele
 	at := slices.IndexFunc(t.queues, func(q queue) bool { return q.name == ref.Name })
 	return anyMatches(t.queues[at].holds, match), nil
 }
+
+func (table) Mention(kind, name string) string { return fmt.Sprintf("the %s %q", kind, name) }
 
 func (t table) Describe(q broker.QueueRef) string {
 	return strings.TrimSuffix("the queue "+strconv.Quote(q.Name)+" on "+t.name, " on ")
