@@ -71,8 +71,7 @@ func TestAReceiptCountsWhatArrivesOnEitherNode(t *testing.T) {
 		c.finish("bulkRetry", c.all(dead)).wantCounts(20, 0).wantNoNotice("NO_RECEIPT")
 		k.awaitTotal(t, home, 24)
 		k.a.awaitDepth(t, dead, 0)
-		// Under STRICT it gets half of the bulk retry, and any share of the single sends.
-		if k.b.depth(t, home) < 10 {
+		if k.b.depth(t, home) < 12 {
 			t.Errorf("only %d went to b", k.b.depth(t, home))
 		}
 	})
