@@ -118,7 +118,7 @@ func (r *pacedRun) moves(ctx context.Context, match selector.Selector, size int6
 // movesFarFromFence spares reading a whole batch. Messages of one priority lie in the order of arrival, so
 // a move is safe if one twice as far in is still a confirmed one. It returns none if it cannot show that.
 func (r *pacedRun) movesFarFromFence(ctx context.Context, match selector.Selector, size int64) ([]batchMove, error) {
-	if size <= 4*sampleSize || r.movement.source.Consumers > 0 || r.action.Plan.LoadsWhatItPasses {
+	if size <= 4*sampleSize || r.movement.contested() || r.action.Plan.LoadsWhatItPasses {
 		return nil, nil
 	}
 	head, err := r.confirmedHead(ctx, match, sampleSize)
@@ -140,7 +140,7 @@ func (r *pacedRun) movesFarFromFence(ctx context.Context, match selector.Selecto
 // confirmedMoves is moves for a batch whose every message is read first.
 func (r *pacedRun) confirmedMoves(ctx context.Context, match selector.Selector, size int64) ([]batchMove, error) {
 	size = min(size, longestWindow)
-	if r.movement.source.Consumers > 0 {
+	if r.movement.contested() {
 		size = min(size, mostNamed)
 	}
 	head, err := r.confirmedHead(ctx, match, size)

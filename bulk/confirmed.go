@@ -32,8 +32,29 @@ func (r *pacedRun) lookAtSource(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if choose() == byCount && r.movement.arrived > 0 {
+		if err := r.checkCount(ctx); err != nil {
+			return err
+		}
+	}
 	r.method = choose()
 	return nil
+}
+
+// checkCount makes sure, near the end, that the last message which the count would reach is a confirmed one. The
+// counters do not show all that can put it out: a change of priority, for one, leaves a place for an arrival.
+func (r *pacedRun) checkCount(ctx context.Context) error {
+	fence, left := *r.action.Plan.Fence, r.remaining()
+	if r.movement.paging || left > r.pacer.size()+longestWindow {
+		return nil // to find a position there is slow
+	}
+	match := r.retryable(selector.And(r.filter, fence.Alike.selector()))
+	last, err := r.conn.Reader.Browse(ctx, r.action.Source, match, int(left), 1)
+	if err != nil || len(last) > 0 && last[0].ID <= *fence.LastID {
+		return broker.NotSent(err)
+	}
+	fence.Miscounted = true
+	return r.storeFence(ctx, fence)
 }
 
 // readMovement waits for the commit of the last batch, which can end after its call. Until
@@ -61,7 +82,7 @@ func (r *pacedRun) closeFence(ctx context.Context) (err error) {
 	if expected := fence.Depth - r.done(); m.reset && m.source.Gone() == 0 &&
 		m.source.Depth <= expected && m.source.Depth >= expected-r.action.Plan.Doubtful {
 		// The broker has restarted, and the queue is just as it was left.
-		fence = *fenceAt(m.source, r.done())
+		fence = *fenceAt(m.source.Queue, r.done())
 		fence.Miscounted = r.action.Plan.Fence.Miscounted
 		if err := r.storeFence(ctx, fence); err != nil {
 			return err
@@ -69,7 +90,7 @@ func (r *pacedRun) closeFence(ctx context.Context) (err error) {
 		m = movement{source: m.source, paging: m.paging}
 	}
 	if !m.mayHaveArrivals() {
-		if err := fence.mark(ctx, r.conn.Reader, m.source, m.paging, r.retryable(r.filter)); err != nil {
+		if err := fence.mark(ctx, r.conn.Reader, m.source.Queue, m.paging, r.retryable(r.filter)); err != nil {
 			return broker.NotSent(err)
 		}
 		if m, err = r.readMovement(ctx); err != nil {
@@ -158,23 +179,42 @@ func takeWhile(rows []broker.Message, keep func(broker.Message) bool) []broker.M
 	return rows
 }
 
-// only selects these confirmed messages, and as few others as can be. Before the move a consumer may take
-// some, or an urgent arrival come between them, and it then fills its count with whatever the selector lets through.
+// only selects these confirmed messages, and as few others as can be. Before the move some may be taken or pushed
+// out, or an urgent arrival come between them, and it then fills its count with whatever the selector lets through.
 func (r *pacedRun) only(ctx context.Context, rows []broker.Message) (selector.Selector, error) {
-	bounds, consumed := boundsOf(rows).selector(), r.movement.source.Consumers > 0
-	if !consumed && len(prioritiesOf(rows)) == 1 {
+	bounds := boundsOf(rows).selector()
+	if !r.movement.contested() && len(prioritiesOf(rows)) == 1 {
 		return bounds, nil
 	}
 	named, ok, err := r.conn.Reader.ByUserIDs(ctx, rows)
 	if ok || err != nil {
 		return selector.And(bounds, named), err
 	}
-	if !consumed || !r.movement.mayHaveArrivals() || !slices.ContainsFunc(rows, isBare) {
-		return bounds, nil
+	if r.movement.mayHaveArrivals() && slices.ContainsFunc(rows, isBare) {
+		return bounds, r.checkStandsStill(ctx)
+	}
+	return bounds, nil
+}
+
+// checkStandsStill fails if messages are leaving the source by themselves, where no selector can keep arrivals out of their place.
+func (r *pacedRun) checkStandsStill(ctx context.Context) error {
+	const bare = "New messages have arrived, and the confirmed ones have no id or timestamp to tell them by"
+	if r.movement.source.Replaces() {
+		now, err := r.readMovement(ctx)
+		if err != nil {
+			return err
+		}
+		if now.arrived > r.movement.arrived {
+			return report.Errorf(report.Conflict,
+				"%s, so while arrivals push some out a batch could reach the new ones. Stop the queue's producers, and resume this.", bare)
+		}
+	}
+	if r.movement.source.Consumers == 0 {
+		return nil
 	}
 	if paused, err := r.conn.Reader.Paused(ctx, r.action.Source); paused || err != nil {
-		return bounds, err
+		return err
 	}
-	return bounds, report.Errorf(report.Conflict,
-		"New messages have arrived, and the confirmed ones have no id or timestamp to tell them by, so while consumers take some a batch could reach the new ones. Pause the queue with queuePause, or stop its consumers, and resume this.")
+	return report.Errorf(report.Conflict,
+		"%s, so while consumers take some a batch could reach the new ones. Pause the queue with queuePause, or stop its consumers, and resume this.", bare)
 }

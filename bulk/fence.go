@@ -42,7 +42,7 @@ const (
 
 // movement is what others have done to the source since the fence was set.
 type movement struct {
-	source         broker.Queue
+	source         broker.QueueConfig
 	paging         bool
 	arrived, taken int64
 	// reset is set if the counters no longer tell, as after a restart of the broker.
@@ -65,7 +65,7 @@ func fenceAt(source broker.Queue, done int64) *Fence {
 
 // since compares a reading of the source with the fence.
 func (f *Fence) since(reading broker.Reading, done int64) movement {
-	source := reading.Queues[0].Queue
+	source := *reading.Queues[0]
 	return movement{
 		source: source, paging: reading.Paging,
 		arrived: max(0, source.Added-f.Added, source.Held()-f.Depth-f.Gone),
@@ -76,10 +76,16 @@ func (f *Fence) since(reading broker.Reading, done int64) movement {
 
 func (m movement) mayHaveArrivals() bool { return m.arrived > 0 || m.reset }
 
+// mayHavePushedOut reports whether arrivals may have replaced messages, which the broker does not count as taken.
+func (m movement) mayHavePushedOut() bool { return m.source.Replaces() && m.arrived > 0 }
+
+// contested reports whether a message can go at any moment, to a consumer or to make room for another.
+func (m movement) contested() bool { return m.source.Consumers > 0 || m.source.Replaces() }
+
 // countHolds reports whether the next so many matches are still the confirmed ones, in a queue that
 // keeps its order. What others take may have been among them, and so may those of another origin.
 func (f *Fence) countHolds(m movement, plan *Plan) bool {
-	othersTook := m.taken > 0 || m.source.Consumers > 0 && m.source.InFlight > 0
+	othersTook := m.taken > 0 || m.mayHavePushedOut() || m.source.Consumers > 0 && m.source.InFlight > 0
 	mayOverrun := f.Miscounted || len(plan.Targets) > 1 && (plan.Rescans || f.LastID != nil)
 	return !m.reset && !othersTook && (m.arrived == 0 || !mayOverrun)
 }
@@ -96,7 +102,7 @@ func (f *Fence) choose(m movement, plan *Plan, done, size int64) method {
 		return byID
 	case f.LastID == nil && m.paging && f.older(m, done)-size > broker.DeepPaging:
 		return byPosition
-	case f.Alike != nil && m.source.Consumers == 0:
+	case f.Alike != nil && !m.contested():
 		return byCount
 	}
 	return byID
@@ -142,6 +148,8 @@ func (f *Fence) markByPosition(ctx context.Context, reader *broker.Reader, m mov
 	switch {
 	case m.reset:
 		return cannotTell("the broker has restarted, and the queue's depth has changed")
+	case m.mayHavePushedOut():
+		return cannotTell("new ones may have pushed some of them out")
 	case older <= 0:
 		f.LastID = new(int64(0))
 		return nil

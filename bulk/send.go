@@ -117,7 +117,8 @@ var errOvertaken = errors.New("the source has changed while the batch waited")
 func (r *pacedRun) overtaken(ctx context.Context) (bool, error) {
 	before := r.movement
 	now, err := r.readMovement(ctx)
-	changed := now.taken > before.taken || now.source.Consumers > 0 || now.reset != before.reset
+	pushedOut := now.source.Replaces() && now.arrived > before.arrived
+	changed := now.taken > before.taken || pushedOut || now.source.Consumers > 0 || now.reset != before.reset
 	return changed && now.mayHaveArrivals() && before.source.Consumers == 0, err
 }
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/Azure/go-amqp"
 
 	"fletch/devtools/faultproxy"
+	"fletch/devtools/localbroker"
 )
 
 // sender puts n messages with the property t in a queue.
@@ -95,6 +97,41 @@ func TestAPacedDeleteTakesOnlyWhatWasInTheQueueAtItsStart(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+// The broker counts none of these as taken, and the arrivals have no time to tell them by.
+func TestAnArrivalNeverTakesThePlaceOfAMessageThatWasPushedOutOrAside(t *testing.T) {
+	needsPacing(t)
+	keyed := func(tag string, from, to int) (messages []*amqp.Message) {
+		for key := from; key < to; key++ {
+			messages = append(messages, &amqp.Message{ApplicationProperties: vars{"t": tag, "key": fmt.Sprint(key)}, Value: tag})
+		}
+		return messages
+	}
+	for name, with := range map[string]struct {
+		queue     localbroker.Queue
+		demoteOne bool
+		done      int
+	}{
+		"a ring":               {queue: localbroker.Queue{RingSize: 60}, done: 40},
+		"a last-value queue":   {queue: localbroker.Queue{LastValueKey: "key"}, done: 40},
+		"a change of priority": {demoteOne: true, done: 60},
+	} {
+		t.Run(name, func(t *testing.T) {
+			queue := createQueue(t, with.queue)
+			sendAMQP(t, queue, keyed("old", 0, 60)...)
+			c, action, release := startHeldDelete(t, queue, 10)
+			if with.demoteOne {
+				onQueue(t, queue, "changeMessagesPriority(java.lang.String,int)", nil, "key = '30'", 2)
+			}
+			check(t, artemis.SendAMQP(t.Context(), queue, keyed("new", 40, 70)...))
+			awaitDepth(t, queue, with.done-10+30)
+			release()
+
+			c.awaitAction(action, "SUCCEEDED").wantCounts(with.done, 0)
+			wantTagged(t, queue, map[string]int{"old": 0, "new": 30})
+		})
 	}
 }
 
