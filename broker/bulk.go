@@ -77,7 +77,8 @@ func (w *Writer) ChangePriorities(ctx context.Context, q QueueRef, match selecto
 
 // LoadAndCount has a paging queue read ahead as far as its settings allow, and
 // at least one message further. It returns how many matches of this priority are
-// then in memory. It needs SinceRelabelling, and makes scheduled matches vanish.
+// then in memory, not counting the message that filled it. It needs
+// SinceRelabelling, and makes scheduled matches vanish.
 //
 // Only a change of priority says that, so it gives them the one that they have.
 func (w *Writer) LoadAndCount(ctx context.Context, q QueueRef, match selector.Selector, priority int) (int64, error) {

@@ -82,12 +82,15 @@ func (g *pageGuard) limit(ctx context.Context, q pagedQueue, match selector.Sele
 		return nil, err
 	}
 	loaded, err := g.load(ctx, q, moves)
+	if err == nil && loaded == 0 {
+		loaded, err = g.load(ctx, q, moves) // a count leaves out the last message that it loads
+	}
 	if err != nil || loaded == 0 {
 		return moves, err // what the queue has just loaded is no match, and stays
 	}
 	if loaded <= fewLoaded && mayPin {
 		earlier := g.pins
-		pinned, err := g.pin(ctx, q, g.unpinned(match))
+		pinned, err := g.pin(ctx, q, g.unpinned(match), moves[0].priority)
 		if err != nil {
 			return nil, err
 		}
@@ -125,10 +128,11 @@ func (g *pageGuard) load(ctx context.Context, q pagedQueue, moves []batchMove) (
 
 // pin leaves every match in memory for later, of any priority and origin. It
 // pins none if they are many, or if it cannot without passing over others that
-// a limit should take first.
-func (g *pageGuard) pin(ctx context.Context, q pagedQueue, match selector.Selector) (pinned bool, err error) {
+// a limit should take first. Each count loads one more, so the likeliest priority is counted last.
+func (g *pageGuard) pin(ctx context.Context, q pagedQueue, match selector.Selector, likeliest int) (pinned bool, err error) {
 	var pins []selector.Selector
-	for priority := range broker.Priorities {
+	for i := range broker.Priorities {
+		priority := (likeliest + 1 + i) % broker.Priorities
 		n, err := q.load(ctx, match, priority)
 		if err != nil || int64(len(pins))+n > 2*fewLoaded {
 			return false, err

@@ -151,6 +151,24 @@ func TestAnIdleQueueIsEmptiedWholeWhateverItsSendersSet(t *testing.T) {
 	}
 }
 
+func TestAfterAConsumerHasTakenSomeOfAPagingQueueTheRestAreMovedOnceEach(t *testing.T) {
+	needsPacing(t)
+	queue, target := pagingQueue(t, 200), newQueue(t)
+	c, action, release := startHeld(t, "bulkMove", func(c client) vars {
+		return merged(c.where(queue, "n >= 50"), to(target), pace(vars{"batchSize": 20}))
+	})
+	awaitDepth(t, queue, 199)
+	receive(t, queue, 80)
+	release()
+
+	c.awaitAction(action, "SUCCEEDED").wantCounts(120, 0)
+	moved := deliveredTexts(t, target, 120)
+	slices.Sort(moved)
+	if len(slices.Compact(slices.Clone(moved))) != 120 {
+		t.Errorf("some were moved twice: %v", moved)
+	}
+}
+
 func TestTheFenceHoldsAcrossAPauseAndARestartOfTheServer(t *testing.T) {
 	needsPacing(t)
 	for name, send := range senders {
