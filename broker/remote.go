@@ -9,6 +9,9 @@ import (
 	"fletch/selector"
 )
 
+// SinceBalancedQualifiedSend is the first version in which what is sent to address::queue can go to a peer.
+var SinceBalancedQualifiedSend = Version{2, 43, 0}
+
 // RemoteQueue is what a node knows of a queue on another node of its cluster. It has neither its name nor its settings.
 type RemoteQueue struct {
 	Address string

@@ -148,3 +148,23 @@ func TestAResendRemovesTheOriginalOnceAPeerHasTheCopy(t *testing.T) {
 	}).wantNoNotice("BOTH_MAY_EXIST")
 	k.a.awaitDepth(t, dead, 1)
 }
+
+func TestAResendToOneOfSeveralSubscribersReachesItsConsumerOrWarns(t *testing.T) {
+	t.Parallel()
+	k := sharedCluster(t)
+	home := localbroker.Queue{Name: unique("sub"), Address: onDemand("topic"), Multicast: true}
+	k.a.create(t, home)
+	k.b.create(t, home)
+	k.a.create(t, localbroker.Queue{Name: unique("other"), Address: home.Address, Multicast: true})
+	k.b.hold(t, home.Address+"::"+home.Name, 0)
+	k.awaitAgreement(t)
+
+	resent := k.admin(t).resend(k.a.queueWith(t, nil, 1, from(tagged("x"), home.Address, home.Name)), nil).succeeded()
+	if k.a.AtLeast("2.43.0") {
+		k.b.awaitDepth(t, home.Name, 1)
+		return
+	}
+	resent.wantNotice("MESSAGES_STRANDED", nodeB)
+	resent.wantNoNotice("OTHER_NODE")
+	k.a.awaitDepth(t, home.Name, 1)
+}

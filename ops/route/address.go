@@ -31,6 +31,11 @@ func (b *branch) toAddress(ctx context.Context, name string, promised ...broker.
 	queues = slices.DeleteFunc(append(queues, promised...), func(q broker.QueueConfig) bool {
 		return only != "" && q.Name != only
 	})
+	if only != "" && len(queues) == 1 && b.view.Version().Before(broker.SinceBalancedQualifiedSend) {
+		err := rest.amongQueues(ctx, name, []recipient{{QueueConfig: queues[0]}})
+		rest.warnOfStranding(queues[0], func(Stranding) bool { return true })
+		return err
+	}
 	recipients, err := rest.recipients(ctx, address, only, queues)
 	if err != nil {
 		return err
