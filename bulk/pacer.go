@@ -23,6 +23,8 @@ type pacer struct {
 	// perMessage is the seconds that one message takes, and checks those that a
 	// batch spends before it is sent. Both are smoothed.
 	perMessage, checks float64
+	// waits is the smoothed seconds from the start of a batch until it has its turn.
+	waits float64
 	// rescan is how long each batch takes to reach its first match.
 	rescan  time.Duration
 	last    int64
@@ -50,8 +52,8 @@ func (p *pacer) wholeSize() int64 {
 		size = min(max(int64(work/p.perMessage), smallestBatch), 4*p.last, LargestBatch)
 	}
 	if p.RateLimit != nil {
-		// Four batches a second keep the flow even, unless each has much to rescan.
-		size = min(size, max(1, int64(float64(*p.RateLimit)*max(0.25, 2*p.rescan.Seconds()))))
+		// Four batches a second keep the flow even, unless each has much to rescan, or waits long for its turn.
+		size = min(size, max(1, int64(float64(*p.RateLimit)*max(0.25, 2*p.rescan.Seconds(), 3*p.waits))))
 	}
 	return size
 }
@@ -78,6 +80,7 @@ func (p *pacer) observe(b *batch, moved int64) {
 	}
 	took := b.answered.Sub(b.sent)
 	smooth(&p.perMessage, max(took-p.rescan, took/4).Seconds()/float64(moved))
+	smooth(&p.waits, b.sent.Sub(b.began).Seconds())
 	smooth(&p.checks, b.checked.Sub(b.began).Seconds())
 }
 

@@ -94,3 +94,17 @@ func TestTheBatchAfterATrialOfOneCompletesItAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestARateIsKeptThoughEachBatchWaitsLongForItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, started := &pacer{Pace: Pace{RateLimit: new(200)}}, time.Now()
+		var sent int64
+		for _, size := range sendBatches(p, speeds{checks: 600 * time.Millisecond, perMessage: time.Millisecond / 10}, 30) {
+			sent += size
+		}
+		time.Sleep(p.delay())
+		if rate := float64(sent) / time.Since(started).Seconds(); rate < 180 || rate > 200 {
+			t.Errorf("it has kept %.0f of 200 a second", rate)
+		}
+	})
+}
