@@ -39,7 +39,7 @@ var senders = map[string]sender{
 	},
 }
 
-// wantTagged asks the broker how many of a queue's messages have each tag.
+// wantTagged asks the broker how many of a queue's messages have each tag. Before 2.50 it counts no further than 200.
 func wantTagged(t *testing.T, queue string, want map[string]int) {
 	t.Helper()
 	for tag, n := range want {
@@ -170,7 +170,8 @@ func TestAfterAConsumerHasTakenSomeOfAPagingQueueTheRestAreMovedOnceEach(t *test
 }
 
 func TestTheFenceHoldsAcrossAPauseAndARestartOfTheServer(t *testing.T) {
-	needsPacing(t)
+	skipWithoutPacing(t)
+	anyVersion(t)
 	for name, send := range senders {
 		t.Run(name, func(t *testing.T) {
 			queue, target := newQueue(t), newQueue(t)
@@ -225,14 +226,17 @@ func TestADeleteBesideAWorkingProducerAndConsumerTakesNoArrival(t *testing.T) {
 		for _, m := range receive(t, queue, 150) {
 			consumed[m.Text]++
 		}
-		return c.action(action).at("state").text() != "RUNNING"
+		state := c.action(action).at("state").text()
+		return state != "QUEUED" && state != "RUNNING"
 	})
-	c.awaitAction(action, "SUCCEEDED").wantCounts(int(c.action(action).at("done.value").number()), 0)
-	wantTagged(t, queue, map[string]int{"new": sent - consumed["new"]})
+	oldLeft := 3000 - consumed["old"] - int(c.awaitAction(action, "SUCCEEDED").at("done.value").number())
+	awaitDepth(t, queue, oldLeft+sent-consumed["new"])
+	wantTagged(t, queue, map[string]int{"old": oldLeft})
 }
 
 func TestTheFenceHoldsAcrossARestartOfTheBroker(t *testing.T) {
-	needsPacing(t)
+	skipWithoutPacing(t)
+	anyVersion(t)
 	n, c := ownNode(t, "")
 	queue := n.queueWith(t, nil, 60, tagged("old"))
 	action := c.start("bulkDelete", c.all(queue), crawling)

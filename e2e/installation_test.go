@@ -36,7 +36,7 @@ func TestWhileTheDiskIsFullWhatWouldBeDroppedIsRefused(t *testing.T) {
 }
 
 func TestAnotherWildcardSyntaxIsFollowedOnceItIsConfiguredAndSuspectedBefore(t *testing.T) {
-	t.Parallel()
+	anyVersion(t)
 	n, c := ownNode(t,
 		"<wildcard-addresses><delimiter>/</delimiter><any-words>#</any-words><single-word>+</single-word></wildcard-addresses>",
 		`wildcards: {delimiter: "/", anyWords: "#", singleWord: "+"}`)
@@ -121,7 +121,7 @@ func (c client) wantLinksLeftAlone(link, plain string) {
 }
 
 func TestNothingIsMovedIntoOrOutOfALinksQueue(t *testing.T) {
-	t.Parallel()
+	anyVersion(t)
 	e := startEstate(t)
 	c := startFletch(t, oneEnvironment(configOf(open, e.node))).admin(t)
 	c.awaitState("ACTIVE")

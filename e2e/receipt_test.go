@@ -189,7 +189,8 @@ func TestReceiptsRaiseNoFalseAlarm(t *testing.T) {
 }
 
 func TestARestartBeforeTheReceiptIsANoticeAndNoAlarm(t *testing.T) {
-	needsPacing(t)
+	skipWithoutPacing(t)
+	anyVersion(t)
 	n := node{Broker: ownBroker(t, localbroker.Options{}), name: open}
 	queue, target := n.queueWith(t, nil, 30), n.queueWith(t, nil, 50)
 	_, err := n.Receive(t.Context(), target, 50)
