@@ -54,13 +54,6 @@ models:
   QueueStats:
     model: fletch/watch.Sample
     fields: {queue: {fieldName: Name}}
-  Consumer:
-    model: fletch/broker.Consumer
-    fields:
-      consumerId: {fieldName: ID}
-      user: {resolver: true}
-      protocol: {resolver: true}
-      remoteAddress: {resolver: true}
 
   MessageType: {model: fletch/broker.MessageType}
   Body: {model: fletch/broker.Body}

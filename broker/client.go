@@ -62,6 +62,7 @@ type client struct {
 	login         loginGuard
 	amqp          *amqpPool
 	traffic       trafficMeter
+	holdings      holdings
 
 	nodes       []*node
 	inUse       atomic.Pointer[node]

@@ -3,21 +3,27 @@ package broker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"time"
 )
 
-// mostConsumers bounds the list of one queue's consumers.
-const mostConsumers = 10000
-
 // Consumer is a client that takes messages from a queue. What the broker does
 // not say is empty.
 type Consumer struct {
-	ID                            int64
-	User, Protocol, RemoteAddress string
-	CreatedAt                     time.Time
-	InFlight                      int64
+	// Number is the broker's. One that has lost its journal, or keeps none, gives the same numbers again.
+	Number                                  int64
+	Queue, ConnectionID                     string
+	ClientID, User, Protocol, RemoteAddress string
+	// Filter can hold masked values. Show it only through Gate.ShownFilter.
+	Filter string
+	// These are by the broker's clock, and zero for never.
+	CreatedAt, LastDeliveredAt, LastAcknowledgedAt time.Time
+	// InFlight includes what the client has fetched ahead.
+	InFlight, Acknowledged int64
+	// StillFor is how long, at least, it has held messages and acknowledged none.
+	StillFor time.Duration
 
 	inSession sessionConsumer
 }
@@ -28,96 +34,149 @@ type sessionConsumer struct {
 	ConsumerID int64
 }
 
-// Consumers lists a queue's consumers, oldest first. Browsers are left out, as
-// they are from the queue's count.
+// ID is its number, and a mark that no other consumer with that number has.
+func (c Consumer) ID() string {
+	mark := sha256.Sum256(fmt.Append(nil, c.inSession.SessionID, c.CreatedAt.UnixMilli()))
+	return fmt.Sprintf("%d-%x", c.Number, mark[:4])
+}
+
+// Stalled reports whether it has held messages, and acknowledged none, for so long.
+func (c Consumer) Stalled(after time.Duration) bool { return c.InFlight > 0 && c.StillFor >= after }
+
+// attachedConsumer is a row of listConsumersAsJSON, or of listAllConsumersAsJSON, which alone names the queue.
+type attachedConsumer struct {
+	sessionConsumer
+	SequentialID                                          *int64 // from 2.33
+	QueueName, ConnectionID                               string
+	BrowseOnly                                            bool
+	CreationTime, LastDeliveredTime, LastAcknowledgedTime int64
+	MessagesInTransit, MessagesAcknowledged               int64
+}
+
+// describedConsumer is a row of listConsumers, which says who the client is but has no time of creation that can be read.
+type describedConsumer struct {
+	ID looseNumber
+	describedClient
+	Queue, Filter string
+}
+
+// AllConsumers lists the consumers of every queue, oldest first, in one request
+// that takes no lock. Browsers are left out, as they are from a queue's count.
+func (r *Reader) AllConsumers(ctx context.Context) ([]Consumer, error) {
+	id, err := r.c.identify(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var attached []attachedConsumer
+	var described []describedConsumer
+	var clock brokerTime
+	err = r.c.readClients(ctx,
+		clock.from(id),
+		id.server.operation("listAllConsumersAsJSON()", &jsonText{&attached}),
+		id.listClients("listConsumers(String,int,int)", &described, everyRow))
+	if err != nil {
+		return nil, err
+	}
+	consumers := joinConsumers(attached, described, clock.now())
+	r.c.holdings.followAll(consumers, time.Now())
+	return consumers, nil
+}
+
+// Consumers is AllConsumers for one queue.
 func (r *Reader) Consumers(ctx context.Context, q QueueRef) ([]Consumer, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// Only the queue's list has a time that can be read, and only the broker's
-	// says who the client is. The session is all that they share before 2.33.
-	var attached []struct {
-		sessionConsumer
-		SequentialID *int64
-		CreationTime int64
-	}
-	err = r.c.readClients(ctx, ofQueue(q, func(q QueueRef) *call {
+	var attached []attachedConsumer
+	var clock brokerTime
+	err = r.c.readClients(ctx, clock.from(id), ofQueue(q, func(q QueueRef) *call {
 		return id.queue(q).operation("listConsumersAsJSON()", &jsonText{&attached})
 	}))
 	if err != nil || len(attached) == 0 {
 		return nil, err
 	}
-	unmatched, err := r.describeConsumers(ctx, id, q.Name)
+	described, err := r.describeConsumers(ctx, id, q.Name)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(unmatched, func(a, b describedConsumer) int { return cmp.Compare(a.ID, b.ID) })
-	var consumers []Consumer
-	for _, a := range attached {
-		at := slices.IndexFunc(unmatched, func(d describedConsumer) bool {
-			return d.Session == a.SessionID && (a.SequentialID == nil || *a.SequentialID == int64(d.ID))
-		})
-		if at < 0 {
-			continue // it left between the two calls
-		}
-		d := unmatched[at]
-		unmatched = slices.Delete(unmatched, at, at+1)
-		consumers = append(consumers, Consumer{
-			ID: int64(d.ID), User: cmp.Or(d.ValidatedUser, d.User), Protocol: d.Protocol, RemoteAddress: d.RemoteAddress,
-			CreatedAt: time.UnixMilli(a.CreationTime), InFlight: int64(d.MessagesInTransit), inSession: a.sessionConsumer,
-		})
+	for i := range attached {
+		attached[i].QueueName = q.Name
 	}
-	slices.SortFunc(consumers, func(a, b Consumer) int { return cmp.Compare(a.ID, b.ID) })
+	consumers := joinConsumers(attached, described, clock.now())
+	r.c.holdings.follow(q.Name, consumers, time.Now())
 	return consumers, nil
 }
 
 // describeConsumers gives the broker's list of one queue's consumers. It costs the broker
-// a pass over all that it has, so the rows of a list share one of them all, if that is whole.
+// a pass over all that it has, so the rows of a list share one of them all.
 func (r *Reader) describeConsumers(ctx context.Context, id *identity, queue string) ([]describedConsumer, error) {
+	list := func(ctx context.Context, only rowFilter) (rows []describedConsumer, err error) {
+		err = r.c.readClients(ctx, id.listClients("listConsumers(String,int,int)", &rows, only))
+		return rows, err
+	}
 	if row := rowOf(ctx); row != nil && row.list != nil {
 		byQueue, err := onceForRows(ctx, r.c, "consumers", func(ctx context.Context) (map[string][]describedConsumer, error) {
-			all, err := r.listConsumers(ctx, id, map[string]string{"field": "", "operation": "", "value": ""})
-			if err != nil || len(all) == mostConsumers {
-				return nil, err
-			}
-			byQueue := map[string][]describedConsumer{}
-			for _, d := range all {
-				byQueue[d.Queue] = append(byQueue[d.Queue], d)
-			}
-			return byQueue, nil
+			all, err := list(ctx, everyRow)
+			return groupBy(all, func(d describedConsumer) string { return d.Queue }), err
 		})
 		if err != nil || len(byQueue[queue]) > 0 {
 			return slices.Clone(byQueue[queue]), err
 		}
 	}
-	return r.listConsumers(ctx, id, map[string]string{"field": "queue", "operation": "EQUALS", "value": queue})
+	return list(ctx, rowsWith("queue", queue))
 }
 
-func (r *Reader) listConsumers(ctx context.Context, id *identity, filter map[string]string) ([]describedConsumer, error) {
-	options, err := json.Marshal(filter)
-	if err != nil {
-		return nil, err
+// joinConsumers leaves out one that is in only one list, having come or gone between the two. Before
+// 2.33 the lists share only the session and the queue, and within those the order of creation decides.
+func joinConsumers(attached []attachedConsumer, described []describedConsumer, now time.Time) []Consumer {
+	type key struct{ session, queue string }
+	slices.SortFunc(described, func(a, b describedConsumer) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(attached, func(a, b attachedConsumer) int {
+		return cmp.Or(cmp.Compare(a.CreationTime, b.CreationTime), cmp.Compare(a.ConsumerID, b.ConsumerID))
+	})
+	unmatched := groupBy(described, func(d describedConsumer) key { return key{d.Session, d.Queue} })
+	var consumers []Consumer
+	for _, a := range attached {
+		k := key{a.SessionID, a.QueueName}
+		at := slices.IndexFunc(unmatched[k], func(d describedConsumer) bool {
+			return a.SequentialID == nil || *a.SequentialID == int64(d.ID)
+		})
+		if at < 0 {
+			continue
+		}
+		if !a.BrowseOnly {
+			consumers = append(consumers, a.consumer(unmatched[k][at], now))
+		}
+		unmatched[k] = slices.Delete(unmatched[k], at, at+1)
 	}
-	var described struct{ Data []describedConsumer }
-	err = r.c.readClients(ctx, id.server.operation("listConsumers(String,int,int)", &jsonText{&described}, string(options), 1, mostConsumers))
-	return described.Data, err
+	slices.SortFunc(consumers, func(a, b Consumer) int { return cmp.Compare(a.Number, b.Number) })
+	return consumers
 }
 
-type describedConsumer struct {
-	ID, MessagesInTransit                                        looseNumber
-	Queue, Session, User, ValidatedUser, Protocol, RemoteAddress string
-}
-
-// looseNumber is an integer that the broker writes now bare, now as a string.
-type looseNumber int64
-
-func (n *looseNumber) UnmarshalJSON(data []byte) error {
-	var number json.Number
-	if err := json.Unmarshal(data, &number); err != nil {
-		return err
+func (a attachedConsumer) consumer(d describedConsumer, now time.Time) Consumer {
+	c := Consumer{
+		Number: int64(d.ID), Queue: d.Queue, ConnectionID: a.ConnectionID, Filter: d.Filter,
+		ClientID: d.ClientID, User: d.user(), Protocol: d.Protocol, RemoteAddress: d.RemoteAddress,
+		CreatedAt:          time.UnixMilli(a.CreationTime),
+		LastDeliveredAt:    epochMillis(a.LastDeliveredTime),
+		LastAcknowledgedAt: epochMillis(a.LastAcknowledgedTime),
+		InFlight:           a.MessagesInTransit, Acknowledged: a.MessagesAcknowledged,
+		inSession: a.sessionConsumer,
 	}
-	value, err := number.Int64()
-	*n = looseNumber(value)
-	return err
+	if c.InFlight > 0 {
+		// After a long quiet, the last acknowledgement is old although the first new message has only just come.
+		lastActive := max(a.CreationTime, a.LastDeliveredTime, a.LastAcknowledgedTime)
+		c.StillFor = max(0, now.Sub(time.UnixMilli(lastActive)))
+	}
+	return c
 }
+
+// brokerTime is a reading of the broker's clock, which need not agree with fletch's.
+type brokerTime struct{ CurrentTimeMillis int64 }
+
+func (t *brokerTime) from(id *identity) *call {
+	return id.server.attributes(t, "CurrentTimeMillis", "Version")
+}
+
+func (t *brokerTime) now() time.Time { return time.UnixMilli(t.CurrentTimeMillis) }

@@ -9,7 +9,7 @@ import (
 // Group is a message group that the queue has tied to one consumer.
 type Group struct {
 	Name string
-	// ConsumerID is that Consumer's ID, or 0 if it has just left.
+	// ConsumerID is that Consumer's Number, or 0 if it has just left.
 	ConsumerID int64
 }
 
@@ -37,7 +37,7 @@ func (r *Reader) Groups(ctx context.Context, q QueueRef) ([]Group, error) {
 	consumers, err := r.Consumers(ctx, q)
 	ids := map[sessionConsumer]int64{}
 	for _, c := range consumers {
-		ids[c.inSession] = c.ID
+		ids[c.inSession] = c.Number
 	}
 	groups := make([]Group, len(rows))
 	for i, row := range rows {

@@ -21,6 +21,9 @@ func (c *checker) config(cfg *Config) {
 	c.blame("listen", CheckListen(cfg.Listen))
 	c.database(&cfg.Database)
 	c.http(cfg)
+	if _, given := c.byPath["findings.stalledAfter"]; !given {
+		cfg.Findings.StalledAfter = cmp.Or(cfg.Poll.StalledAfter, cfg.Findings.StalledAfter)
+	}
 	cfg.Log.Format = strings.ToLower(cfg.Log.Format)
 	if cfg.Log.Format != "text" && cfg.Log.Format != "json" {
 		c.blame("log.format", errors.New("expected text or json"))

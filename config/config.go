@@ -21,6 +21,7 @@ type Config struct {
 	Database      Database      `yaml:"database"`
 	Environments  []Environment `yaml:"environments"`
 	Poll          Poll          `yaml:"poll"`
+	Findings      Findings      `yaml:"findings"`
 	Subscriptions Subscriptions `yaml:"subscriptions"`
 	Bulk          Bulk          `yaml:"bulk"`
 	Limits        Limits        `yaml:"limits"`
@@ -70,7 +71,13 @@ type Poll struct {
 	Inventory time.Duration `yaml:"inventory,positive"`
 	// SilentAfter is how long a poll may be out before its broker counts as silent.
 	SilentAfter time.Duration `yaml:"silentAfter,positive"`
-	// StalledAfter is how long consumers may acknowledge nothing before that is a finding.
+	// StalledAfter is the older name of Findings.StalledAfter, to which Load copies it.
+	StalledAfter time.Duration `yaml:"stalledAfter,positive"`
+}
+
+// Findings holds the thresholds of what counts as wrong.
+type Findings struct {
+	// StalledAfter is how long a consumer may hold messages and acknowledge none.
 	StalledAfter time.Duration `yaml:"stalledAfter,positive"`
 }
 
@@ -161,7 +168,8 @@ func Default() Config {
 		Listen:   "127.0.0.1:8080",
 		Database: DatabaseAt("fletch.db"),
 		OIDC:     OIDC{SubjectClaim: "sub", GroupsClaim: "groups"},
-		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second, SilentAfter: 5 * time.Second, StalledAfter: 30 * time.Second},
+		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second, SilentAfter: 5 * time.Second},
+		Findings: Findings{StalledAfter: 30 * time.Second},
 		Bulk:     Bulk{AnswerTimeout: 5 * time.Minute, Lease: 10 * time.Second},
 		Limits: Limits{
 			MemoryBytes:         320 << 20,

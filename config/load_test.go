@@ -228,3 +228,15 @@ func TestWhatStandsBeforeTheAPIIsCheckedWithItsLine(t *testing.T) {
 		t.Errorf("got %+v, %v", cfg, err)
 	}
 }
+
+func TestStalledAfterIsAlsoTakenUnderItsOlderName(t *testing.T) {
+	for file, want := range map[string]time.Duration{
+		"findings: {stalledAfter: 2s}":                            2 * time.Second,
+		"poll: {stalledAfter: 1s}":                                time.Second,
+		"poll: {stalledAfter: 1s}\nfindings: {stalledAfter: 30s}": 30 * time.Second,
+	} {
+		if cfg, err := load(t, file); err != nil || cfg.Findings.StalledAfter != want {
+			t.Errorf("%s: got %s, %v", file, cfg.Findings.StalledAfter, err)
+		}
+	}
+}

@@ -58,7 +58,9 @@ func plantMarkers(t *testing.T) (prefix string, queues []string, xid string) {
 		send(t, waiting, body)
 	}
 	plant("scheduled")
-	hold(t, plant("flight"), 2)
+	flight := plant("flight")
+	hold(t, flight, 2)
+	connectAMQP(t, artemis).hold(flight, 0, "card = '"+marker+"'")
 	deadLetterAll(t, plant("failed"))
 	awaitDepth(t, dead, 2)
 	held := plant("held")
@@ -197,6 +199,6 @@ func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T)
 	}}.documents(t)
 	c.wantNoLeak(documents)
 	desk.wantMarkerThrough(documents,
-		"messages { nodes", "scheduled { nodes", "inFlight { nodes", "message(", "groups", "inDoubt", "transaction(", "countByProperty", "search(")
+		"messages { nodes", "scheduled { nodes", "inFlight { nodes", "message(", "groups", "consumers", "inDoubt", "transaction(", "countByProperty", "search(")
 	c.server.wantNoTrace(t, marker)
 }

@@ -42,7 +42,6 @@ type ResolverRoot interface {
 	AuditEntry() AuditEntryResolver
 	Broker() BrokerResolver
 	BulkAction() BulkActionResolver
-	Consumer() ConsumerResolver
 	Divert() DivertResolver
 	Environment() EnvironmentResolver
 	Grant() GrantResolver
@@ -106,11 +105,6 @@ type BulkActionResolver interface {
 	Selector(ctx context.Context, obj *bulk.Action) (*string, error)
 
 	Abilities(ctx context.Context, obj *bulk.Action) ([]*gate.Ability, error)
-}
-type ConsumerResolver interface {
-	User(ctx context.Context, obj *broker.Consumer) (*string, error)
-	Protocol(ctx context.Context, obj *broker.Consumer) (*string, error)
-	RemoteAddress(ctx context.Context, obj *broker.Consumer) (*string, error)
 }
 type DivertResolver interface {
 	Filter(ctx context.Context, obj *ops.Divert) (*string, error)
@@ -185,7 +179,7 @@ type QueueResolver interface {
 
 	Findings(ctx context.Context, obj *ops.Queue) ([]*report.Notice, error)
 	Peers(ctx context.Context, obj *ops.Queue) ([]*ops.Queue, error)
-	Consumers(ctx context.Context, obj *ops.Queue) ([]*broker.Consumer, error)
+	Consumers(ctx context.Context, obj *ops.Queue) ([]*ops.Consumer, error)
 	Messages(ctx context.Context, obj *ops.Queue, selector *string, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
 	Message(ctx context.Context, obj *ops.Queue, messageID string, timestamp *time.Time, keepMasked bool) (*ops.Message, error)
 	Search(ctx context.Context, obj *ops.Queue, text string, selector *string, first int, keepMasked bool) (*ops.SearchResult, error)
@@ -1097,8 +1091,14 @@ type QueueStats {
 
 "A client that takes messages from a queue."
 type Consumer {
-  "The broker's number for it."
+  "What to give ` + "`" + `consumerClose` + "`" + `. No other consumer ever has it."
+  id: ID!
+  "The broker's number for it. A broker that starts without its journal gives the same numbers again."
   consumerId: ID!
+  "What to give ` + "`" + `connectionClose` + "`" + `."
+  connectionId: ID
+  "The name that the client gave its connection."
+  clientId: String
   "The user that it signed in as."
   user: String
   "Such as CORE or AMQP."
@@ -1107,8 +1107,16 @@ type Consumer {
   remoteAddress: String
   "When it attached."
   createdAt: DateTime
-  "Messages that it has and has not acknowledged."
+  "Messages that it has and has not acknowledged, those that it has fetched ahead included."
   inFlight: Int64
+  "Its selector, without values that masking hides from you. Null if it takes every message."
+  filter: String
+  "When it was last sent a message, by the broker's clock. Null for never."
+  lastDeliveredAt: DateTime
+  "When it last acknowledged one, by the broker's clock. Null for never."
+  lastAcknowledgedAt: DateTime
+  "Whether it has held messages, and acknowledged none, for the configuration's ` + "`" + `findings.stalledAfter` + "`" + `."
+  stalled: Boolean
 }
 
 "Messages that all go to one consumer, so that they stay in order."
@@ -2124,8 +2132,14 @@ func (ec *executionContext) childFields_BulkResult(ctx context.Context, field gr
 
 func (ec *executionContext) childFields_Consumer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
+	case "id":
+		return ec.fieldContext_Consumer_id(ctx, field)
 	case "consumerId":
 		return ec.fieldContext_Consumer_consumerId(ctx, field)
+	case "connectionId":
+		return ec.fieldContext_Consumer_connectionId(ctx, field)
+	case "clientId":
+		return ec.fieldContext_Consumer_clientId(ctx, field)
 	case "user":
 		return ec.fieldContext_Consumer_user(ctx, field)
 	case "protocol":
@@ -2136,6 +2150,14 @@ func (ec *executionContext) childFields_Consumer(ctx context.Context, field grap
 		return ec.fieldContext_Consumer_createdAt(ctx, field)
 	case "inFlight":
 		return ec.fieldContext_Consumer_inFlight(ctx, field)
+	case "filter":
+		return ec.fieldContext_Consumer_filter(ctx, field)
+	case "lastDeliveredAt":
+		return ec.fieldContext_Consumer_lastDeliveredAt(ctx, field)
+	case "lastAcknowledgedAt":
+		return ec.fieldContext_Consumer_lastAcknowledgedAt(ctx, field)
+	case "stalled":
+		return ec.fieldContext_Consumer_stalled(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Consumer", field.Name)
 }
@@ -7355,7 +7377,30 @@ func (ec *executionContext) fieldContext_BulkResult_action(_ context.Context, fi
 	return fc, nil
 }
 
-func (ec *executionContext) _Consumer_consumerId(ctx context.Context, field graphql.CollectedField, obj *broker.Consumer) (ret graphql.Marshaler) {
+func (ec *executionContext) _Consumer_id(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Consumer_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Consumer_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Consumer", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Consumer_consumerId(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -7364,7 +7409,7 @@ func (ec *executionContext) _Consumer_consumerId(ctx context.Context, field grap
 			return ec.fieldContext_Consumer_consumerId(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.ID, nil
+			return obj.ConsumerID, nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
@@ -7378,7 +7423,53 @@ func (ec *executionContext) fieldContext_Consumer_consumerId(_ context.Context, 
 	return graphql.NewScalarFieldContext("Consumer", field, false, false, "ID")
 }
 
-func (ec *executionContext) _Consumer_user(ctx context.Context, field graphql.CollectedField, obj *broker.Consumer) (ret graphql.Marshaler) {
+func (ec *executionContext) _Consumer_connectionId(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Consumer_connectionId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ConnectionID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOID2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Consumer_connectionId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Consumer", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Consumer_clientId(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Consumer_clientId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ClientID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Consumer_clientId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Consumer", field, false, false, "String")
+}
+
+func (ec *executionContext) _Consumer_user(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -7387,7 +7478,7 @@ func (ec *executionContext) _Consumer_user(ctx context.Context, field graphql.Co
 			return ec.fieldContext_Consumer_user(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return ec.Resolvers.Consumer().User(ctx, obj)
+			return obj.User, nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
@@ -7398,10 +7489,10 @@ func (ec *executionContext) _Consumer_user(ctx context.Context, field graphql.Co
 	)
 }
 func (ec *executionContext) fieldContext_Consumer_user(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Consumer", field, true, true, "String")
+	return graphql.NewScalarFieldContext("Consumer", field, false, false, "String")
 }
 
-func (ec *executionContext) _Consumer_protocol(ctx context.Context, field graphql.CollectedField, obj *broker.Consumer) (ret graphql.Marshaler) {
+func (ec *executionContext) _Consumer_protocol(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -7410,7 +7501,7 @@ func (ec *executionContext) _Consumer_protocol(ctx context.Context, field graphq
 			return ec.fieldContext_Consumer_protocol(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return ec.Resolvers.Consumer().Protocol(ctx, obj)
+			return obj.Protocol, nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
@@ -7421,10 +7512,10 @@ func (ec *executionContext) _Consumer_protocol(ctx context.Context, field graphq
 	)
 }
 func (ec *executionContext) fieldContext_Consumer_protocol(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Consumer", field, true, true, "String")
+	return graphql.NewScalarFieldContext("Consumer", field, false, false, "String")
 }
 
-func (ec *executionContext) _Consumer_remoteAddress(ctx context.Context, field graphql.CollectedField, obj *broker.Consumer) (ret graphql.Marshaler) {
+func (ec *executionContext) _Consumer_remoteAddress(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -7433,7 +7524,7 @@ func (ec *executionContext) _Consumer_remoteAddress(ctx context.Context, field g
 			return ec.fieldContext_Consumer_remoteAddress(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return ec.Resolvers.Consumer().RemoteAddress(ctx, obj)
+			return obj.RemoteAddress, nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
@@ -7444,10 +7535,10 @@ func (ec *executionContext) _Consumer_remoteAddress(ctx context.Context, field g
 	)
 }
 func (ec *executionContext) fieldContext_Consumer_remoteAddress(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Consumer", field, true, true, "String")
+	return graphql.NewScalarFieldContext("Consumer", field, false, false, "String")
 }
 
-func (ec *executionContext) _Consumer_createdAt(ctx context.Context, field graphql.CollectedField, obj *broker.Consumer) (ret graphql.Marshaler) {
+func (ec *executionContext) _Consumer_createdAt(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -7470,7 +7561,7 @@ func (ec *executionContext) fieldContext_Consumer_createdAt(_ context.Context, f
 	return graphql.NewScalarFieldContext("Consumer", field, false, false, "DateTime")
 }
 
-func (ec *executionContext) _Consumer_inFlight(ctx context.Context, field graphql.CollectedField, obj *broker.Consumer) (ret graphql.Marshaler) {
+func (ec *executionContext) _Consumer_inFlight(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -7491,6 +7582,98 @@ func (ec *executionContext) _Consumer_inFlight(ctx context.Context, field graphq
 }
 func (ec *executionContext) fieldContext_Consumer_inFlight(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Consumer", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _Consumer_filter(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Consumer_filter(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Filter, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Consumer_filter(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Consumer", field, false, false, "String")
+}
+
+func (ec *executionContext) _Consumer_lastDeliveredAt(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Consumer_lastDeliveredAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastDeliveredAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalODateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Consumer_lastDeliveredAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Consumer", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _Consumer_lastAcknowledgedAt(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Consumer_lastAcknowledgedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastAcknowledgedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalODateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Consumer_lastAcknowledgedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Consumer", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _Consumer_stalled(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Consumer_stalled(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Stalled, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalOBoolean2bool(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Consumer_stalled(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Consumer", field, false, false, "Boolean")
 }
 
 func (ec *executionContext) _Count_value(ctx context.Context, field graphql.CollectedField, obj *report.Count) (ret graphql.Marshaler) {
@@ -12836,8 +13019,8 @@ func (ec *executionContext) _Queue_consumers(ctx context.Context, field graphql.
 			return ec.Resolvers.Queue().Consumers(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*broker.Consumer) graphql.Marshaler {
-			return ec.marshalOConsumer2ᚕᚖfletchᚋbrokerᚐConsumerᚄ(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Consumer) graphql.Marshaler {
+			return ec.marshalOConsumer2ᚕᚖfletchᚋopsᚐConsumerᚄ(ctx, selections, v)
 		},
 		true,
 		false,
@@ -18099,7 +18282,7 @@ func (ec *executionContext) _BulkResult(ctx context.Context, sel ast.SelectionSe
 
 var consumerImplementors = []string{"Consumer"}
 
-func (ec *executionContext) _Consumer(ctx context.Context, sel ast.SelectionSet, obj *broker.Consumer) graphql.Marshaler {
+func (ec *executionContext) _Consumer(ctx context.Context, sel ast.SelectionSet, obj *ops.Consumer) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, consumerImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -18108,38 +18291,70 @@ func (ec *executionContext) _Consumer(ctx context.Context, sel ast.SelectionSet,
 		switch field.Name {
 		case "__typename":
 			out.Values[i] = graphql.MarshalString("Consumer")
+		case "id":
+			out.Values[i] = ec._Consumer_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "consumerId":
 			out.Values[i] = ec._Consumer_consumerId(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				atomic.AddUint32(&out.Invalids, 1)
+				out.Invalids++
+			}
+		case "connectionId":
+			out.Values[i] = ec._Consumer_connectionId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "clientId":
+			out.Values[i] = ec._Consumer_clientId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
 			}
 		case "user":
-			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
-				true, false,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Consumer_user(ctx, field, obj)
-				})
+			out.Values[i] = ec._Consumer_user(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "protocol":
-			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
-				true, false,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Consumer_protocol(ctx, field, obj)
-				})
+			out.Values[i] = ec._Consumer_protocol(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "remoteAddress":
-			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
-				true, false,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Consumer_remoteAddress(ctx, field, obj)
-				})
+			out.Values[i] = ec._Consumer_remoteAddress(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "createdAt":
 			out.Values[i] = ec._Consumer_createdAt(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				atomic.AddUint32(&out.Invalids, 1)
+				out.Invalids++
 			}
 		case "inFlight":
 			out.Values[i] = ec._Consumer_inFlight(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				atomic.AddUint32(&out.Invalids, 1)
+				out.Invalids++
+			}
+		case "filter":
+			out.Values[i] = ec._Consumer_filter(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "lastDeliveredAt":
+			out.Values[i] = ec._Consumer_lastDeliveredAt(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "lastAcknowledgedAt":
+			out.Values[i] = ec._Consumer_lastAcknowledgedAt(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "stalled":
+			out.Values[i] = ec._Consumer_stalled(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -21119,7 +21334,7 @@ func (ec *executionContext) marshalNBulkState2fletchᚋbulkᚐState(ctx context.
 	return res
 }
 
-func (ec *executionContext) marshalNConsumer2ᚖfletchᚋbrokerᚐConsumer(ctx context.Context, sel ast.SelectionSet, v *broker.Consumer) graphql.Marshaler {
+func (ec *executionContext) marshalNConsumer2ᚖfletchᚋopsᚐConsumer(ctx context.Context, sel ast.SelectionSet, v *ops.Consumer) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Consumer!")
 		return graphql.Null
@@ -22212,14 +22427,14 @@ func (ec *executionContext) marshalOBulkState2ᚕfletchᚋbulkᚐStateᚄ(ctx co
 	return ret
 }
 
-func (ec *executionContext) marshalOConsumer2ᚕᚖfletchᚋbrokerᚐConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*broker.Consumer) graphql.Marshaler {
+func (ec *executionContext) marshalOConsumer2ᚕᚖfletchᚋopsᚐConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Consumer) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNConsumer2ᚖfletchᚋbrokerᚐConsumer(ctx, sel, v[i])
+		return ec.marshalNConsumer2ᚖfletchᚋopsᚐConsumer(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {

@@ -116,12 +116,3 @@ func (s *Service) Paused(ctx context.Context, c policy.Caller, q *Queue) (bool, 
 	}
 	return reader.Paused(broker.ForRow(ctx, q.list), q.Stats.QueueRef)
 }
-
-// Consumers lists the clients that take messages from the queue.
-func (s *Service) Consumers(ctx context.Context, c policy.Caller, q *Queue) ([]broker.Consumer, error) {
-	reader, err := s.gate.Read(c, q.broker, q.place(), policy.BrokerView)
-	if err != nil {
-		return nil, err
-	}
-	return reader.Consumers(broker.ForRow(ctx, q.list), q.Stats.QueueRef)
-}

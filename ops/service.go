@@ -48,7 +48,7 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 	}
 	s := &Service{
 		db: db, lease: lease, leaseLength: cfg.Bulk.Lease, policy: p, trail: audit.New(db, lease, shipper(cfg.Log)),
-		limits: cfg.Limits, stalledAfter: cfg.Poll.StalledAfter, log: log,
+		limits: cfg.Limits, stalledAfter: cfg.Findings.StalledAfter, log: log,
 	}
 	s.bulk = bulk.NewManager(db, lease, cfg.Bulk, s.bulkHooks(), log)
 	if s.gate, err = gate.New(ctx, cfg, p, s.trail, &s.changes, log); err != nil {

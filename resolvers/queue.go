@@ -3,7 +3,6 @@ package resolvers
 import (
 	"context"
 
-	"fletch/broker"
 	"fletch/graph"
 	"fletch/ops"
 	"fletch/ops/gate"
@@ -11,13 +10,9 @@ import (
 	"fletch/watch"
 )
 
-type (
-	queueFields    root
-	consumerFields root
-)
+type queueFields root
 
-func (r root) Queue() graph.QueueResolver       { return queueFields(r) }
-func (r root) Consumer() graph.ConsumerResolver { return consumerFields(r) }
+func (r root) Queue() graph.QueueResolver { return queueFields(r) }
 
 func (r query) Queues(ctx context.Context, filter *ops.QueueFilter, order watch.Order, first, offset int) (*ops.QueueList, error) {
 	return r.ops.Queues(ctx, Caller(ctx), orZero(filter), order, first, offset)
@@ -36,7 +31,7 @@ func (r queueFields) Paused(ctx context.Context, q *ops.Queue) (*bool, error) {
 	return &paused, err
 }
 
-func (r queueFields) Consumers(ctx context.Context, q *ops.Queue) ([]*broker.Consumer, error) {
+func (r queueFields) Consumers(ctx context.Context, q *ops.Queue) ([]*ops.Consumer, error) {
 	return pointers(r.ops.Consumers(ctx, Caller(ctx), q))
 }
 
@@ -46,18 +41,6 @@ func (r queueFields) Findings(ctx context.Context, q *ops.Queue) ([]*report.Noti
 
 func (r queueFields) Abilities(ctx context.Context, q *ops.Queue, selector, originalAddress *string, paced bool) ([]*gate.Ability, error) {
 	return pointers(r.ops.QueueAbilities(Caller(ctx), q, selector, originalAddress, paced))
-}
-
-func (consumerFields) User(_ context.Context, c *broker.Consumer) (*string, error) {
-	return orNull(c.User), nil
-}
-
-func (consumerFields) Protocol(_ context.Context, c *broker.Consumer) (*string, error) {
-	return orNull(c.Protocol), nil
-}
-
-func (consumerFields) RemoteAddress(_ context.Context, c *broker.Consumer) (*string, error) {
-	return orNull(c.RemoteAddress), nil
 }
 
 func (r mutation) QueueCreate(ctx context.Context, input ops.QueueInput, reason *string, dryRun bool) (*gate.Result, error) {
