@@ -51,6 +51,7 @@ models:
   BrokerState: {model: fletch/broker.State}
   RoutingType: {model: fletch/broker.RoutingType}
   QueueOrder: {model: fletch/watch.Order}
+  QueuePurpose: {model: fletch/watch.Purpose}
   QueueStats:
     model: fletch/watch.Sample
     fields: {queue: {fieldName: Name}}

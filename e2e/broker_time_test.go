@@ -27,6 +27,9 @@ func manyQueues(t *testing.T, n int) (names []string, pattern string) {
 	return names, prefix + ".*"
 }
 
+// countersOf is in each request that reads this queue's counters by its name.
+func countersOf(queue string) string { return queue + `\"","attribute":["ID"` }
+
 func requestsDuring(proxy *faultproxy.Proxy, work func()) int {
 	before := proxy.Count("")
 	work()
@@ -114,10 +117,9 @@ func TestALineFullOfReadsRefusesNoWriteAndItsRepeatsShareACall(t *testing.T) {
 	}
 	socket.read().at("payload").wantError("BROKER_BUSY", "limits.lockWaiters")
 	socket.read().at("type").want(`"complete"`)
-	const queueRead = `","attribute":["ID"`
-	reads := proxy.Count(queue + `\"` + queueRead)
+	reads := proxy.Count(countersOf(queue))
 	moved := c.begin(mutation("messageMove", move), move)
-	eventually(t, "the write has begun", func() bool { return proxy.Count(queue+`\"`+queueRead) > reads })
+	eventually(t, "the write has begun", func() bool { return proxy.Count(countersOf(queue)) > reads })
 	release()
 
 	holder()

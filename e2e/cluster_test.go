@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -174,6 +175,7 @@ func TestABrokerInNoClusterGetsOneReadASweepForItsLinksAndNoneForAsking(t *testi
 	t.Parallel()
 	var mu sync.Mutex
 	var sweeps, others, probes, probeCalls int
+	ofInspection := regexp.MustCompile("getAddressSettingsAsJSON")
 	target, err := url.Parse(artemis.URL)
 	check(t, err)
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: target.Scheme, Host: target.Host})
@@ -186,7 +188,7 @@ func TestABrokerInNoClusterGetsOneReadASweepForItsLinksAndNoneForAsking(t *testi
 			probes, probeCalls = probes+1, probeCalls+calls
 		case bytes.Contains(body, []byte("listPreparedTransactions")):
 			sweeps++
-		case !bytes.Contains(body, []byte("subcomponent=queues")):
+		case !bytes.Contains(body, []byte("subcomponent=queues")) && !ofInspection.Match(body):
 			others += calls
 		}
 		mu.Unlock()
@@ -211,7 +213,7 @@ func TestABrokerInNoClusterGetsOneReadASweepForItsLinksAndNoneForAsking(t *testi
 
 	const underWay = 1
 	if sweeps, reads := swept-sweptBefore, made-madeBefore; reads > sweeps+underWay {
-		t.Errorf("%d sweeps made %d reads beside those of queues and transactions", sweeps, reads)
+		t.Errorf("%d sweeps made %d reads beside those of queues, transactions and the inspection", sweeps, reads)
 	}
 	mu.Lock()
 	if probeCalls != 2*probes {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -124,12 +125,15 @@ func TestEveryFieldOfASampleHasItsOwnValue(t *testing.T) {
 
 	s := admin(t).watchDepth(queue, "kind: __typename ... on QueueStats { "+strings.Join(fields, " ")+" } depth again: depth skipped: depth @skip(if: true)")
 	state := s.untilState(func(state value) bool {
-		return state.at("inFlight").is("3") && state.at("inRate").is("0") && state.at("outRate").is("0")
+		isStill := state.at("inFlight").is("3") && state.at("inRate").is("0") && state.at("outRate").is("0")
+		return isStill && state.at("oldestSentAt").raw != nil && state.at("oldestAgeSeconds").number() > 0
 	})
 	state.want(`{"kind": "QueueStats", "time": %s, "stale": false, "environment": "test", "broker": "open-1", "address": %s, "queue": %s,
 		"depth": 11, "again": 11, "scheduled": 2, "inFlight": 3, "consumers": 1, "bytes": `+attribute(t, queue, "PersistentSize")+`,
-		"added": 26, "acknowledged": 6, "expired": 4, "killed": 5, "inRate": 0, "outRate": 0}`,
-		state.at("time").time().Format("2006-01-02T15:04:05.000Z"), address, queue)
+		"added": 26, "acknowledged": 6, "expired": 4, "killed": 5, "inRate": 0, "outRate": 0,
+		"id": %s, "purpose": "WORK", "paused": false, "oldestSentAt": %s, "oldestAgeSeconds": %s}`,
+		state.at("time").time().Format("2006-01-02T15:04:05.000Z"), address, queue,
+		"stats/open-1/"+url.PathEscape(queue), state.at("oldestSentAt").text(), state.at("oldestAgeSeconds").number())
 }
 
 func TestAtMost200QueuesAreWatchedAndOneWatchedAloneIsAmongThem(t *testing.T) {
@@ -144,14 +148,15 @@ func TestAtMost200QueuesAreWatchedAndOneWatchedAloneIsAmongThem(t *testing.T) {
 	c.watchDepth("many.201", "depth").next()
 	c.watch(`queueDepths(filter: {names: ["many.*"]}, orderBy: NAME, first: 201) { depth }`).next()
 
-	eventually(t, "the list is polled", func() bool { return proxy.Count("many.198") > 0 })
-	polls := proxy.Count("many.201")
-	eventually(t, "the one is still polled", func() bool { return proxy.Count("many.201") > polls })
-	if n := proxy.Count("many.199") + proxy.Count("many.200"); n > 0 {
+	eventually(t, "the list is polled", func() bool { return proxy.Count(countersOf("many.198")) > 0 })
+	polls := proxy.Count(countersOf("many.201"))
+	eventually(t, "the one is still polled", func() bool { return proxy.Count(countersOf("many.201")) > polls })
+	if n := proxy.Count(countersOf("many.199")) + proxy.Count(countersOf("many.200")); n > 0 {
 		t.Errorf("more than 200 queues were asked for by name, %d times", n)
 	}
 	// These are all the calls on a timer, and none takes the management lock.
-	if execs, harmless := proxy.Count(`"exec"`), proxy.Count("listPreparedTransactions()"); execs > harmless {
+	execs := proxy.Count(`"exec"`)
+	if harmless := proxy.Count("listPreparedTransactions()") + proxy.Count("getAddressSettingsAsJSON"); execs > harmless {
 		t.Errorf("of %d operations called, only %d are known to take no lock", execs, harmless)
 	}
 }
@@ -168,12 +173,12 @@ func TestManySubscribersShareOnePoll(t *testing.T) {
 	}
 
 	// Only a poll asks for the disk's usage, and there is at most one in flight.
-	asked, polls := proxy.Count(queue), proxy.Count("DiskStoreUsage")
+	asked, polls := proxy.Count(countersOf(queue)), proxy.Count("DiskStoreUsage")
 	send(t, queue, texts("a")...)
 	for _, s := range sockets {
 		s.until(`{"depth": 1}`)
 	}
-	if asked, polls = proxy.Count(queue)-asked, proxy.Count("DiskStoreUsage")-polls; asked > polls+1 {
+	if asked, polls = proxy.Count(countersOf(queue))-asked, proxy.Count("DiskStoreUsage")-polls; asked > polls+1 {
 		t.Errorf("the queue was asked for %d times in %d polls", asked, polls)
 	}
 }

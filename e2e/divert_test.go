@@ -195,9 +195,9 @@ func TestAnUpdateDoesNotUndoOneThatCameBetween(t *testing.T) {
 	release := proxy.Inject("updateDivert", hang)
 	first := update(vars{"filter": "new"})
 	eventually(t, "the first update is on its way", func() bool { return proxy.InFlight("updateDivert") == 1 })
-	configReads := proxy.Count("PurgeOnNoConsumers")
+	configReads := proxy.Count("RingSize")
 	second := update(vars{"routingType": "ANYCAST"})
-	eventually(t, "the second has read the divert, and checks its target", func() bool { return proxy.Count("PurgeOnNoConsumers") > configReads })
+	eventually(t, "the second has read the divert, and checks its target", func() bool { return proxy.Count("RingSize") > configReads })
 	release()
 
 	first().at("data.result").succeeded()

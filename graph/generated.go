@@ -926,6 +926,10 @@ input QueueFilter {
   brokers: [String!]
   "Only queues with these names."
   names: [String!]
+  "Only the queues of these addresses."
+  addresses: [String!]
+  "Only queues with these purposes. LINK and INTERNAL need no ` + "`" + `includeInternal` + "`" + `."
+  purposes: [QueuePurpose!]
   "Only queues at least this deep."
   minDepth: Int64
   "Also the broker's internal queues and clients' temporary ones."
@@ -944,6 +948,22 @@ enum QueueOrder {
   OUT_RATE
   "Most consumers first."
   CONSUMERS
+  "Highest ` + "`" + `oldestAgeSeconds` + "`" + ` first, and unknown ones last."
+  AGE
+}
+
+"What a queue is for, by its broker's settings and not by its name."
+enum QueuePurpose {
+  "None of the others: it is there to be consumed."
+  WORK
+  "It is on the dead-letter address of some address."
+  DEAD_LETTER
+  "It is on the expiry address of some address, and on no dead-letter address."
+  EXPIRY
+  "It holds messages for a cluster's peer or for a mirror."
+  LINK
+  "It is another of the broker's or fletch's own, or a client's temporary one."
+  INTERNAL
 }
 
 "One page of queues."
@@ -1053,6 +1073,8 @@ type Queue {
 
 "One sample of one queue. While its broker is silent it keeps its last values and time, and is stale."
 type QueueStats {
+  "A key for a client's cache. It is the same for every sample of a queue, so that a subscription updates the cache. A row of history has its own."
+  id: ID!
   "When the broker was asked."
   time: DateTime!
   "True while the broker is silent and these values are old."
@@ -1087,6 +1109,14 @@ type QueueStats {
   inRate: Float
   "Departures a second: acknowledged, expired and killed. Null when ` + "`" + `inRate` + "`" + ` is."
   outRate: Float
+  "What the queue is for."
+  purpose: QueuePurpose!
+  "Whether it, or its whole address, holds back deliveries. Like the next two it is read after each sweep, and is null until then and while a bulk action holds the queue."
+  paused: Boolean
+  "When the message at the head was first sent, by its sender's clock. With mixed priorities that is the first of the lowest. Null if none waits, if it has no time, or if the broker does not say."
+  oldestSentAt: DateTime
+  "How old that message was when it was last known to be at the head. Null when ` + "`" + `oldestSentAt` + "`" + ` is."
+  oldestAgeSeconds: Float
 }
 
 "A client that takes messages from a queue."
@@ -2582,6 +2612,8 @@ func (ec *executionContext) childFields_QueueList(ctx context.Context, field gra
 
 func (ec *executionContext) childFields_QueueStats(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
+	case "id":
+		return ec.fieldContext_QueueStats_id(ctx, field)
 	case "time":
 		return ec.fieldContext_QueueStats_time(ctx, field)
 	case "stale":
@@ -2616,6 +2648,14 @@ func (ec *executionContext) childFields_QueueStats(ctx context.Context, field gr
 		return ec.fieldContext_QueueStats_inRate(ctx, field)
 	case "outRate":
 		return ec.fieldContext_QueueStats_outRate(ctx, field)
+	case "purpose":
+		return ec.fieldContext_QueueStats_purpose(ctx, field)
+	case "paused":
+		return ec.fieldContext_QueueStats_paused(ctx, field)
+	case "oldestSentAt":
+		return ec.fieldContext_QueueStats_oldestSentAt(ctx, field)
+	case "oldestAgeSeconds":
+		return ec.fieldContext_QueueStats_oldestAgeSeconds(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type QueueStats", field.Name)
 }
@@ -13554,6 +13594,29 @@ func (ec *executionContext) fieldContext_QueueList_notices(_ context.Context, fi
 	return fc, nil
 }
 
+func (ec *executionContext) _QueueStats_id(ctx context.Context, field graphql.CollectedField, obj *watch.Sample) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_QueueStats_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_QueueStats_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("QueueStats", field, true, false, "ID")
+}
+
 func (ec *executionContext) _QueueStats_time(ctx context.Context, field graphql.CollectedField, obj *watch.Sample) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -13943,6 +14006,106 @@ func (ec *executionContext) _QueueStats_outRate(ctx context.Context, field graph
 }
 func (ec *executionContext) fieldContext_QueueStats_outRate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("QueueStats", field, false, false, "Float")
+}
+
+func (ec *executionContext) _QueueStats_purpose(ctx context.Context, field graphql.CollectedField, obj *watch.Sample) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_QueueStats_purpose(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Purpose, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v watch.Purpose) graphql.Marshaler {
+			return ec.marshalNQueuePurpose2fletchᚋwatchᚐPurpose(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_QueueStats_purpose(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("QueueStats", field, false, false, "QueuePurpose")
+}
+
+func (ec *executionContext) _QueueStats_paused(ctx context.Context, field graphql.CollectedField, obj *watch.Sample) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_QueueStats_paused(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			v, ok := obj.Paused()
+			if !ok {
+				return nil, nil
+			}
+			return v, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalOBoolean2bool(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_QueueStats_paused(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("QueueStats", field, true, false, "Boolean")
+}
+
+func (ec *executionContext) _QueueStats_oldestSentAt(ctx context.Context, field graphql.CollectedField, obj *watch.Sample) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_QueueStats_oldestSentAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.OldestSentAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalODateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_QueueStats_oldestSentAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("QueueStats", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _QueueStats_oldestAgeSeconds(ctx context.Context, field graphql.CollectedField, obj *watch.Sample) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_QueueStats_oldestAgeSeconds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			v, ok := obj.OldestAgeSeconds()
+			if !ok {
+				return nil, nil
+			}
+			return v, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalOFloat2float64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_QueueStats_oldestAgeSeconds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("QueueStats", field, true, false, "Float")
 }
 
 func (ec *executionContext) _Result_outcome(ctx context.Context, field graphql.CollectedField, obj *gate.Result) (ret graphql.Marshaler) {
@@ -17312,7 +17475,7 @@ func (ec *executionContext) unmarshalInputQueueFilter(ctx context.Context, obj a
 		asMap["includeInternal"] = false
 	}
 
-	fieldsInOrder := [...]string{"environments", "brokers", "names", "minDepth", "includeInternal"}
+	fieldsInOrder := [...]string{"environments", "brokers", "names", "addresses", "purposes", "minDepth", "includeInternal"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -17340,6 +17503,20 @@ func (ec *executionContext) unmarshalInputQueueFilter(ctx context.Context, obj a
 				return it, err
 			}
 			it.Names = data
+		case "addresses":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("addresses"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Addresses = data
+		case "purposes":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("purposes"))
+			data, err := ec.unmarshalOQueuePurpose2ᚕfletchᚋwatchᚐPurposeᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Purposes = data
 		case "minDepth":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("minDepth"))
 			data, err := ec.unmarshalOInt642int64(ctx, v)
@@ -20202,6 +20379,11 @@ func (ec *executionContext) _QueueStats(ctx context.Context, sel ast.SelectionSe
 		switch field.Name {
 		case "__typename":
 			out.Values[i] = graphql.MarshalString("QueueStats")
+		case "id":
+			out.Values[i] = ec._QueueStats_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "time":
 			out.Values[i] = ec._QueueStats_time(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -20284,6 +20466,26 @@ func (ec *executionContext) _QueueStats(ctx context.Context, sel ast.SelectionSe
 			}
 		case "outRate":
 			out.Values[i] = ec._QueueStats_outRate(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "purpose":
+			out.Values[i] = ec._QueueStats_purpose(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "paused":
+			out.Values[i] = ec._QueueStats_paused(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "oldestSentAt":
+			out.Values[i] = ec._QueueStats_oldestSentAt(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "oldestAgeSeconds":
+			out.Values[i] = ec._QueueStats_oldestAgeSeconds(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -22000,6 +22202,21 @@ func (ec *executionContext) marshalNQueueOrder2fletchᚋwatchᚐOrder(ctx contex
 	return res
 }
 
+func (ec *executionContext) unmarshalNQueuePurpose2fletchᚋwatchᚐPurpose(ctx context.Context, v any) (watch.Purpose, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := watch.Purpose(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNQueuePurpose2fletchᚋwatchᚐPurpose(ctx context.Context, sel ast.SelectionSet, v watch.Purpose) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "QueuePurpose!")
+	}
+	return res
+}
+
 func (ec *executionContext) marshalNQueueStats2ᚕᚖfletchᚋwatchᚐSampleᚄ(ctx context.Context, sel ast.SelectionSet, v []*watch.Sample) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
@@ -22572,6 +22789,17 @@ func (ec *executionContext) marshalOErrorCode2ᚖfletchᚋreportᚐCode(ctx cont
 	return res
 }
 
+func (ec *executionContext) unmarshalOFloat2float64(ctx context.Context, v any) (float64, error) {
+	res, err := graphql.UnmarshalFloatContext(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOFloat2float64(ctx context.Context, sel ast.SelectionSet, v float64) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalFloatContext(v)
+	return graphql.WrapContextMarshaler(ctx, res)
+}
+
 func (ec *executionContext) unmarshalOFloat2ᚖfloat64(ctx context.Context, v any) (*float64, error) {
 	if v == nil {
 		return nil, nil
@@ -22948,6 +23176,42 @@ func (ec *executionContext) unmarshalOQueueFilter2ᚖfletchᚋopsᚐQueueFilter(
 	}
 	res, err := ec.unmarshalInputQueueFilter(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOQueuePurpose2ᚕfletchᚋwatchᚐPurposeᚄ(ctx context.Context, v any) ([]watch.Purpose, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]watch.Purpose, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNQueuePurpose2fletchᚋwatchᚐPurpose(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOQueuePurpose2ᚕfletchᚋwatchᚐPurposeᚄ(ctx context.Context, sel ast.SelectionSet, v []watch.Purpose) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNQueuePurpose2fletchᚋwatchᚐPurpose(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) marshalOQueueStats2ᚖfletchᚋwatchᚐSample(ctx context.Context, sel ast.SelectionSet, v *watch.Sample) graphql.Marshaler {

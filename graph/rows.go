@@ -49,6 +49,8 @@ func appendValue(text []byte, field string, s *watch.Sample) []byte {
 	switch field {
 	case "__typename":
 		return appendString(text, queueStats[0])
+	case "id":
+		return appendString(text, s.ID())
 	case "time":
 		return appendDateTime(text, s.Time)
 	case "stale":
@@ -83,6 +85,20 @@ func appendValue(text []byte, field string, s *watch.Sample) []byte {
 		return appendRate(text, s.InRate)
 	case "outRate":
 		return appendRate(text, s.OutRate)
+	case "purpose":
+		return appendString(text, string(s.Purpose))
+	case "paused":
+		if paused, known := s.Paused(); known {
+			return strconv.AppendBool(text, paused)
+		}
+		return append(text, "null"...)
+	case "oldestSentAt":
+		return appendDateTime(text, s.OldestSentAt)
+	case "oldestAgeSeconds":
+		if seconds, known := s.OldestAgeSeconds(); known {
+			return strconv.AppendFloat(text, seconds, 'f', -1, 64)
+		}
+		return append(text, "null"...)
 	}
 	panic("QueueStats." + field + " is missing from graph.appendValue")
 }

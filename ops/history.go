@@ -42,7 +42,8 @@ func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilt
 	var rows []*watch.Sample
 	for _, at := range picker.pickBrokers(s.gate.VisibleBrokers(rights)) {
 		visible := at.Viewable(rights)
-		for samples := range at.Poller.History().Queues(func(q *broker.Queue) bool { return picker.picks(visible, q) }, span) {
+		wanted := func(q *broker.Queue, purpose watch.Purpose) bool { return picker.picks(visible, q, purpose) }
+		for samples := range at.Poller.History().Queues(wanted, span) {
 			if !slices.ContainsFunc(samples, func(sample watch.Sample) bool { return sample.Depth >= filter.MinDepth }) {
 				continue
 			}

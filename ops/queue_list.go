@@ -19,9 +19,10 @@ const mostPatterns = 100
 
 // QueueFilter picks queues. Its lists hold patterns: nil means all, and empty none.
 type QueueFilter struct {
-	Environments, Brokers, Names []string
-	MinDepth                     int64
-	IncludeInternal              bool
+	Environments, Brokers, Names, Addresses []string
+	Purposes                                []watch.Purpose
+	MinDepth                                int64
+	IncludeInternal                         bool
 }
 
 // QueueList is one page of the queues that a filter picks.
@@ -75,18 +76,24 @@ func (s *Service) Queues(ctx context.Context, c policy.Caller, filter QueueFilte
 
 // queuePicker is a filter and an order, made ready for thousands of queues.
 type queuePicker struct {
-	environments, brokers, names nameSet
-	minDepth                     int64
-	includeInternal              bool
-	order                        watch.Order
+	environments, brokers, names, addresses nameSet
+	purposes                                []watch.Purpose
+	minDepth                                int64
+	includeInternal                         bool
+	order                                   watch.Order
 }
 
 func newQueuePicker(f QueueFilter, order watch.Order) (*queuePicker, error) {
 	p := &queuePicker{
 		environments: newNameSet(f.Environments), brokers: newNameSet(f.Brokers), names: newNameSet(f.Names),
-		minDepth: f.MinDepth, includeInternal: f.IncludeInternal, order: order,
+		addresses: newNameSet(f.Addresses),
+		minDepth:  f.MinDepth, includeInternal: f.IncludeInternal, order: order,
 	}
-	if n := max(len(p.environments.patterns), len(p.brokers.patterns), len(p.names.patterns)); n > mostPatterns {
+	p.purposes = slices.Clone(f.Purposes)
+	slices.Sort(p.purposes)
+	p.purposes = slices.Compact(p.purposes)
+	n := max(len(p.environments.patterns), len(p.brokers.patterns), len(p.names.patterns), len(p.addresses.patterns))
+	if n > mostPatterns {
 		return nil, report.Errorf(report.LimitExceeded, "A list in the filter has %d patterns with a wildcard, and %d is the most. Join some of them.", n, mostPatterns).On("filter")
 	}
 	return p, nil
@@ -110,7 +117,7 @@ func (p *queuePicker) first(n int, rights *policy.Rights, brokers []*gate.Broker
 			if len(picked)-before >= n {
 				break
 			}
-			if s.Depth >= p.minDepth && p.picks(visible, &s.Queue) {
+			if s.Depth >= p.minDepth && p.picks(visible, &s.Queue, s.Purpose) {
 				picked = append(picked, s)
 			}
 		}
@@ -124,13 +131,22 @@ func (p *queuePicker) first(n int, rights *policy.Rights, brokers []*gate.Broker
 // denied lists the queues that the caller would see here, if the broker let fletch read them.
 func (p *queuePicker) denied(rights *policy.Rights, at *gate.Broker) []broker.QueueRef {
 	return slices.DeleteFunc(slices.Clone(at.Poller.Health().Denied), func(q broker.QueueRef) bool {
-		return !p.picks(at.Viewable(rights), &broker.Queue{QueueRef: q, Internal: broker.InternalName(q.Name)})
+		// Its purpose is not known, so it may be any that is asked for.
+		isPicked := p.includeInternal || p.purposes != nil || !broker.InternalName(q.Name)
+		return !isPicked || !p.picksByName(at.Viewable(rights), q)
 	})
 }
 
 // picks applies all of the filter but its depth.
-func (p *queuePicker) picks(visible *policy.QueueIndex, q *broker.Queue) bool {
-	return (p.includeInternal || !q.Internal) && p.names.has(q.Name) && visible.Has(q.Name, q.Address)
+func (p *queuePicker) picks(visible *policy.QueueIndex, q *broker.Queue, purpose watch.Purpose) bool {
+	if p.purposes != nil {
+		return slices.Contains(p.purposes, purpose) && p.picksByName(visible, q.QueueRef)
+	}
+	return (p.includeInternal || !q.Internal) && p.picksByName(visible, q.QueueRef)
+}
+
+func (p *queuePicker) picksByName(visible *policy.QueueIndex, q broker.QueueRef) bool {
+	return p.names.has(q.Name) && p.addresses.has(q.Address) && visible.Has(q.Name, q.Address)
 }
 
 // nameSet is a list of patterns, with the plain names set apart for speed.

@@ -25,7 +25,7 @@ const (
 	// outcomeBytes is one field of a mutation's answer, whose texts are as short as the trail's.
 	outcomeBytes = 4 << 10
 	// queueSeriesBytes is the metrics of one queue during a scrape.
-	queueSeriesBytes = 2560
+	queueSeriesBytes = 3072
 	// subscriberBytes is one more member of a feed, feedBytes the feed's goroutines, and watchedBytes each of its rows.
 	subscriberBytes, feedBytes, watchedBytes = 1536, 32 << 10, 64
 )

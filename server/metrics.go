@@ -152,6 +152,8 @@ func queueFamilies(m *ops.Metrics) (all families) {
 	acknowledged := all.counter("fletch_queue_acknowledged_total", "Messages consumed, moved or singly deleted.")
 	expired := all.counter("fletch_queue_expired_total", "Messages that have expired.")
 	killed := all.counter("fletch_queue_killed_total", "Messages dead-lettered, or deleted in bulk.")
+	paused := all.gauge("fletch_queue_paused", "1 while the queue, or its address, holds back deliveries.")
+	age := all.gauge("fletch_queue_oldest_age_seconds", "The age of the message at the head, where that is known.")
 	for _, q := range m.Queues {
 		of := labels("address", q.Address, "broker", q.Broker, "environment", q.Environment, "queue", q.Name)
 		depth.set(of, float64(q.Depth))
@@ -163,6 +165,12 @@ func queueFamilies(m *ops.Metrics) (all families) {
 		acknowledged.set(of, float64(q.Acknowledged))
 		expired.set(of, float64(q.Expired))
 		killed.set(of, float64(q.Killed))
+		if isPaused, known := q.Paused(); known {
+			paused.set(of, oneIf(isPaused))
+		}
+		if seconds, known := q.OldestAgeSeconds(); known {
+			age.set(of, seconds)
+		}
 	}
 	return all
 }

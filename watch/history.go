@@ -39,16 +39,18 @@ func NewHistory(environment, broker string) *History {
 
 // Record adds a queue's newest sample.
 func (h *History) Record(sample *Sample) {
-	r := reading{at: sample.Time.UnixMilli(), counts: countsOf(sample.Counters), unrated: sample.InRate == nil}
+	r := reading{at: sample.Time.UnixMilli(), counts: countsOf(sample), unrated: sample.InRate == nil}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	// A queue that was made again may be on another address, and so for other eyes.
 	if s := h.live[sample.Name]; s != nil && s.queue.Address == sample.Address {
+		s.purpose = sample.Purpose
 		s.add(r, r.at-HistoryKept.Milliseconds())
 		return
 	}
 	h.end(sample.Name)
-	h.live[sample.Name] = &series{queue: broker.Queue{QueueRef: sample.QueueRef, Internal: sample.Internal}, newest: r}
+	queue := broker.Queue{QueueRef: sample.QueueRef, Internal: sample.Internal}
+	h.live[sample.Name] = &series{queue: queue, purpose: sample.Purpose, newest: r}
 }
 
 // End says that a queue has been deleted.
@@ -89,7 +91,7 @@ type Span struct {
 
 // Queues yields the samples in the span of each queue that is wanted, oldest
 // first. The slice is reused for the next queue. Polls do not wait for the loop.
-func (h *History) Queues(wanted func(*broker.Queue) bool, span Span) iter.Seq[[]Sample] {
+func (h *History) Queues(wanted func(*broker.Queue, Purpose) bool, span Span) iter.Seq[[]Sample] {
 	return func(yield func([]Sample) bool) {
 		copies, sweeps := h.snapshot(wanted)
 		// A queue that was deleted and made again has several series, oldest first.
@@ -110,11 +112,11 @@ func (h *History) Queues(wanted func(*broker.Queue) bool, span Span) iter.Seq[[]
 	}
 }
 
-func (h *History) snapshot(wanted func(*broker.Queue) bool) (copies []*series, sweeps []int64) {
+func (h *History) snapshot(wanted func(*broker.Queue, Purpose) bool) (copies []*series, sweeps []int64) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	take := func(s *series) {
-		if wanted(&s.queue) {
+		if wanted(&s.queue, s.purpose) {
 			copies = append(copies, new(*s))
 		}
 	}
@@ -136,8 +138,12 @@ func (h *History) appendSamples(samples []Sample, lives []*series, sweeps []int6
 	var highest rates
 	closeStep := func() {
 		if deepest.at != 0 {
-			sample := Sample{Environment: h.environment, Broker: h.broker, Queue: s.queue, Time: time.UnixMilli(deepest.at)}
-			if sample.Counters = deepest.counts.counters(); highest.known {
+			sample := Sample{
+				Environment: h.environment, Broker: h.broker, Queue: s.queue, Purpose: s.purpose,
+				Time: time.UnixMilli(deepest.at), past: true,
+			}
+			deepest.counts.fill(&sample)
+			if highest.known {
 				sample.InRate, sample.OutRate = new(highest.in), new(highest.out)
 			}
 			samples = append(samples, sample)

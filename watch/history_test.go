@@ -33,7 +33,7 @@ func queue(name string, c broker.Counters) broker.Queue {
 }
 
 func (h *History) past(span Span) (all []Sample) {
-	for samples := range h.Queues(func(*broker.Queue) bool { return true }, span) {
+	for samples := range h.Queues(func(*broker.Queue, Purpose) bool { return true }, span) {
 		all = append(all, samples...)
 	}
 	return all

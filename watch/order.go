@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Order is how a list of queues is sorted: names ascending, numbers descending.
@@ -16,6 +17,7 @@ const (
 	ByInRate    Order = "IN_RATE"
 	ByOutRate   Order = "OUT_RATE"
 	ByConsumers Order = "CONSUMERS"
+	ByAge       Order = "AGE"
 )
 
 // Compare breaks ties by name, and then by broker.
@@ -31,6 +33,8 @@ func (o Order) Compare(a, b *Sample) int {
 		byNumber = cmp.Compare(rateOrLast(b.OutRate), rateOrLast(a.OutRate))
 	case ByConsumers:
 		byNumber = cmp.Compare(b.Consumers, a.Consumers)
+	case ByAge:
+		byNumber = cmp.Compare(ageOrLast(b), ageOrLast(a))
 	default:
 		panic(fmt.Sprintf("no order %q", o))
 	}
@@ -41,6 +45,13 @@ func (o Order) Compare(a, b *Sample) int {
 		return byName
 	}
 	return strings.Compare(a.Broker, b.Broker)
+}
+
+func ageOrLast(s *Sample) time.Duration {
+	if age, known := s.OldestAge(); known {
+		return age
+	}
+	return -1
 }
 
 func rateOrLast(rate *float64) float64 {

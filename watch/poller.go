@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"fletch/broker"
@@ -51,13 +52,15 @@ type Poller struct {
 	watched watchList
 	names   *nameCheck
 
+	inspection atomic.Pointer[Inspection]
+
 	mu     sync.Mutex
 	health Health
 	// stopSweep ends the sweep under way, if there is one.
 	stopSweep context.CancelFunc
 
-	sweepNow, scoutNow chan struct{}
-	// polled is closed once the broker has been listed, or has failed to be.
+	sweepNow, scoutNow, inspectNow chan struct{}
+	// polled is closed once the broker has been listed and inspected, or has failed to be.
 	polled     chan struct{}
 	markPolled func()
 }
@@ -72,12 +75,13 @@ func NewPoller(environment, name string, reader *broker.Reader, every config.Pol
 			samples: map[string]*Sample{}, gone: map[string]time.Time{}, sorted: map[Order][]*Sample{},
 			history: NewHistory(environment, name),
 		},
-		health:    Health{State: broker.Unreachable, Problem: silent, Unlisted: silent, TopologyUnread: silent},
-		names:     newNameCheck(reader.QueueNames),
-		stopSweep: func() {},
-		sweepNow:  make(chan struct{}, 1),
-		scoutNow:  make(chan struct{}, 1),
-		polled:    make(chan struct{}),
+		health:     Health{State: broker.Unreachable, Problem: silent, Unlisted: silent, TopologyUnread: silent},
+		names:      newNameCheck(reader.QueueNames),
+		stopSweep:  func() {},
+		sweepNow:   make(chan struct{}, 1),
+		scoutNow:   make(chan struct{}, 1),
+		inspectNow: make(chan struct{}, 1),
+		polled:     make(chan struct{}),
 	}
 	p.markPolled = sync.OnceFunc(func() { close(p.polled) })
 	return p
@@ -88,6 +92,7 @@ func (p *Poller) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { p.probeLoop(ctx) })
 	loops.Go(func() { p.sweepLoop(ctx) })
+	loops.Go(func() { p.inspectLoop(ctx) })
 	if p.reader.HasBackup() {
 		loops.Go(func() { p.scoutLoop(ctx) })
 	}
@@ -103,6 +108,12 @@ func (p *Poller) Health() Health {
 	defer p.mu.Unlock()
 	return p.health
 }
+
+// Inspection returns the newest, or nil before the first.
+func (p *Poller) Inspection() *Inspection { return p.inspection.Load() }
+
+// NotePaused records what a write has read back, ahead of the queue's next inspection.
+func (p *Poller) NotePaused(name string, paused bool) { p.table.notePaused(name, paused) }
 
 // Samples returns the newest sample of every queue, in no order. The slice is the caller's.
 func (p *Poller) Samples() []*Sample { return p.table.all() }

@@ -1,6 +1,8 @@
 package watch
 
 import (
+	"net/url"
+	"strconv"
 	"time"
 
 	"fletch/broker"
@@ -22,8 +24,61 @@ type Sample struct {
 	// them, with nothing acknowledged since. It is zero if that is not so.
 	StillSince time.Time
 
+	Purpose Purpose
+	// Rules, the pause and OldestSentAt are as the last inspection of this queue found them.
+	Rules broker.QueueRules
+	pause pause
+	// OldestSentAt is when the message at the head was sent. It is zero if that is not known.
+	OldestSentAt time.Time
+	// headUnseenFor is how long before Time that message was last known to be at the head.
+	headUnseenFor time.Duration
+
+	// past marks a row of history.
+	past bool
 	// since is the reading that the next rates are measured from.
 	since totals
+}
+
+type pause int8
+
+const (
+	pauseUnknown pause = iota
+	notPaused
+	isPaused
+)
+
+func pauseOf(paused bool) pause {
+	if paused {
+		return isPaused
+	}
+	return notPaused
+}
+
+// ID is the same for every sample of a queue, but each row of history has its own.
+func (s *Sample) ID() string {
+	id := "stats/" + url.PathEscape(s.Broker) + "/" + url.PathEscape(s.Name)
+	if s.past {
+		id += "/" + strconv.FormatInt(s.Time.UnixMilli(), 10)
+	}
+	return id
+}
+
+// Paused reports whether the queue, or its address, holds back deliveries.
+func (s *Sample) Paused() (paused, known bool) { return s.pause == isPaused, s.pause != pauseUnknown }
+
+// OldestAge is how old the message at the head was when it was last known to be there.
+func (s *Sample) OldestAge() (age time.Duration, known bool) {
+	if s.OldestSentAt.IsZero() {
+		return 0, false
+	}
+	// The sender's clock may be ahead.
+	return max(0, s.Time.Truncate(time.Millisecond).Sub(s.OldestSentAt)-s.headUnseenFor), true
+}
+
+// OldestAgeSeconds is OldestAge for the schema and the metrics.
+func (s *Sample) OldestAgeSeconds() (seconds float64, known bool) {
+	age, known := s.OldestAge()
+	return float64(age.Milliseconds()) / 1000, known
 }
 
 type totals struct {
@@ -42,9 +97,13 @@ func (s *Sample) follow(last *Sample, shortest time.Duration) {
 	if s.Consumers > 0 && s.Depth > s.Scheduled {
 		s.StillSince = s.Time
 	}
+	if last != nil && last.Incarnation == s.Incarnation {
+		s.Rules, s.pause = last.Rules, last.pause
+	}
 	if last == nil || last.Stale || s.wasReset(last) {
 		return
 	}
+	s.followHead(last)
 	if !s.StillSince.IsZero() && !last.StillSince.IsZero() && s.Acknowledged == last.Acknowledged {
 		s.StillSince = last.StillSince
 	}
@@ -55,6 +114,18 @@ func (s *Sample) follow(last *Sample, shortest time.Duration) {
 	}
 	s.InRate = new(float64(s.since.in-last.since.in) / span.Seconds())
 	s.OutRate = new(float64(s.since.out-last.since.out) / span.Seconds())
+}
+
+// followHead lets the head grow older only while nothing has left it.
+func (s *Sample) followHead(last *Sample) {
+	if s.Waiting() == 0 || last.OldestSentAt.IsZero() {
+		return
+	}
+	s.OldestSentAt = last.OldestSentAt
+	stayed := s.Gone() == last.Gone() && s.InFlight == last.InFlight && s.Waiting() >= last.Waiting()
+	if !stayed || last.headUnseenFor > 0 {
+		s.headUnseenFor = last.headUnseenFor + time.Duration(s.Time.UnixMilli()-last.Time.UnixMilli())*time.Millisecond
+	}
 }
 
 func (s *Sample) wasReset(last *Sample) bool {

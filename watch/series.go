@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
+	"time"
 
 	"fletch/broker"
 )
@@ -20,13 +21,28 @@ type reading struct {
 	unrated bool
 }
 
-// counts is broker.Counters in a form to loop over. For the depth it has only
+// counts is a sample's numbers in a form to loop over. For the depth it has only
 // what the other counters do not explain, which seldom changes.
-type counts [9]int64
+type counts [12]int64
 
-func countsOf(c broker.Counters) counts {
-	in, out := flow(c)
-	return counts{c.Added, c.Acknowledged, c.Expired, c.Killed, c.Bytes, c.InFlight, c.Depth - (in - out), c.Scheduled, int64(c.Consumers)}
+func countsOf(s *Sample) counts {
+	in, out := flow(s.Counters)
+	var oldestSentAt int64
+	if !s.OldestSentAt.IsZero() {
+		oldestSentAt = s.OldestSentAt.UnixMilli()
+	}
+	return counts{
+		s.Added, s.Acknowledged, s.Expired, s.Killed, s.Bytes, s.InFlight, s.Depth - (in - out), s.Scheduled, int64(s.Consumers),
+		int64(s.pause), oldestSentAt, s.headUnseenFor.Milliseconds(),
+	}
+}
+
+// fill is the reverse of countsOf.
+func (c *counts) fill(s *Sample) {
+	s.Counters, s.pause = c.counters(), pause(c[9])
+	if c[10] != 0 {
+		s.OldestSentAt, s.headUnseenFor = time.UnixMilli(c[10]), time.Duration(c[11])*time.Millisecond
+	}
 }
 
 func (c *counts) counters() broker.Counters {
@@ -92,9 +108,11 @@ func (c chunk) readings(yield func(reading) bool) {
 // never changed, so a copy of a series can be read while the original grows.
 type series struct {
 	// queue has no counters.
-	queue  broker.Queue
-	closed []chunk
-	open   chunk
+	queue broker.Queue
+	// purpose is the latest, and stands for all the readings.
+	purpose Purpose
+	closed  []chunk
+	open    chunk
 	// written is the last reading in the chunks, and repeatedAt when it was last seen again, or 0.
 	written    reading
 	repeatedAt int64

@@ -27,6 +27,7 @@ func (p *Poller) sweepLoop(ctx context.Context) {
 		started := time.Now()
 		if p.sweep(ctx, 2*(pace.last+p.every.SilentAfter)) {
 			p.countInDoubt(ctx)
+			wake(p.inspectNow)
 		}
 		timer.Reset(pace.restAfter(time.Since(started)))
 	}
@@ -99,8 +100,8 @@ func (p *Poller) sweep(ctx context.Context, overdue time.Duration) (listed bool)
 		p.health.Links = p.health.Topology.Links(queues)
 	default:
 		p.unlist(report.Coded(err))
+		p.markPolled()
 	}
-	p.markPolled()
 	return err == nil
 }
 

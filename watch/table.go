@@ -24,6 +24,9 @@ type table struct {
 	// sorted is emptied by every change to samples.
 	sorted  map[Order][]*Sample
 	history *History
+	sinks   sinks
+	// pauseNotedAt is when fletch last paused or resumed a queue. What was asked before may say otherwise.
+	pauseNotedAt time.Time
 }
 
 func (t *table) get(name string) *Sample {
@@ -73,7 +76,7 @@ func (t *table) putLocked(q broker.Queue, asked time.Time) *Sample {
 	if last != nil && last.Time.After(asked) {
 		return last
 	}
-	s := &Sample{Environment: t.environment, Broker: t.broker, Queue: q, Time: asked}
+	s := &Sample{Environment: t.environment, Broker: t.broker, Queue: q, Time: asked, Purpose: t.sinks.purposeOf(&q)}
 	s.follow(last, t.shortestSpan)
 	if !t.gone[q.Name].After(asked) {
 		t.samples[q.Name] = s

@@ -87,7 +87,7 @@ func fillHistory(queues int, busy bool) error {
 	}
 
 	rows := 0
-	for past := range history.Queues(func(*broker.Queue) bool { return true }, watch.Span{From: now.Add(-time.Hour), To: now}) {
+	for past := range history.Queues(func(*broker.Queue, watch.Purpose) bool { return true }, watch.Span{From: now.Add(-time.Hour), To: now}) {
 		rows += len(past)
 	}
 	if least := queues * int(time.Hour/every.Inventory); rows < least {
