@@ -200,10 +200,10 @@ func (c *client) findConnection(ctx context.Context, id *identity, name string) 
 		id.server.operation("listConnections(String,int,int)", &jsonText{&found}, string(options), 1, 1),
 		id.server.attributes(&server, "AcceptorsAsJSON", "Version"))
 	if err != nil {
-		return nil, err
+		return prefixes{}, err
 	}
 	if len(found.Data) == 0 || found.Data[0].ClientID != name {
-		return nil, c.problemf(Misconfigured, report.BrokerUnreachable, "is not what answers over AMQP at %s. Give `amqp` the address of the very broker that `url` leads to, with no router between.", c.node().amqp)
+		return prefixes{}, c.problemf(Misconfigured, report.BrokerUnreachable, "is not what answers over AMQP at %s. Give `amqp` the address of the very broker that `url` leads to, with no router between.", c.node().amqp)
 	}
 	return prefixesAt(acceptors, found.Data[0].LocalAddress), nil
 }

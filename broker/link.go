@@ -45,6 +45,12 @@ func (q QueueRef) IsLink() bool {
 	return toPeer || toMirror
 }
 
+// LinkGlobs take in every name for which IsLink holds, with * for any run of characters.
+var LinkGlobs = []string{mirrorPrefix + "*", "*sf.*-*-*"}
+
+// MayBeLink widens IsLink, for where a miss would leak, to every queue that the broker keeps for itself.
+func (q Queue) MayBeLink() bool { return q.IsLink() || InternalName(q.Name) || q.Internal && q.Durable }
+
 // LinkKind is what carries a link's messages.
 type LinkKind string
 

@@ -12,7 +12,11 @@ import (
 // prefixes is an acceptor's anycastPrefix and multicastPrefix. The broker takes one such prefix off
 // each name that a client sends, and creates what is left if it is missing. So a name that really
 // begins with one is written with another before it, wherever the broker then reads it right.
-type prefixes map[string]RoutingType
+type prefixes struct {
+	kinds map[string]RoutingType
+	// elsewhere is the port of an acceptor for AMQP that has none, if the broker has one.
+	elsewhere string
+}
 
 // acceptor is one entry of the broker's AcceptorsAsJSON. Which of the two maps holds a parameter is the broker's choice.
 type acceptor struct{ Params, ExtraProps map[string]any }
@@ -24,6 +28,18 @@ func (a acceptor) parameter(name, fallback string) string {
 		}
 	}
 	return fallback
+}
+
+func (a acceptor) prefixes() map[string]RoutingType {
+	kinds := map[string]RoutingType{}
+	for name, kind := range map[string]RoutingType{"anycastPrefix": Anycast, "multicastPrefix": Multicast} {
+		for prefix := range strings.SplitSeq(a.parameter(name, ""), ",") {
+			if prefix != "" {
+				kinds[prefix] = kind
+			}
+		}
+	}
+	return kinds
 }
 
 // prefixesAt returns those of the acceptor that has a connection with this local address, which ends in host:port.
@@ -39,20 +55,19 @@ func prefixesAt(acceptors []acceptor, localAddress string) prefixes {
 			found = a
 		}
 	}
-	all := prefixes{}
-	for name, kind := range map[string]RoutingType{"anycastPrefix": Anycast, "multicastPrefix": Multicast} {
-		for prefix := range strings.SplitSeq(found.parameter(name, ""), ",") {
-			if prefix != "" {
-				all[prefix] = kind
-			}
+	p := prefixes{kinds: found.prefixes()}
+	for _, a := range acceptors {
+		port := a.parameter("port", "") // one in the JVM has none
+		if port != "" && len(a.prefixes()) == 0 && strings.Contains(a.parameter("protocols", "AMQP"), "AMQP") {
+			p.elsewhere = port
 		}
 	}
-	return all
+	return p
 }
 
 // of lists the prefixes that a name begins with. Of several, the broker takes off any one.
 func (p prefixes) of(name string) (found []string) {
-	for prefix := range p {
+	for prefix := range p.kinds {
 		if strings.HasPrefix(name, prefix) {
 			found = append(found, prefix)
 		}
@@ -67,7 +82,7 @@ func (p prefixes) protect(name string, kind RoutingType) (written string, ok boo
 	if len(p.of(name)) == 0 {
 		return name, true
 	}
-	for prefix, its := range p {
+	for prefix, its := range p.kinds {
 		if (kind == "" || kind == its) && len(p.of(prefix+name)) == 1 {
 			return prefix + name, true
 		}
@@ -76,16 +91,22 @@ func (p prefixes) protect(name string, kind RoutingType) (written string, ok boo
 }
 
 // target is the name by which a sender reaches an address, or one queue on it.
-func (p prefixes) target(to Target) (string, error) {
+func (p prefixes) target(ctx context.Context, r *Reader, to Target) (string, error) {
 	address, ok := p.protect(to.Address, to.RoutingType)
-	switch {
-	case !ok:
-		return "", p.misread(to.Address)
-	case to.Queue == "":
+	if !ok {
+		return "", p.misread(to.Address, "")
+	}
+	if to.Queue == "" {
 		return address, nil
-	case len(p.of(to.Queue)) > 0:
-		// After :: the broker takes a prefix off to see whether it should create the queue, but not to route.
-		return "", p.misread(to.Queue)
+	}
+	// After :: a queue must be written as it is. The broker then creates the one without the prefix, if it has to.
+	for _, prefix := range p.of(to.Queue) {
+		_, err := r.Queue(ctx, strings.TrimPrefix(to.Queue, prefix), nil)
+		if report.Is(err, report.NotFound) {
+			return "", p.misread(to.Queue, "Resend it to an `address` that has a queue of its own, and use messageMove from there.")
+		} else if err != nil {
+			return "", err
+		}
 	}
 	return address + "::" + to.Queue, nil
 }
@@ -94,19 +115,21 @@ func (p prefixes) target(to Target) (string, error) {
 func (p prefixes) source(ctx context.Context, r *Reader, version Version, q QueueRef) (string, error) {
 	queue, ok := p.protect(q.Name, "")
 	taken := p.of(q.Address)
+	const copyOut = "Copy the message to another queue with messageCopy, and read it there."
 	switch {
 	case !ok:
-		return "", p.misread(q.Name)
+		return "", p.misread(q.Name, copyOut)
 	case len(taken) > 0 && q.Name == q.Address && q.RoutingType == Anycast:
 		return queue, nil
 	case queue != q.Name && version.Before(SincePrefixedQueue):
-		return "", p.misread(q.Name)
+		return "", p.misread(q.Name, copyOut)
 	}
 	// Before :: an address must be written as it is. The broker then creates the one without the prefix, if it has to.
 	for _, prefix := range taken {
-		_, err := r.Address(ctx, strings.TrimPrefix(q.Address, prefix))
+		bare := strings.TrimPrefix(q.Address, prefix)
+		_, err := r.Address(ctx, bare)
 		if report.Is(err, report.NotFound) {
-			return "", p.misread(q.Address)
+			return "", p.misread(q.Address, fmt.Sprintf("Create the address %q, which needs no queue.", bare))
 		} else if err != nil {
 			return "", err
 		}
@@ -114,10 +137,17 @@ func (p prefixes) source(ctx context.Context, r *Reader, version Version, q Queu
 	return q.Address + "::" + queue, nil
 }
 
-func (p prefixes) misread(name string) error {
+// misread refuses a name that has no safe spelling. The remedy, if any, is one that works on this acceptor.
+func (p prefixes) misread(name, remedy string) error {
 	prefix := p.of(name)[0]
+	otherAcceptor := "Add an acceptor without this prefix, and give `amqp` its address."
+	if p.elsewhere != "" {
+		otherAcceptor = "Give `amqp` the address of the acceptor on port " + p.elsewhere + ", which has no prefix."
+	}
+	if remedy != "" {
+		otherAcceptor += " Or else: " + remedy
+	}
 	return report.Errorf(report.Unsupported,
-		"The broker's acceptor has %sPrefix=%s, so over AMQP it would take %q for %q, and create that. "+
-			"Give `amqp` the address of an acceptor without this prefix.",
-		strings.ToLower(string(p[prefix])), prefix, name, strings.TrimPrefix(name, prefix))
+		"The broker's acceptor has %sPrefix=%s, so over AMQP it would take %q for %q, and create that. %s",
+		strings.ToLower(string(p.kinds[prefix])), prefix, name, strings.TrimPrefix(name, prefix), otherAcceptor)
 }

@@ -150,6 +150,17 @@ func (t Target) Name() string {
 // ErrNoAMQP marks a failure to connect, or to name the target, after which nothing has been sent.
 var ErrNoAMQP = errors.New("there is no way there over AMQP")
 
+// CheckTarget answers as Send would if there is no way there over AMQP. It attaches to nothing.
+func (r *Reader) CheckTarget(ctx context.Context, to Target) error {
+	l, err := r.c.idleOrNewLine(ctx)
+	if err != nil {
+		return err
+	}
+	defer r.c.amqp.put(l)
+	_, err = l.prefixes.target(ctx, r, to)
+	return err
+}
+
 // Send sends a parcel once, on a connection of its own. The broker accepts it whether or not any queue takes it.
 func (w *Writer) Send(ctx context.Context, to Target, p Parcel) error {
 	ctx, cancel := context.WithTimeout(ctx, w.c.Timeout)
@@ -159,7 +170,7 @@ func (w *Writer) Send(ctx context.Context, to Target, p Parcel) error {
 		return fmt.Errorf("%w: %w", ErrNoAMQP, NotSent(err))
 	}
 	defer l.close()
-	name, err := l.prefixes.target(to)
+	name, err := l.prefixes.target(ctx, &Reader{w.handle}, to)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNoAMQP, err)
 	}

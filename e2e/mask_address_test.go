@@ -80,6 +80,51 @@ func (c client) markedRow(queue string) string {
 	return c.queue(queue, `messages(selector: "AMQAddress = 'shop/eu/pay'") { nodes { messageId } }`).at("messages.nodes.0.messageId").text()
 }
 
+// wantDeadLettersCovered has the broker dead-letter a marked message out of each queue of the
+// estate, and one without markers out of a sibling of the rule's queue, which is not covered.
+func (c client) wantDeadLettersCovered(e estate) {
+	t, ctx := c.t, c.t.Context()
+	check(t, e.node.CreateQueue(ctx, localbroker.Queue{Name: "dead"}))
+	check(t, e.node.CreateQueue(ctx, localbroker.Queue{Name: "sibling", Address: "shop/eu/pay", Multicast: true}))
+	check(t, e.node.Send(ctx, "shop/eu/pay", message{Text: "beside", Properties: vars{"card": "beside"}}))
+	deadLetter := func(queue, selector string) {
+		mbean, err := e.node.QueueMBean(ctx, queue)
+		check(t, err)
+		var id []struct{ MessageID any }
+		check(t, e.node.Exec(ctx, mbean, "browse(int,int,java.lang.String)", &id, 1, 1, selector))
+		check(t, e.node.Exec(ctx, mbean, "moveMessage(long,java.lang.String)", nil, id[0].MessageID, "dead"))
+	}
+	const guess = "card = '" + marker + "'"
+	for _, queue := range e.queues {
+		deadLetter(queue, guess)
+		deadLetter(queue, "card = 'visible'")
+	}
+	deadLetter("sibling", "")
+	check(t, e.node.Send(ctx, "shop/us/pay", carded("visible")))
+	hunt := leakHunt{queues: []string{"dead"}, addresses: "dead", action: "1", xid: "none"}
+	hunt.messageIDs = c.messages("dead", "messageId").at("*.messageId").texts()[:1]
+	documents := hunt.documents(t)
+
+	for _, named := range []string{"eu-here", "eu-on-peer"} {
+		c.rule("cards", named, markedFields()...)
+		c.wantNoLeak(documents)
+		c.countOf("dead", guess).at("value").want(`0`)
+		c.countOf("dead", "card IN ('visible', 'beside')").at("value").want(`4`)
+		wantContains(t, c.bodies("dead").String(), "visible", "beside")
+		c.seeing("till").countOf("dead", guess).at("value").want(`0`)
+		c.mutate("messageMove", merged(c.first("dead"), to("plain"))).refused("MASKED")
+		c.mutate("bulkMove", merged(c.all("dead"), to("plain"), dryRun)).wantNotice("WITHHELD", "3 messages")
+
+		granted, recorded := c.seeing(named), len(c.unmaskedReads("dead").items())
+		granted.countOf("dead", guess).at("value").want(`3`)
+		wantContains(t, granted.bodies("dead").String(), marker)
+		if len(c.unmaskedReads("dead").items()) != recorded+2 {
+			t.Errorf("under a rule for %s, the trail has %s", named, c.unmaskedReads("dead"))
+		}
+	}
+	c.seeing("*").wantMarkerThrough(documents, "messages { nodes", "message(", "countByProperty", "search(")
+}
+
 func TestAMessageIsCoveredByItsOwnAddressWhereverItLies(t *testing.T) {
 	t.Parallel()
 	e := startEstate(t)
@@ -128,6 +173,8 @@ func TestAMessageIsCoveredByItsOwnAddressWhereverItLies(t *testing.T) {
 	c.ruleWithoutOrigins("behind-the-mirror")
 	c.wantNoLeak(leakHunt{queues: e.queues[:2], addresses: "shop*", action: "1", xid: "none", messageIDs: hunt.messageIDs}.documents(t))
 	wantContains(t, c.bodies("till").String(), marker)
+
+	c.wantDeadLettersCovered(e)
 
 	c.ruleWithoutOrigins("eu-on-peer")
 	onTill, err := e.node.QueueMBean(t.Context(), "till")

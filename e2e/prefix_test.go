@@ -23,7 +23,11 @@ func TestANameThatBeginsWithAnAcceptorsPrefixIsReachedAndNothingIsCreated(t *tes
 	subscription := localbroker.Queue{Name: "reader", Address: "jms.topic.news", Multicast: true}
 	oneOfTwo := localbroker.Queue{Name: "jms.queue.shared", Address: "outer2", Multicast: true}
 	sibling := localbroker.Queue{Name: "sibling", Address: "outer2", Multicast: true}
-	for _, q := range append(readable, subscription, oneOfTwo, sibling) {
+	twin := localbroker.Queue{Name: "jms.queue.plain", Address: "outer3", Multicast: true} // there is a queue plain too
+	besideTwin := localbroker.Queue{Name: "beside", Address: "outer3", Multicast: true}
+	staging := localbroker.Queue{Name: "staging", Address: "staging"}
+	otherKind := localbroker.Queue{Name: "audit", Address: "q/audit", Multicast: true}
+	for _, q := range append(readable, subscription, oneOfTwo, sibling, twin, besideTwin, staging, otherKind) {
 		check(t, b.CreateQueue(t.Context(), q))
 	}
 	check(t, b.CreateAddress(t.Context(), localbroker.Address{Name: "sport"}))
@@ -50,14 +54,32 @@ func TestANameThatBeginsWithAnAcceptorsPrefixIsReachedAndNothingIsCreated(t *tes
 		c.messages(q.Name, "address").at("0.address").want("%s", q.Address)
 	}
 
-	// For these the broker has no name over this acceptor by which it would create nothing.
+	publish(otherKind)
+	resendTo := func(q localbroker.Queue, more ...vars) value {
+		letter := from(message{Text: "dead"}, q.Address, q.Name)
+		check(t, b.Send(t.Context(), staging.Address, letter))
+		return c.mutate("messageResend", merged(append(more, c.first(staging.Name), because, vars{"edit": vars{"text": "mended"}})...))
+	}
+	resendTo(twin).succeeded()
+	c.bodies(twin.Name).want(`["mended"]`)
+	c.bodies(besideTwin.Name).want(`[]`)
+
+	// For these the broker has no name over this acceptor by which it would create nothing. Each remedy is tried.
+	for _, options := range []vars{dryRun, {}} {
+		resendTo(oneOfTwo, options).refused("UNSUPPORTED", "anycastPrefix=jms.queue.", "messageMove")
+	}
+	c.mutate("messageResend", merged(c.first(staging.Name), because, vars{"edit": vars{"text": "mended", "address": staging.Address}})).succeeded()
+	last := c.messages(staging.Name, "messageId").at("1.messageId").text()
+	c.mutate("messageMove", merged(c.ref(staging.Name, last), because, to(oneOfTwo.Name))).succeeded()
+	c.bodies(oneOfTwo.Name).want(`["mended"]`)
+	c.bodies(sibling.Name).want(`[]`)
+
 	publish(subscription)
-	c.messages(subscription.Name, anyBody).at("0.body").wantUnfetched("multicastPrefix=jms.topic.")
-	publish(oneOfTwo)
-	c.mutate("messageResend", merged(c.first(oneOfTwo.Name), because, vars{"edit": vars{}})).
-		refused("UNSUPPORTED", "anycastPrefix=jms.queue.")
+	c.messages(subscription.Name, anyBody).at("0.body").wantUnfetched(`Create the address "news"`)
 
 	if after := names(); !slices.Equal(after, before) {
 		t.Errorf("the broker had %q, and now has %q", before, after)
 	}
+	check(t, b.CreateAddress(t.Context(), localbroker.Address{Name: "news"}))
+	c.bodies(subscription.Name).want("[%s]", long(subscription.Name))
 }

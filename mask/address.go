@@ -19,7 +19,12 @@ import (
 // Only the broker itself and wildcards put them there.
 func (v View) MayHoldOthers(q broker.QueueRef) bool {
 	_, wild := fedBy(q.Address)
-	return wild || v.inTransit || broker.InternalName(q.Name)
+	return wild || v.mayBeLink(q)
+}
+
+// mayBeLink goes by the queue's name, and by what In has seen of it.
+func (v View) mayBeLink(q broker.QueueRef) bool {
+	return v.inTransit || broker.Queue{QueueRef: q}.MayBeLink()
 }
 
 // fedBy reports whether an address is a wildcard in any syntax that a broker could have,
@@ -56,7 +61,10 @@ func isLoneSign(name []rune, at int) bool {
 // namedQueues is the queues through which a rule covers the messages of an address that it does not match itself.
 type namedQueues struct {
 	byAddress map[string][]broker.QueueRef
-	wildcards []subscription
+	// beyondLinks is those that a message may be bound for while it is in a link's queue.
+	beyondLinks []subscription
+	// siblings is the names of all the queues on the addresses of byAddress, in order.
+	siblings []string
 }
 
 // subscription is a queue that can get the messages of many addresses.
@@ -67,33 +75,25 @@ type subscription struct {
 
 // Needs reports whether the view of a queue is incomplete until In has been called.
 func (v View) Needs(q broker.Queue) bool {
-	return len(v.Rules) > 0 && (v.MayHoldOthers(q.QueueRef) || holdsInTransit(q))
-}
-
-// holdsInTransit reports whether the broker keeps a queue for itself, as it does for what is bound for another broker.
-func holdsInTransit(q broker.Queue) bool {
-	return broker.InternalName(q.Name) || q.Internal && q.Durable
+	return len(v.Rules) > 0 && (v.MayHoldOthers(q.QueueRef) || q.MayBeLink())
 }
 
 // In returns the view of one queue that may hold other addresses' messages. The directory
 // says which queues are on those addresses, here and on the brokers that the messages may go to.
 func (v View) In(q broker.Queue, known broker.Directory) View {
-	v.inTransit = holdsInTransit(q)
+	v.inTransit = q.MayBeLink()
 	v.named = map[*Rule]namedQueues{}
 	for _, r := range v.Rules {
 		named := r.namedIn(known.Queues)
-		switch {
-		case !v.inTransit:
-			named.wildcards = nil // one subscription's rule is not another's
-		case !slices.ContainsFunc(known.Queues, r.Matches) && !slices.ContainsFunc(known.Addresses, r.queue.Match):
+		if !slices.ContainsFunc(known.Queues, r.Matches) && !slices.ContainsFunc(known.Addresses, r.queue.Match) {
 			// It may name a queue that only the other broker has, on any address.
 			for _, place := range r.anywhere() {
-				named.wildcards = append(named.wildcards, subscription{place, pattern.Compile("*")})
+				named.beyondLinks = append(named.beyondLinks, subscription{place, pattern.Compile("*")})
 			}
 		}
 		v.named[r] = named
 	}
-	if v.publishes {
+	if v.publishes && v.MayHoldOthers(q.QueueRef) {
 		return v.Unhashed() // there is no telling which addresses feed this queue, and so who could publish guesses
 	}
 	return v
@@ -101,6 +101,7 @@ func (v View) In(q broker.Queue, known broker.Directory) View {
 
 // Among returns the view of what a transaction holds, on a broker with these queues.
 func (v View) Among(queues []broker.QueueRef) View {
+	v.inTransit = true // as in a link, it may be bound for any subscription
 	v.named = map[*Rule]namedQueues{}
 	for _, r := range v.Rules {
 		v.named[r] = r.namedIn(queues)
@@ -115,11 +116,12 @@ func (r *Rule) namedIn(queues []broker.QueueRef) namedQueues {
 			continue
 		}
 		if feeding, wild := fedBy(q.Address); wild {
-			named.wildcards = append(named.wildcards, subscription{q, feeding})
+			named.beyondLinks = append(named.beyondLinks, subscription{q, feeding})
 		} else if !r.queue.Match(q.Address) {
 			named.byAddress[q.Address] = append(named.byAddress[q.Address], q)
 		}
 	}
+	named.siblings = siblingsOn(named.byAddress, queues)
 	return named
 }
 
@@ -136,8 +138,17 @@ func (v View) addressPlaces(r *Rule, address string) []broker.QueueRef {
 	if places := r.originPlaces(&broker.Origin{Address: address}); len(places) > 0 {
 		return places
 	}
+	return v.namedPlaces(r, address, v.inTransit)
+}
+
+// namedPlaces returns the rule's queues that get the messages of an address.
+// Subscriptions count only in transit: one subscription's rule is not another's.
+func (v View) namedPlaces(r *Rule, address string, inTransit bool) []broker.QueueRef {
 	places := slices.Clone(v.named[r].byAddress[address])
-	for _, s := range v.named[r].wildcards {
+	if !inTransit {
+		return places
+	}
+	for _, s := range v.named[r].beyondLinks {
 		if !s.fedBy.Match(address) {
 			continue
 		}
@@ -152,28 +163,28 @@ func (v View) addressPlaces(r *Rule, address string) []broker.QueueRef {
 // ownAddress is where a selector finds a message's own address.
 var ownAddress = recorded{address: broker.AddressHeader}
 
-// namedAddresses selects the messages that a rule covers through a queue on their address, where it binds the caller.
-func (v View) namedAddresses(r *Rule, mayRead bool) []selector.Selector {
+// namedAddresses selects, by the address in a header, the messages that a rule covers through a queue
+// where it binds the caller: one on that address, and one that counts only in transit.
+func (v View) namedAddresses(r *Rule, header string, mayRead bool) (onAddress, inTransit []selector.Selector) {
 	binds := func(q broker.QueueRef) bool { return !mayRead || !v.unmasked.Has(q.Name, q.Address) }
 	named := v.named[r]
 	feeding := map[string]pattern.Pattern{}
-	for _, s := range named.wildcards {
+	for _, s := range named.beyondLinks {
 		if binds(s.QueueRef) {
 			feeding[s.fedBy.String()] = s.fedBy
 		}
 	}
 	// The order is fixed, since a paced action pauses when its selector changes.
-	var ways []selector.Selector
 	for _, text := range slices.Sorted(maps.Keys(feeding)) {
-		ways = append(ways, ownAddress.fits(feeding[text], true))
+		inTransit = append(inTransit, recorded{address: header}.fits(feeding[text], true))
 	}
 	addresses := slices.DeleteFunc(slices.Sorted(maps.Keys(named.byAddress)), func(address string) bool {
 		return !slices.ContainsFunc(named.byAddress[address], binds)
 	})
 	if len(addresses) > 0 {
-		ways = append(ways, selector.In(broker.AddressHeader, addresses...))
+		onAddress = append(onAddress, selector.In(header, addresses...))
 	}
-	return ways
+	return onAddress, inTransit
 }
 
 // Unaddressed returns the rules that may cover a message which has come without its address, as one does
@@ -189,7 +200,7 @@ func (v View) Unaddressed(q broker.QueueRef, m broker.Message) (c Cover, guessed
 
 // MayHaveHeld reports whether a queue can ever have had a message that the rule covers by its own address.
 func (v View) MayHaveHeld(q broker.QueueRef, r *Rule) bool {
-	if v.inTransit || broker.InternalName(q.Name) {
+	if v.mayBeLink(q) {
 		return true
 	}
 	feeding, wild := fedBy(q.Address)

@@ -70,12 +70,19 @@ func (v View) Masked(q broker.QueueRef, rules Rules) selector.Selector {
 	if following := rules.Where(func(r *Rule) bool { return r.follows }); len(following) > 0 {
 		for _, o := range recordings {
 			ways = append(ways, v.unlessGranted(o, o.fitsAny(following), mayRead))
+			if strays := v.strays(o, following, mayRead); len(strays) > 0 {
+				ways = append(ways, v.unlessGranted(recorded{address: o.address}, strays, mayRead))
+			}
 		}
 	}
 	if v.MayHoldOthers(q) {
 		covered := ownAddress.fitsAny(rules)
 		for _, r := range rules {
-			covered = append(covered, v.namedAddresses(r, mayRead)...)
+			onAddress, inTransit := v.namedAddresses(r, broker.AddressHeader, mayRead)
+			if v.inTransit {
+				covered = append(covered, inTransit...)
+			}
+			covered = append(covered, onAddress...)
 		}
 		foreign := selector.Fails(selector.Equals(broker.AddressHeader, q.Address))
 		ways = append(ways, selector.And(foreign, v.unlessGranted(ownAddress, covered, mayRead)))

@@ -72,9 +72,9 @@ func (v View) Message(q broker.QueueRef, m broker.Message) Cover {
 	return v.cover(v.read.Has(q.Name, q.Address), func(r *Rule) []broker.QueueRef { return v.places(r, q, m) })
 }
 
-// Covers reports whether the rule covers a message in a queue.
-func (r *Rule) Covers(q broker.QueueRef, m broker.Message) bool {
-	return len(View{}.places(r, q, m)) > 0
+// Covers reports whether a rule covers a message in a queue.
+func (v View) Covers(r *Rule, q broker.QueueRef, m broker.Message) bool {
+	return len(v.places(r, q, m)) > 0
 }
 
 // places returns the names through which a rule covers a message: its queue, its own address and its origin.
@@ -86,7 +86,7 @@ func (v View) places(r *Rule, q broker.QueueRef, m broker.Message) (places []bro
 		places = append(places, v.addressPlaces(r, m.Address)...)
 	}
 	if r.follows {
-		places = append(places, r.originPlaces(m.Origin)...)
+		places = append(places, v.placesOfOrigin(r, m.Origin)...)
 	}
 	if len(r.properties) > 0 && m.QuotesFilter() {
 		places = append(places, r.anywhere()...)
@@ -123,7 +123,7 @@ func (v View) Held(queues []string, m broker.Message) Cover {
 		queues = []string{address}
 	}
 	return v.cover(v.read.Has("", ""), func(r *Rule) []broker.QueueRef {
-		places := r.originPlaces(m.Origin)
+		places := v.placesOfOrigin(r, m.Origin)
 		direct := false
 		for _, name := range queues {
 			if !r.queue.Match(name) {

@@ -66,7 +66,7 @@ func TestARuleCoversAMessageByItsQueueItsAddressOrItsOrigin(t *testing.T) {
 		{"another address", cardRule("pay.in", true), wildcard, broker.Message{Address: "orders"}, false},
 	} {
 		got := standing(viewOf(c.rule, "*", "").Message(c.in, c.message))
-		if (got == "bound") != c.covered || c.rule.Covers(c.in, c.message) != c.covered {
+		if (got == "bound") != c.covered || (View{}).Covers(c.rule, c.in, c.message) != c.covered {
 			t.Errorf("%s: the rule is %q, want covered %t", c.name, got, c.covered)
 		}
 	}

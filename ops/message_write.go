@@ -68,7 +68,10 @@ func (m *messageWrite) find(ctx context.Context, id int64, timestamp time.Time) 
 	if m.message, err = m.Reader.Find(ctx, m.Queue, id, timestamp); err != nil {
 		return err
 	}
-	cover := m.Masks.Message(m.Queue.QueueRef, m.message)
+	cover, err := m.CoverOf(ctx, m.message)
+	if err != nil {
+		return err
+	}
 	m.Covering = cover.Lifted
 	m.Involve(cover.All().Names()...)
 	if m.kind.TakesOut {

@@ -116,7 +116,7 @@ type publication struct {
 	message broker.Outgoing
 	result  *PublishResult
 
-	arrivals []route.Arrival
+	route route.Route
 	// over is the way by AMQP, if there is one. unmanageable says why there must be, if there must.
 	over         *broker.Target
 	unmanageable error
@@ -155,9 +155,7 @@ func (p *publication) check(ctx context.Context) error {
 		return err
 	}
 	p.message.RoutingType = to.routingType
-	if target, err := to.overAMQP(); err == nil && p.Reader.HasAMQP() {
-		p.over = &target
-	} else if p.unmanageable != nil {
+	if err := p.chooseAMQP(ctx, to); err != nil {
 		return err
 	}
 	if err := p.checkRoute(ctx, to); err != nil {
@@ -176,6 +174,26 @@ func (p *publication) check(ctx context.Context) error {
 	return nil
 }
 
+// chooseAMQP takes the way over AMQP if there is one. Without it, it refuses what management cannot publish.
+func (p *publication) chooseAMQP(ctx context.Context, to recipient) error {
+	if !p.Reader.HasAMQP() {
+		return nil
+	}
+	target, err := to.overAMQP()
+	if err == nil {
+		err = p.Reader.CheckTarget(ctx, target)
+		if err != nil && p.unmanageable == nil {
+			p.Notify(report.Warnf("AMQP_NOT_USED", "%s", report.Explain(err)))
+		}
+	}
+	if err == nil {
+		p.over = &target
+	} else if p.unmanageable != nil {
+		return err
+	}
+	return nil
+}
+
 // checkRoute warns where other senders are refused: this message is the caller's
 // own, and a ring or last-value queue is there to be sent to.
 func (p *publication) checkRoute(ctx context.Context, to recipient) (err error) {
@@ -189,7 +207,7 @@ func (p *publication) checkRoute(ctx context.Context, to recipient) (err error) 
 	if p.over == nil {
 		message.Priority = 0
 	}
-	found, err := route.Follow(ctx, p.View(), route.NewMessage(message, p.in.RoutingType), route.Publish(p.in.Address))
+	found, err := route.Follow(ctx, p.View(), p.NewCargo(message, p.in.RoutingType), route.Publish(p.in.Address))
 	if err != nil {
 		return err
 	}
@@ -212,10 +230,8 @@ func (p *publication) checkRoute(ctx context.Context, to recipient) (err error) 
 	}
 	for _, arrival := range found.Arrivals {
 		p.TouchOn(arrival.Broker, arrival.Name)
-		if arrival.IsLocal() {
-			p.arrivals = append(p.arrivals, arrival)
-		}
 	}
+	p.route = found
 	return nil
 }
 
@@ -242,7 +258,8 @@ func (p *publication) send(ctx context.Context, writer *broker.Writer) (err erro
 		}
 	}
 	if err == nil {
-		awaitArrival(ctx, p.Broker, p.arrivals)
+		_, mayRepeat := p.message.Properties[broker.DuplicateProperty]
+		awaitArrival(ctx, p.Reader, p.route, mayRepeat)
 	}
 	return err
 }

@@ -3,10 +3,8 @@ package ops
 import (
 	"context"
 	"slices"
-	"time"
 
 	"fletch/broker"
-	"fletch/ops/gate"
 	"fletch/ops/route"
 	"fletch/report"
 )
@@ -92,32 +90,4 @@ func sendParcel(ctx context.Context, writer *broker.Writer, to broker.Target, pa
 		result.UserID = &parcel.UserID
 	}
 	return err
-}
-
-const (
-	// arrivalWait is how long a publish waits to see its message counted by a queue.
-	arrivalWait = 200 * time.Millisecond
-	// mostAwaited bounds the queues in which it is looked for.
-	mostAwaited = 20
-)
-
-// awaitArrival gives a new message a moment to reach a queue, so that the next
-// read shows it: the broker answers before it has.
-func awaitArrival(ctx context.Context, b *gate.Broker, arrivals []route.Arrival) {
-	ctx, cancel := context.WithTimeout(ctx, arrivalWait)
-	defer cancel()
-	ticker := time.NewTicker(arrivalWait / 20)
-	defer ticker.Stop()
-	for len(arrivals) > 0 {
-		for _, before := range arrivals[:min(len(arrivals), mostAwaited)] {
-			if now, err := b.Poller.Read(ctx, before.Name); err != nil || now.Added > before.Added {
-				return
-			}
-		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
-	}
 }

@@ -81,7 +81,10 @@ func (x *resending) prepare(ctx context.Context) error {
 	if err := x.makeCopy(ctx); err != nil {
 		return err
 	}
-	cargo := route.NewMessage(x.parcel.Message(), x.to.RoutingType)
+	if err := x.Reader.CheckTarget(ctx, x.to); err != nil {
+		return err
+	}
+	cargo := x.NewCargo(x.parcel.Message(), x.to.RoutingType)
 	if !x.edit.KeepOriginal {
 		cargo.Replaces, cargo.ReplacesIn = &x.message, x.Queue.QueueRef
 		if x.deleteOriginal, err = x.lastingDelete(ctx); err != nil {

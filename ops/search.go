@@ -62,7 +62,11 @@ func (s *Service) Search(ctx context.Context, c policy.Caller, q *Queue, text st
 	if err != nil {
 		return nil, err
 	}
-	x := &search{reading: r, text: text, first: first, limits: s.limits, look: r.Searching(ctx)}
+	look, err := r.Searching(ctx)
+	if err != nil {
+		return nil, err
+	}
+	x := &search{reading: r, text: text, first: first, limits: s.limits, look: look}
 	x.Complete, x.Notices = true, r.notices()
 	x.Nodes, err = r.show(ctx, func(reader *broker.Reader) ([]broker.Message, error) {
 		x.reader = reader

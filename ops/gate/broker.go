@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"fletch/broker"
@@ -30,6 +31,8 @@ type Broker struct {
 	// readOnly is the broker's own setting, not its environment's.
 	readOnly bool
 	conn     *broker.Connection
+	// directory is the last that was read for the masks.
+	directory atomic.Pointer[datedDirectory]
 }
 
 // ReadOnly reports whether the broker's own setting, or its environment's, forbids writes.

@@ -19,6 +19,9 @@ func (r *MaskedRead) Groups(ctx context.Context) ([]broker.Group, error) {
 	if err != nil || len(groups) == 0 {
 		return nil, err
 	}
+	if err := r.followStrays(ctx); err != nil {
+		return nil, err
+	}
 	cover, err := r.broker.groupCover(ctx, r.masks, r.queue)
 	if err != nil {
 		return nil, err
@@ -43,6 +46,9 @@ func (r *MaskedRead) Groups(ctx context.Context) ([]broker.Group, error) {
 
 // GroupCover returns the rules that hide the names of the groups of the write's queue.
 func (w *Write) GroupCover(ctx context.Context) (mask.Cover, error) {
+	if err := w.FollowStrays(ctx); err != nil {
+		return mask.Cover{}, err
+	}
 	return w.Broker.groupCover(ctx, w.Masks, w.Queue.QueueRef)
 }
 

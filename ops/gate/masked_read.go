@@ -40,6 +40,7 @@ type MaskedRead struct {
 	queue broker.QueueRef
 	// masks is how the caller has chosen to look. What they may do depends on their own view.
 	masks, own mask.View
+	keepMasked bool
 	// lifted is the rules under which the caller learns something unmasked, and detail says how they asked.
 	lifted   mask.Rules
 	detail   Detail
@@ -71,20 +72,27 @@ func (g *Gate) ReadMessages(ctx context.Context, c policy.Caller, b *Broker, q b
 	if err := CheckBodyRight(rights, place, match); err != nil {
 		return nil, err
 	}
-	masks, err := g.masksIn(ctx, g.Masks(rights, b), b, q)
-	if err != nil {
-		return nil, err
+	masks := g.Masks(rights, b)
+	if masks.Needs(q) {
+		if masks, err = g.masksIn(ctx, masks, b, q, 0); err != nil {
+			return nil, err
+		}
 	}
 	r := g.newMaskedRead(c, rights, b, q.QueueRef, masks, query.KeepMasked)
 	return r, r.selectBy(ctx, match, query.GroupedBy...)
 }
 
 func (g *Gate) newMaskedRead(c policy.Caller, rights *policy.Rights, b *Broker, q broker.QueueRef, masks mask.View, keepMasked bool) *MaskedRead {
-	r := &MaskedRead{gate: g, caller: c, rights: rights, broker: b, queue: q, masks: masks, own: masks, detail: Detail{}}
-	if keepMasked {
-		r.masks = r.masks.KeptMasked()
-	}
+	r := &MaskedRead{gate: g, caller: c, rights: rights, broker: b, queue: q, keepMasked: keepMasked, detail: Detail{}}
+	r.setMasks(masks)
 	return r
+}
+
+func (r *MaskedRead) setMasks(own mask.View) {
+	r.masks, r.own = own, own
+	if r.keepMasked {
+		r.masks = own.KeptMasked()
+	}
 }
 
 // selectBy checks a selector, and any property that is grouped by, against the rules.
@@ -100,6 +108,11 @@ func (r *MaskedRead) selectBy(ctx context.Context, match selector.Selector, prop
 		r.detail["groupedBy"] = properties
 	}
 	following := r.masks.Following(r.queue)
+	if len(following.All().Hiding(reads)) > 0 {
+		if err := r.followStrays(ctx); err != nil {
+			return err
+		}
+	}
 	r.LeftOut = following.Bound.Hiding(reads)
 	masked := r.masks.Masked(r.queue, r.LeftOut)
 	r.Asked, r.Match = match, mask.LeaveOut(masked, match)
@@ -134,6 +147,9 @@ func (r *MaskedRead) Ask(ctx context.Context, ask func(*broker.Reader) error) er
 // Show masks the messages that fetch returns, once the trail has those that go out unmasked.
 func (r *MaskedRead) Show(ctx context.Context, fetch func(*broker.Reader) ([]broker.Message, error)) ([]Message, error) {
 	messages, err := fetch(r.broker.conn.Reader)
+	if err == nil && r.own.NeedsForStrays() && slices.ContainsFunc(messages, r.broker.mayBeStray) {
+		err = r.followStrays(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +188,10 @@ func (r *MaskedRead) show(ctx context.Context, messages []broker.Message, coverO
 
 // Searching returns the way to look inside messages for a search, which sees only what the caller may.
 // Use it within Show. Whole is false where more is hidden than a browse would hide.
-func (r *MaskedRead) Searching(ctx context.Context) func(broker.Message) (shown mask.Message, whole bool) {
+func (r *MaskedRead) Searching(ctx context.Context) (func(broker.Message) (shown mask.Message, whole bool), error) {
+	if err := r.followStrays(ctx); err != nil {
+		return nil, err
+	}
 	r.detail["search"] = true
 	following := r.masks.Following(r.queue)
 	masks := r.masksFor(ctx, r.masks.Queue(r.queue).Bound.With(following.Bound))
@@ -184,7 +203,7 @@ func (r *MaskedRead) Searching(ctx context.Context) func(broker.Message) (shown 
 			}
 		}
 		return masks.Show(m, cover), !guessed
-	}
+	}, nil
 }
 
 // ShowHeld shows those of a transaction's messages that were sent to one address.

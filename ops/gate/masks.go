@@ -6,46 +6,15 @@ import (
 
 	"fletch/broker"
 	"fletch/mask"
+	"fletch/ops/route"
 	"fletch/policy"
 	"fletch/report"
+	"fletch/selector"
 )
 
 // Masks returns how a broker's masking rules stand to a caller with these rights.
 func (g *Gate) Masks(rights *policy.Rights, b *Broker) mask.View {
 	return g.masks.View(rights, b.Environment.Name, b.Name)
-}
-
-// masksIn completes a view for one queue. The broker is asked only about one that can hold other addresses' messages.
-func (g *Gate) masksIn(ctx context.Context, masks mask.View, b *Broker, q broker.Queue) (mask.View, error) {
-	if !masks.Needs(q) {
-		return masks, nil
-	}
-	known, err := b.conn.Reader.Directory(ctx)
-	if err != nil {
-		return masks, err
-	}
-	known.Queues = append(known.Queues, g.queuesBeside(b)...)
-	return masks.In(q, known), nil
-}
-
-// queuesBeside lists the queues that were last seen on the brokers of a broker's environment, be they up or down.
-func (g *Gate) queuesBeside(b *Broker) (queues []broker.QueueRef) {
-	for _, other := range g.brokers {
-		if other.Environment.Name != b.Environment.Name {
-			continue
-		}
-		for _, sample := range other.Poller.Samples() {
-			queues = append(queues, sample.QueueRef)
-		}
-	}
-	return queues
-}
-
-// SetQueue gives a write a new reading of its queue, and the masks as they stand there.
-func (w *Write) SetQueue(ctx context.Context, q broker.Queue) (err error) {
-	w.Queue = q
-	w.Masks, err = w.gate.masksIn(ctx, w.Masks, w.Broker, q)
-	return err
 }
 
 // RulesOn returns a broker's rules, and for a name that is no broker's all of them.
@@ -67,6 +36,31 @@ func (g *Gate) ShownFilter(c policy.Caller, b *Broker, filter string) (*string, 
 		return nil, err
 	}
 	return new(g.Masks(rights, b).Binding().Blank(filter)), nil
+}
+
+// NewCargo is route.NewMessage for this caller. It does not try a filter whose values are
+// hidden from them: a dry run would tell whether they have guessed one.
+func (w *Write) NewCargo(m broker.Message, routingType broker.RoutingType) route.Cargo {
+	bound := w.Masks.Binding()
+	for _, other := range w.gate.brokers {
+		if other != w.Broker && slices.Contains(w.Broker.Poller.Health().Nodes, other.Poller.Health().NodeID) {
+			bound = bound.With(w.gate.Masks(w.Rights, other).Binding())
+		}
+	}
+	cargo := route.NewMessage(m, routingType)
+	meets, told := cargo.Some, false
+	cargo.Some = func(condition selector.Selector) (bool, error) {
+		if filter := condition.Filter(); bound.Blank(filter) == filter {
+			return meets(condition)
+		}
+		if !told {
+			told = true
+			w.Notify(report.Infof("FILTER_MASKED",
+				"A filter on the way has a value that masking hides from you, so this does not say whether the message passes it."))
+		}
+		return false, route.ErrCannotTell
+	}
+	return cargo
 }
 
 // CheckStaysCovered refuses to take messages out from under rules that bind the caller.

@@ -133,7 +133,7 @@ func (w *Write) warnIfUncovered(cargo route.Cargo, to route.Arrival) {
 		return // nobody reads there through fletch
 	}
 	for _, rule := range w.Covering {
-		stays := rule.On(on.Environment.Name, on.Name) && rule.Covers(to.QueueRef, broker.Message{Origin: to.Origin})
+		stays := rule.On(on.Environment.Name, on.Name) && w.Masks.Covers(rule, to.QueueRef, broker.Message{Origin: to.Origin})
 		if stays || to.IsLink() || !w.coversAny(rule, cargo, to.Part) {
 			continue
 		}

@@ -44,6 +44,8 @@ type Write struct {
 	// touched names the queues, beside the target's, that the act changes, by broker.
 	touched map[string][]string
 	view    *brokerView
+	// continued is set for a later step of a write that works in the background.
+	continued bool
 }
 
 // Notify adds each notice that is not there yet.
@@ -127,7 +129,7 @@ func (g *Gate) Continue(owner policy.Caller, intent int64, r Request) (*Write, *
 	if err := w.runChecks(); err != nil {
 		return nil, nil, err
 	}
-	w.Intent, w.Reader = intent, w.Broker.conn.Reader
+	w.Intent, w.Reader, w.continued = intent, w.Broker.conn.Reader, true
 	return w, w.Broker.conn, nil
 }
 

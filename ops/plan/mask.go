@@ -17,6 +17,8 @@ type withholding struct {
 	unread, kept mask.Rules
 	// masked selects the messages of both, and is empty if there is no such rule.
 	masked selector.Selector
+	// steady is the text by which a later plan tells whether masked has changed.
+	steady string
 }
 
 func (h withholding) rules() mask.Rules { return h.unread.With(h.kept) }
@@ -37,13 +39,17 @@ func checkMasking(w *gate.Write, match selector.Selector, requeue bool) (withhol
 		return h, refusal
 	}
 	h.masked = w.Masks.Masked(q, h.rules())
+	h.steady = w.Masks.Steady().Masked(q, h.rules()).Filter()
 	return h, nil
 }
 
 // recheckMasking stops an action that would now have to leave out more than it does.
-func recheckMasking(w *gate.Write, a *bulk.Action, match selector.Selector) error {
+func recheckMasking(ctx context.Context, w *gate.Write, a *bulk.Action, match selector.Selector) error {
+	if err := w.FollowStrays(ctx); err != nil {
+		return err
+	}
 	h, err := checkMasking(w, match, a.Plan.Requeue != "")
-	if err == nil && !h.masked.IsEmpty() && h.masked.Filter() != a.Plan.Withholds {
+	if err == nil && !h.masked.IsEmpty() && h.steady != a.Plan.Withholds {
 		return report.Errorf(report.Masked, "Masking has changed since it was checked, and it must now leave out what is covered by %s. Resume it, or start it again.", h.rules().Describe())
 	}
 	return err
@@ -51,6 +57,9 @@ func recheckMasking(w *gate.Write, a *bulk.Action, match selector.Selector) erro
 
 // applyMasking narrows the planner's match to what the caller may act on, and counts the rest.
 func (p *planner) applyMasking(ctx context.Context) error {
+	if err := p.FollowStrays(ctx); err != nil {
+		return err
+	}
 	q := p.Queue.QueueRef
 	h, err := checkMasking(p.Write, p.asked, p.requeue)
 	if err != nil {
@@ -60,12 +69,12 @@ func (p *planner) applyMasking(ctx context.Context) error {
 	if !p.kind.returnsHome {
 		p.Covering = p.Covering.With(p.Masks.Following(q).Lifted)
 	}
-	if h.masked.IsEmpty() || h.masked.Filter() == p.a.Plan.Withholds {
+	if h.masked.IsEmpty() || h.steady == p.a.Plan.Withholds {
 		return nil
 	}
 	// What an earlier plan left out stays out: it was not confirmed.
 	p.withholding, p.match = h, mask.LeaveOut(h.masked, p.match)
-	p.a.Plan.Filter, p.a.Plan.Withholds = p.match.Filter(), h.masked.Filter()
+	p.a.Plan.Filter, p.a.Plan.Withholds = p.match.Filter(), h.steady
 	if err := p.countWithheld(ctx); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[brok
 	if err != nil {
 		return bulk.Clearance{}, err
 	}
-	if err := recheckMasking(w, a, match); err != nil {
+	if err := recheckMasking(ctx, w, a, match); err != nil {
 		return bulk.Clearance{}, err
 	}
 	kind := Of(a.Kind)
