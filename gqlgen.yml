@@ -50,6 +50,7 @@ models:
   LinkKind: {model: fletch/broker.LinkKind}
   BrokerState: {model: fletch/broker.State}
   RoutingType: {model: fletch/broker.RoutingType}
+  AddressStats: {model: fletch/broker.AddressStats}
   QueueOrder: {model: fletch/watch.Order}
   QueuePurpose: {model: fletch/watch.Purpose}
   QueueStats:

@@ -29,6 +29,11 @@ type Settings struct {
 	// RedistributionDelay is how many milliseconds messages with no consumer wait
 	// before they follow one on another node. At -1, the default, they never do.
 	RedistributionDelay int64
+	// MaxDeliveryAttempts is below 1 for no limit. RedeliveryDelay is in milliseconds.
+	MaxDeliveryAttempts int
+	RedeliveryDelay     int64
+	// AutoDeleteQueuesMessageCount is the most that a queue may hold and still be auto-deleted, or -1 for any number.
+	AutoDeleteQueuesMessageCount int64
 	// DefaultNonDestructive is what a queue is made with, unless it says otherwise.
 	DefaultNonDestructive bool
 	capacity
@@ -46,12 +51,13 @@ type settingsReply struct {
 
 func (id *identity) settings(address string) (*call, func() Settings) {
 	r := settingsReply{
-		Settings:                            Settings{DeadLetterQueuePrefix: "DLQ.", ExpiryQueuePrefix: "EXP.", RedistributionDelay: -1},
+		Settings: Settings{
+			DeadLetterQueuePrefix: "DLQ.", ExpiryQueuePrefix: "EXP.", RedistributionDelay: -1, MaxDeliveryAttempts: 10,
+			capacity: capacity{AddressFullMessagePolicy: "PAGE", MaxSizeBytes: -1},
+		},
 		ManagementMessageAttributeSizeLimit: defaultCut,
 	}
-	one := ofAddress(address, func(name string) *call {
-		return id.server.operation("getAddressSettingsAsJSON(String)", &jsonText{&r}, name)
-	})
+	one := id.settingsInto(&r, address)
 	return one, func() Settings {
 		if r.DLA != nil {
 			r.DeadLetterAddress = *r.DLA
@@ -59,6 +65,12 @@ func (id *identity) settings(address string) (*call, func() Settings) {
 		r.cutAt = cutLimit{units: r.ManagementMessageAttributeSizeLimit, known: one.err == nil && !id.version.Before(SinceWholeSettings)}
 		return r.Settings
 	}
+}
+
+func (id *identity) settingsInto(into any, address string) *call {
+	return ofAddress(address, func(name string) *call {
+		return id.server.operation("getAddressSettingsAsJSON(String)", &jsonText{into}, name)
+	})
 }
 
 // Settings reads the settings that apply to an address.

@@ -52,6 +52,8 @@ func (d disk) full() bool {
 // DiskFull reports whether the broker's disk is over max-disk-usage. Every address is then full, and producers are stopped.
 func (a Address) DiskFull() bool { return a.usage.full() }
 
+func reaches(amount, limit int64) bool { return limit > 0 && amount >= limit }
+
 func turnsAway(policy string) bool { return policy == "DROP" || policy == "FAIL" }
 
 // Limited reports whether the address turns messages away when it is full.
@@ -70,7 +72,6 @@ func (a Address) Overflows(queues []QueueConfig, n, bytesEach int64) (policy str
 	earlier := max(0, n-1)
 	bytes := earlier * bytesEach
 	memory := bytes + earlier*memoryPerMessage
-	reaches := func(amount, limit int64) bool { return limit > 0 && amount >= limit }
 	u := a.usage
 	full := reaches(u.AddressSize+memory, a.MaxSizeBytes) || reaches(all+earlier, a.MaxSizeMessages) || reaches(u.AddressMemoryUsage+memory, u.GlobalMaxSize)
 	switch {

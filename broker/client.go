@@ -68,6 +68,8 @@ type client struct {
 	inUse       atomic.Pointer[node]
 	identity    atomic.Pointer[identity]
 	identifying chan struct{}
+	// firstNodeID is the one that the first probe of an active node found.
+	firstNodeID atomic.Pointer[string]
 
 	// life ends on Close, and with it the calls in detached.
 	life     context.Context

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
+	"regexp"
 )
 
 // rowFilter narrows one of the broker's lists of consumers, producers, sessions or connections.
@@ -30,6 +31,17 @@ type describedClient struct {
 }
 
 func (d describedClient) user() string { return cmp.Or(d.ValidatedUser, d.User) }
+
+// A client may name itself after the URL that it connects with, which can hold its password in two places.
+var (
+	passwordInLogin  = regexp.MustCompile(`(://[^/:@\s]*:)\S*@`)
+	passwordInOption = regexp.MustCompile(`(?i)((?:password|passcode)=)[^;&,\s]*`)
+)
+
+func (d describedClient) clientID() string {
+	text := passwordInOption.ReplaceAllString(d.ClientID, "${1}[hidden]")
+	return passwordInLogin.ReplaceAllString(text, "${1}[hidden]@")
+}
 
 func groupBy[K comparable, T any](rows []T, key func(T) K) map[K][]T {
 	groups := map[K][]T{}

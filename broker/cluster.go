@@ -59,8 +59,10 @@ func (c ClusterConnection) Covers(address string) bool {
 type Bridge struct {
 	Name string
 	// Queue is the one that it takes from.
-	Queue   string
-	Started bool
+	Queue string
+	// ForwardingAddress is empty where each message keeps its own.
+	ForwardingAddress string
+	Started           bool
 	// Disconnected is never set before 2.41, which does not say.
 	Disconnected bool
 }
@@ -78,13 +80,13 @@ type Topology struct {
 
 // componentAttributes has those of several kinds of MBean. Jolokia leaves out what one lacks.
 type componentAttributes struct {
-	Address                  string
-	MessageLoadBalancingType Balancing
-	MaxHops                  int
-	QueueName                string
-	Started                  bool
-	Connected                *bool
-	Nodes                    map[string]string
+	Address                      string
+	MessageLoadBalancingType     Balancing
+	MaxHops                      int
+	QueueName, ForwardingAddress string
+	Started                      bool
+	Connected                    *bool
+	Nodes                        map[string]string
 }
 
 // Topology takes no lock, and makes one read of a broker in no cluster.
@@ -95,7 +97,7 @@ func (r *Reader) Topology(ctx context.Context) (Topology, error) {
 	}
 	// The acceptors match too, so the read finds something on every broker.
 	components := mbean{id.server.name + ",component=*,name=*", errNoMBean}
-	names := []string{"Address", "MessageLoadBalancingType", "MaxHops", "QueueName", "Started", "Connected"}
+	names := []string{"Address", "MessageLoadBalancingType", "MaxHops", "QueueName", "ForwardingAddress", "Started", "Connected"}
 	if id.version.Before(SinceLinkQueues) {
 		names = append(names, "Nodes")
 	}
@@ -127,7 +129,8 @@ func topologyOf(components map[string]componentAttributes) Topology {
 			})
 		case "bridges":
 			t.Bridges = append(t.Bridges, Bridge{
-				Name: keys["name"], Queue: a.QueueName, Started: a.Started, Disconnected: !*cmp.Or(a.Connected, new(true)),
+				Name: keys["name"], Queue: a.QueueName, ForwardingAddress: a.ForwardingAddress,
+				Started: a.Started, Disconnected: !*cmp.Or(a.Connected, new(true)),
 			})
 		}
 	}

@@ -22,6 +22,8 @@ type Consumer struct {
 	CreatedAt, LastDeliveredAt, LastAcknowledgedAt time.Time
 	// InFlight includes what the client has fetched ahead.
 	InFlight, Acknowledged int64
+	// Uncommitted is how many it has acknowledged in a transaction that is still open.
+	Uncommitted int64
 	// StillFor is how long, at least, it has held messages and acknowledged none.
 	StillFor time.Duration
 
@@ -51,6 +53,7 @@ type attachedConsumer struct {
 	BrowseOnly                                            bool
 	CreationTime, LastDeliveredTime, LastAcknowledgedTime int64
 	MessagesInTransit, MessagesAcknowledged               int64
+	MessagesAcknowledgedAwaitingCommit                    int64
 }
 
 // describedConsumer is a row of listConsumers, which says who the client is but has no time of creation that can be read.
@@ -157,12 +160,12 @@ func joinConsumers(attached []attachedConsumer, described []describedConsumer, n
 func (a attachedConsumer) consumer(d describedConsumer, now time.Time) Consumer {
 	c := Consumer{
 		Number: int64(d.ID), Queue: d.Queue, ConnectionID: a.ConnectionID, Filter: d.Filter,
-		ClientID: d.ClientID, User: d.user(), Protocol: d.Protocol, RemoteAddress: d.RemoteAddress,
+		ClientID: d.clientID(), User: d.user(), Protocol: d.Protocol, RemoteAddress: d.RemoteAddress,
 		CreatedAt:          time.UnixMilli(a.CreationTime),
 		LastDeliveredAt:    epochMillis(a.LastDeliveredTime),
 		LastAcknowledgedAt: epochMillis(a.LastAcknowledgedTime),
 		InFlight:           a.MessagesInTransit, Acknowledged: a.MessagesAcknowledged,
-		inSession: a.sessionConsumer,
+		Uncommitted: a.MessagesAcknowledgedAwaitingCommit, inSession: a.sessionConsumer,
 	}
 	if c.InFlight > 0 {
 		// After a long quiet, the last acknowledgement is old although the first new message has only just come.

@@ -11,6 +11,8 @@ type QueueConfig struct {
 	Queue
 	Enabled            bool
 	PurgeOnNoConsumers bool
+	// The broker deletes a Temporary queue with its client, and an AutoDelete one that is left with no consumer.
+	Temporary, AutoDelete bool
 	// RingSize is the most that a ring queue keeps, and below 1 for any other.
 	RingSize int64
 	// LastValueKey is the property by which a last-value queue replaces messages.
@@ -20,22 +22,33 @@ type QueueConfig struct {
 // Replaces reports whether the queue can drop one message to take another.
 func (q QueueConfig) Replaces() bool { return q.RingSize > 0 || q.LastValueKey != "" }
 
+// Held is how many messages it has in all. The broker leaves those in flight out of a last-value queue's depth.
+func (q QueueConfig) Held() int64 {
+	if q.LastValueKey != "" {
+		return q.Depth + q.InFlight
+	}
+	return q.Depth
+}
+
 type configAttributes struct {
 	queueAttributes
-	Enabled, PurgeOnNoConsumers, LastValue bool
-	RingSize                               int64
-	LastValueKey                           string
+	Enabled, PurgeOnNoConsumers, LastValue, AutoDelete bool
+	RingSize                                           int64
+	LastValueKey                                       string
 }
 
 func (id *identity) configAttributeNames() []string {
-	return append(id.queueAttributeNames(), "Enabled", "PurgeOnNoConsumers", "LastValue", "RingSize", "LastValueKey")
+	return append(id.queueAttributeNames(), "Enabled", "PurgeOnNoConsumers", "LastValue", "RingSize", "LastValueKey", "AutoDelete")
 }
 
 func (a configAttributes) config(ref QueueRef) QueueConfig {
 	if a.LastValue && a.LastValueKey == "" {
 		a.LastValueKey = LastValueProperty
 	}
-	return QueueConfig{a.queue(ref), a.Enabled, a.PurgeOnNoConsumers, a.RingSize, a.LastValueKey}
+	return QueueConfig{
+		Queue: a.queue(ref), Enabled: a.Enabled, PurgeOnNoConsumers: a.PurgeOnNoConsumers,
+		Temporary: a.Temporary, AutoDelete: a.AutoDelete, RingSize: a.RingSize, LastValueKey: a.LastValueKey,
+	}
 }
 
 // QueueConfigs reads the given queues with their rules, in one request. It answers

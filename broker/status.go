@@ -87,6 +87,9 @@ func (c *client) probe(ctx context.Context, refs []QueueRef) (Status, []Queue, e
 		return status, nil, c.starting()
 	}
 
+	if status.NodeID != "" {
+		c.firstNodeID.CompareAndSwap(nil, new(status.NodeID))
+	}
 	status.AddressMemoryUsage, status.DiskUsage = more.fractions()
 	status.Run = more.run(asked, time.Now())
 	var queues []Queue

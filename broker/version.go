@@ -40,6 +40,8 @@ var (
 	SinceWholeCounts = Version{2, 50, 0}
 	// SinceFilteredRetry is when retryMessages began to take a filter.
 	SinceFilteredRetry = Version{2, 50, 0}
+	// SinceBlockedAttribute is when an address began to say whether it was blocked by hand.
+	SinceBlockedAttribute = Version{2, 50, 0}
 	// SinceRelabelling is when a change of priority stopped changing the order of
 	// delivery, and began to make scheduled matches vanish.
 	SinceRelabelling = Version{2, 53, 0}

@@ -14,6 +14,9 @@ const abilityFields = "abilities { action allowed reasonRequired refusal { code 
 // onlyInAbilities is the notices that stand in for what a dry run finds out.
 var onlyInAbilities = []string{"MAY_WITHHOLD", "REQUEUE_MASKED", "ONLY_KEEP_ORIGINAL"}
 
+// onAnyAddress is the abilities of a broker that are about any address, and so cannot name the one in a dry run.
+var onAnyAddress = []string{"queueCreate", "addressCreate", "addressDelete"}
+
 func TestEveryAbilityIsWhatTheDryRunSaysForEveryRole(t *testing.T) {
 	anyVersion(t)
 	f := startFletch(t, fourBrokers(overAMQP()))
@@ -106,9 +109,8 @@ func (c abilityCall) compare() (allowed bool) {
 
 func agrees(ability, dryRun value) bool {
 	if dryRun.has("error") {
-		// A broker's queueCreate is about any address, and so cannot name the one in the dry run.
 		sameWords := func() bool {
-			return ability.at("action").text() == "queueCreate" || ability.at("refusal.message").text() == dryRun.at("error.message").text()
+			return slices.Contains(onAnyAddress, ability.at("action").text()) || ability.at("refusal.message").text() == dryRun.at("error.message").text()
 		}
 		return ability.at("allowed").is("false") && ability.at("refusal.code").text() == dryRun.at("error.code").text() && sameWords()
 	}
@@ -124,7 +126,7 @@ func (c abilityCall) abilities() []value {
 	switch message, onMessage := c.args["message"].(vars); {
 	case !c.gateCase.onBroker():
 		document = "{ viewer { " + abilityFields + " } }"
-	case c.gateCase.wholeBroker || c.mutation == "queueCreate":
+	case c.gateCase.wholeBroker || slices.Contains(onAnyAddress, c.mutation):
 		document = fmt.Sprintf("{ broker(name: %q) { %s } }", c.broker, abilityFields)
 	case c.args["id"] != nil:
 		document = fmt.Sprintf("{ bulkAction(id: %q) { %s } }", c.args["id"], abilityFields)

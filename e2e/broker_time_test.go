@@ -46,7 +46,7 @@ func TestAListCostsAFewBrokerRequestsAndEachRowGetsItsOwnAnswer(t *testing.T) {
 	c, proxy := rarelyPolling(t)
 	c.awaitListed(map[string]int{inDoubt: 0})
 
-	const fields = "name paused consumers { consumerId } findings { code } address { paging diverts { name } }"
+	const fields = "name paused consumers { id filter } findings { code } address { paging diverts { name } producers { sent } stats { routed blocked } settings { all } }"
 	var rows value
 	const everyAddress = `"Paging","Address"`
 	requests := requestsDuring(proxy, func() {

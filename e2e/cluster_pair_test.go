@@ -79,6 +79,7 @@ func (p *pair) linksDown(t *testing.T) {
 			{"kind": "MIRROR", "name": "dr", "connected": %s, "backlog": %s, "peer": null}]}`, connected, bridged, connected, mirrored)
 	}
 	awaitLinks(true, 0, 0)
+	c.mutate("connectionClose", c.disconnecting(mirrorQueue, 0)).refused("CONFLICT", "mirror")
 
 	p.wire.cut()
 	awaitLinks(false, 0, 0)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/Azure/go-amqp"
@@ -70,4 +71,47 @@ func (c *amqpConsumer) acknowledge() {
 func (c client) consumers(queue, fields string) value {
 	c.t.Helper()
 	return c.queue(queue, fmt.Sprintf("consumers { %s }", fields)).at("consumers")
+}
+
+// closing is the arguments that close the queue's nth consumer.
+func (c client) closing(queue string, n int) vars {
+	c.t.Helper()
+	id := c.server.admin(c.t).on(c.broker).consumers(queue, "id").items()[n].at("id").text()
+	return merged(c.named(queue), vars{"consumerId": id}, because)
+}
+
+// disconnecting is the arguments that close the connection of the queue's nth consumer.
+func (c client) disconnecting(queue string, n int) vars {
+	c.t.Helper()
+	id := c.server.admin(c.t).on(c.broker).consumers(queue, "connectionId").items()[n].at("connectionId").text()
+	return merged(vars{"broker": c.broker, "connectionId": id}, because)
+}
+
+// send attaches a producer, which stays, and sends n messages.
+func (c *amqpClient) send(address string, n int) {
+	c.t.Helper()
+	sender, err := c.session.NewSender(c.t.Context(), address, &amqp.SenderOptions{TargetCapabilities: []string{"queue"}})
+	check(c.t, err)
+	for range n {
+		check(c.t, sender.Send(c.t.Context(), amqp.NewMessage([]byte("a")), nil))
+	}
+}
+
+// holders has a way to keep n messages of a queue in flight for each protocol.
+var holders = map[string]func(t *testing.T, queue string, n int){
+	"core": func(t *testing.T, queue string, n int) { hold(t, queue, n) },
+	"AMQP": func(t *testing.T, queue string, n int) { connectAMQP(t, artemis).hold(queue, n) },
+}
+
+// wantDeliveries empties the queue, and checks which delivery of each message that was.
+func wantDeliveries(t *testing.T, queue string, want ...int) {
+	t.Helper()
+	var got []int
+	for _, m := range receive(t, queue, len(want)) {
+		got = append(got, m.DeliveryCount)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the delivery counts in %s are %v, want %v", queue, got, want)
+	}
+	awaitDepth(t, queue, 0)
 }

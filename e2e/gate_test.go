@@ -95,6 +95,28 @@ var gateCases = map[string]func(t *testing.T, c client) gateCase{
 		onQueue(t, g.queue, "pause()", nil)
 		return g
 	},
+	"consumerClose": func(t *testing.T, c client) gateCase {
+		queue := newQueue(t)
+		hold(t, queue, 0)
+		args := c.closing(queue, 0)
+		return gateCase{
+			args:  func(c client) vars { return merged(c.named(queue), vars{"consumerId": args["consumerId"]}) },
+			queue: queue, address: queue, state: func() string { return attribute(t, queue, "ConsumerCount") },
+		}
+	},
+	"connectionClose": func(t *testing.T, c client) gateCase {
+		queue := newQueue(t)
+		hold(t, queue, 0)
+		args := c.disconnecting(queue, 0)
+		return gateCase{
+			args:        func(c client) vars { return vars{"broker": c.broker, "connectionId": args["connectionId"]} },
+			wholeBroker: true, state: func() string { return attribute(t, queue, "ConsumerCount") },
+		}
+	},
+	"addressCreate": func(_ *testing.T, c client) gateCase {
+		return addressCase(c, unique("address"), vars{"routingTypes": []string{"ANYCAST"}})
+	},
+	"addressDelete": func(t *testing.T, c client) gateCase { return addressCase(c, newAddress(t), nil) },
 	"grantCreate": func(_ *testing.T, c client) gateCase {
 		return accessCase(c, vars{"input": vars{"subject": "user:" + unique("user"), "role": "viewer"}})
 	},
@@ -191,6 +213,13 @@ func transactionCase(t *testing.T, c client) gateCase {
 func queueCase(t *testing.T, _ client) gateCase {
 	queue := newQueue(t)
 	return gateCase{args: func(c client) vars { return c.named(queue) }, queue: queue, address: queue, state: queueState(t, queue)}
+}
+
+func addressCase(c client, name string, more vars) gateCase {
+	return gateCase{
+		args:    func(c client) vars { return merged(vars{"broker": c.broker, "name": name}, more) },
+		address: name, state: func() string { return c.address(name, "name").String() },
+	}
 }
 
 // ruleElsewhere is a rule that binds nobody on the brokers under test.

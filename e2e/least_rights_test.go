@@ -61,5 +61,14 @@ func TestTheLeastRightsSufficeAndAWriteWithoutItsRightIsRefused(t *testing.T) {
 	c.queue("a", "findings { code }").at("findings.*.code").want(`["NO_CONSUMER"]`)
 	c.createDivert(between("a", "DLQ", "COPIES")).succeeded()
 
+	app := connectAMQP(t, b)
+	app.hold("a", 1)
+	app.hold("a", 0)
+	c.queue("a", "address { producers { sent } stats { routed } settings { all } }")
+	c.mutate("consumerClose", c.closing("a", 0)).succeeded()
+	c.mutate("connectionClose", c.disconnecting("a", 0)).succeeded()
+	c.mutate("addressCreate", merged(c.addressNamed("b"), vars{"routingTypes": []string{"ANYCAST"}})).succeeded()
+	c.mutate("addressDelete", c.addressNamed("b")).succeeded()
+
 	c.mutate("queuePause", c.named("a")).refused("BROKER_REFUSED", "management.xml")
 }

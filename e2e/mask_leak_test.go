@@ -142,7 +142,7 @@ func (h leakHunt) documents(t *testing.T) []string {
 		"Query.bulkAction": {"(id: " + asJSON(h.action) + ")"}, "Query.auditEntry": {"(id: 1)"},
 		"Broker.addresses": {"(name: " + asJSON(h.addresses) + ")"}, "Broker.divert": {`(name: "none")`}, "Broker.transaction": {"(xid: " + asJSON(h.xid) + ")"},
 		"Queue.countByProperty": {`(property: "card")`, `(property: "_AMQ_GROUP_ID")`, `(property: "NATIVE_MESSAGE_ID")`},
-		"Queue.messages":        {"", `(selector: "card LIKE 'MARK%'")`},
+		"Queue.messages":        {"", `(selector: "card LIKE 'MARK%'")`, "(fromEnd: true)"},
 		"Queue.search":          {`(text: "MARK")`, `(text: "card")`},
 	}}
 	for _, queue := range h.queues {

@@ -72,6 +72,9 @@ type AddressResolver interface {
 	DeadLetterAddress(ctx context.Context, obj *ops.Address) (*string, error)
 	ExpiryAddress(ctx context.Context, obj *ops.Address) (*string, error)
 	Paging(ctx context.Context, obj *ops.Address) (*bool, error)
+	Stats(ctx context.Context, obj *ops.Address) (*broker.AddressStats, error)
+	Settings(ctx context.Context, obj *ops.Address) (*ops.AddressSettings, error)
+	Producers(ctx context.Context, obj *ops.Address) ([]*ops.Producer, error)
 }
 type AuditEntryResolver interface {
 	Environment(ctx context.Context, obj *audit.Entry) (*string, error)
@@ -99,6 +102,7 @@ type BrokerResolver interface {
 	Divert(ctx context.Context, obj *ops.Broker, name string) (*ops.Divert, error)
 	Transactions(ctx context.Context, obj *ops.Broker) (*ops.Transactions, error)
 	Transaction(ctx context.Context, obj *ops.Broker, xid string) (*ops.Transaction, error)
+	Connections(ctx context.Context, obj *ops.Broker, user *string, clientID *string, first int, offset int) (*ops.ClientConnectionList, error)
 	Abilities(ctx context.Context, obj *ops.Broker) ([]*gate.Ability, error)
 }
 type BulkActionResolver interface {
@@ -143,6 +147,10 @@ type MutationResolver interface {
 	QueuePause(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*gate.Result, error)
 	QueueResume(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*gate.Result, error)
 	GroupReset(ctx context.Context, broker string, queue string, group string, reason *string, dryRun bool) (*gate.Result, error)
+	AddressCreate(ctx context.Context, broker string, name string, routingTypes []broker.RoutingType, reason *string, dryRun bool) (*gate.Result, error)
+	AddressDelete(ctx context.Context, broker string, name string, reason *string, dryRun bool) (*gate.Result, error)
+	ConsumerClose(ctx context.Context, broker string, queue string, consumerID string, reason *string, dryRun bool) (*gate.Result, error)
+	ConnectionClose(ctx context.Context, broker string, connectionID string, reason *string, dryRun bool) (*gate.Result, error)
 	DivertCreate(ctx context.Context, broker string, input ops.DivertInput, reason *string, dryRun bool) (*ops.DivertResult, error)
 	DivertUpdate(ctx context.Context, broker string, name string, input DivertUpdate, reason *string, dryRun bool) (*ops.DivertResult, error)
 	DivertDelete(ctx context.Context, broker string, name string, reason *string, dryRun bool) (*gate.Result, error)
@@ -180,7 +188,7 @@ type QueueResolver interface {
 	Findings(ctx context.Context, obj *ops.Queue) ([]*report.Notice, error)
 	Peers(ctx context.Context, obj *ops.Queue) ([]*ops.Queue, error)
 	Consumers(ctx context.Context, obj *ops.Queue) ([]*ops.Consumer, error)
-	Messages(ctx context.Context, obj *ops.Queue, selector *string, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
+	Messages(ctx context.Context, obj *ops.Queue, selector *string, page int, pageSize int, keepMasked bool, fromEnd bool) (*ops.MessagePage, error)
 	Message(ctx context.Context, obj *ops.Queue, messageID string, timestamp *time.Time, keepMasked bool) (*ops.Message, error)
 	Search(ctx context.Context, obj *ops.Queue, text string, selector *string, first int, keepMasked bool) (*ops.SearchResult, error)
 	Scheduled(ctx context.Context, obj *ops.Queue, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
@@ -514,6 +522,16 @@ type Mutation {
   "Unties a message group from its consumer, so that its next message can go to another. Needs ` + "`" + `messages.write` + "`" + `."
   groupReset("The broker's name." broker: String!, "The queue's exact name." queue: String!, "The group's name." group: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
 
+  "Creates an address with no queue. Needs ` + "`" + `queues.write` + "`" + ` on it."
+  addressCreate("The broker's name." broker: String!, "Its name." name: String!, "The types of queue that it can have: one or both." routingTypes: [RoutingType!]!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
+  "Deletes an address that has no queue, and that no divert, bridge, dead-letter or expiry setting leads to. Needs ` + "`" + `queues.write` + "`" + ` on it, and a reason."
+  addressDelete("The broker's name." broker: String!, "Its exact name." name: String!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
+
+  "Closes a core or AMQP consumer. What it holds goes back to the queue, and loses no delivery attempt. Refused where messages would be dropped. Needs ` + "`" + `queues.write` + "`" + ` and a reason."
+  consumerClose("The broker's name." broker: String!, "The queue's exact name." queue: String!, "The consumer's ` + "`" + `id` + "`" + `. Its ` + "`" + `consumerId` + "`" + ` does too, unless fletch has seen the broker start without its journal." consumerId: ID!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
+  "Closes a client's connection. Each message that it holds goes back and can lose a delivery attempt, so prefer ` + "`" + `consumerClose` + "`" + `. Refused where messages could be dropped, and for a cluster's own. Needs ` + "`" + `queues.write` + "`" + ` on all queues of the broker, and a reason."
+  connectionClose("The broker's name." broker: String!, "Its ` + "`" + `connectionId` + "`" + `." connectionId: ID!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): Result!
+
   "Creates a divert, and checks that the broker really has. Needs ` + "`" + `diverts.write` + "`" + ` on all queues of the broker."
   divertCreate("The broker's name." broker: String!, "The divert." input: DivertInput!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): DivertResult!
   "Changes a divert's forwarding address, filter or routing type, and keeps what is left out. A new source or effect takes a delete and a create. Needs Artemis 2.38, and ` + "`" + `diverts.write` + "`" + ` on all queues of the broker."
@@ -838,7 +856,18 @@ type Broker {
   transactions: Transactions
   "One transaction in doubt. Needs ` + "`" + `messages.read` + "`" + ` on all its queues."
   transaction("Its ` + "`" + `xid` + "`" + `." xid: ID!): Transaction
-  "Whether you may create a queue or publish anywhere on it, change its diverts and resolve its transactions."
+  "Its clients' connections, and its peers', oldest first. It asks the broker. Needs ` + "`" + `broker.view` + "`" + ` on all its queues."
+  connections(
+    "A pattern for the user, in which * stands for any run of characters."
+    user: String
+    "A pattern for the client id."
+    clientId: String
+    "How many to return, up to ` + "`" + `limits.queues` + "`" + `."
+    first: Int! = 100
+    "How many to skip."
+    offset: Int! = 0
+  ): ClientConnectionList
+  "Whether you may create a queue, publish, or create or delete an address anywhere on it, change its diverts, resolve its transactions and close its connections."
   abilities: [Ability!]!
 }
 
@@ -908,6 +937,40 @@ type Address {
   expiryAddress: String
   "Whether it keeps messages in page files because memory is full."
   paging: Boolean
+  "What it holds and has routed. It asks the broker."
+  stats: AddressStats
+  "The address-settings that apply to it. It asks the broker."
+  settings: AddressSettings
+  "The clients that are attached to it to send, oldest first. One that names the address only in each message is not listed. It asks the broker."
+  producers: [Producer!]
+}
+
+"What an address holds now, and its totals since the broker started."
+type AddressStats {
+  "The memory that its messages take. Page files are not in it."
+  memoryBytes: Int64
+  "Its page files."
+  pages: Int64
+  "Messages that it has passed to a queue."
+  routed: Int64
+  "Messages that no queue took."
+  unrouted: Int64
+  "Whether producers are made to wait or are refused, because it or the disk is full, or it was blocked by hand. Before Artemis 2.50, which does not tell the last, null in place of false."
+  blocked: Boolean
+}
+
+"The address-settings that apply to an address, from all the matches that cover it. The broker's defaults stand for what is not set."
+type AddressSettings {
+  "How often a message is delivered before it is dead-lettered, or -1 for no limit."
+  maxDeliveryAttempts: Int
+  "How long a message waits after its first failed delivery."
+  redeliveryDelay: Duration
+  "What happens when it is full: PAGE, BLOCK, FAIL or DROP."
+  fullPolicy: String
+  "The memory at which it is full, or -1 for no limit of its own."
+  maxSizeBytes: Int64
+  "As the broker gives them. From Artemis 2.32 that is only what is set."
+  all: JSON!
 }
 
 "How an address shares messages among its queues."
@@ -1027,6 +1090,8 @@ type Queue {
     pageSize: Int! = 50
     "See it as someone without ` + "`" + `messages.read.unmasked` + "`" + ` would, which leaves nothing in the trail."
     keepMasked: Boolean! = false
+    "Count pages back from the end of the queue, last message first. That is the newest of the lowest priority. The broker reads the whole queue for it, page files included."
+    fromEnd: Boolean! = false
   ): MessagePage
   "One message, be it waiting, scheduled or in flight. Null if it is gone. Needs ` + "`" + `messages.read` + "`" + `."
   message(
@@ -1147,6 +1212,48 @@ type Consumer {
   lastAcknowledgedAt: DateTime
   "Whether it has held messages, and acknowledged none, for the configuration's ` + "`" + `findings.stalledAfter` + "`" + `."
   stalled: Boolean
+}
+
+"A client that is attached to an address to send."
+type Producer {
+  "What to give ` + "`" + `connectionClose` + "`" + `."
+  connectionId: ID
+  "The name that the client gave its connection."
+  clientId: String
+  "The user that it signed in as."
+  user: String
+  "Such as CORE or AMQP."
+  protocol: String
+  "Where it connects from."
+  remoteAddress: String
+  "Messages that it has sent."
+  sent: Int64
+}
+
+"One page of a broker's connections."
+type ClientConnectionList {
+  "The connections on this page."
+  nodes: [ClientConnection!]!
+  "How many match."
+  totalCount: Int!
+}
+
+"A connection of a client, or of another broker."
+type ClientConnection {
+  "A key for a client's cache, unique across brokers and types. No argument takes it."
+  id: ID!
+  "The broker's name for it, which ` + "`" + `connectionClose` + "`" + ` takes."
+  connectionId: ID!
+  "The name that the client gave it."
+  clientId: String
+  "The user that it signed in as. Several have commas between."
+  user: String
+  "Such as CORE or AMQP."
+  protocol: String
+  "Where it connects from."
+  remoteAddress: String
+  "When it was opened."
+  createdAt: DateTime
 }
 
 "Messages that all go to one consumer, so that they stay in order."
@@ -1948,8 +2055,46 @@ func (ec *executionContext) childFields_Address(ctx context.Context, field graph
 		return ec.fieldContext_Address_expiryAddress(ctx, field)
 	case "paging":
 		return ec.fieldContext_Address_paging(ctx, field)
+	case "stats":
+		return ec.fieldContext_Address_stats(ctx, field)
+	case "settings":
+		return ec.fieldContext_Address_settings(ctx, field)
+	case "producers":
+		return ec.fieldContext_Address_producers(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Address", field.Name)
+}
+
+func (ec *executionContext) childFields_AddressSettings(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "maxDeliveryAttempts":
+		return ec.fieldContext_AddressSettings_maxDeliveryAttempts(ctx, field)
+	case "redeliveryDelay":
+		return ec.fieldContext_AddressSettings_redeliveryDelay(ctx, field)
+	case "fullPolicy":
+		return ec.fieldContext_AddressSettings_fullPolicy(ctx, field)
+	case "maxSizeBytes":
+		return ec.fieldContext_AddressSettings_maxSizeBytes(ctx, field)
+	case "all":
+		return ec.fieldContext_AddressSettings_all(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type AddressSettings", field.Name)
+}
+
+func (ec *executionContext) childFields_AddressStats(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "memoryBytes":
+		return ec.fieldContext_AddressStats_memoryBytes(ctx, field)
+	case "pages":
+		return ec.fieldContext_AddressStats_pages(ctx, field)
+	case "routed":
+		return ec.fieldContext_AddressStats_routed(ctx, field)
+	case "unrouted":
+		return ec.fieldContext_AddressStats_unrouted(ctx, field)
+	case "blocked":
+		return ec.fieldContext_AddressStats_blocked(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type AddressStats", field.Name)
 }
 
 func (ec *executionContext) childFields_AuditEntry(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2054,6 +2199,8 @@ func (ec *executionContext) childFields_Broker(ctx context.Context, field graphq
 		return ec.fieldContext_Broker_transactions(ctx, field)
 	case "transaction":
 		return ec.fieldContext_Broker_transaction(ctx, field)
+	case "connections":
+		return ec.fieldContext_Broker_connections(ctx, field)
 	case "abilities":
 		return ec.fieldContext_Broker_abilities(ctx, field)
 	}
@@ -2158,6 +2305,36 @@ func (ec *executionContext) childFields_BulkResult(ctx context.Context, field gr
 		return ec.fieldContext_BulkResult_action(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type BulkResult", field.Name)
+}
+
+func (ec *executionContext) childFields_ClientConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_ClientConnection_id(ctx, field)
+	case "connectionId":
+		return ec.fieldContext_ClientConnection_connectionId(ctx, field)
+	case "clientId":
+		return ec.fieldContext_ClientConnection_clientId(ctx, field)
+	case "user":
+		return ec.fieldContext_ClientConnection_user(ctx, field)
+	case "protocol":
+		return ec.fieldContext_ClientConnection_protocol(ctx, field)
+	case "remoteAddress":
+		return ec.fieldContext_ClientConnection_remoteAddress(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_ClientConnection_createdAt(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ClientConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_ClientConnectionList(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_ClientConnectionList_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_ClientConnectionList_totalCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ClientConnectionList", field.Name)
 }
 
 func (ec *executionContext) childFields_Consumer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2514,6 +2691,24 @@ func (ec *executionContext) childFields_Peer(ctx context.Context, field graphql.
 		return ec.fieldContext_Peer_broker(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Peer", field.Name)
+}
+
+func (ec *executionContext) childFields_Producer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "connectionId":
+		return ec.fieldContext_Producer_connectionId(ctx, field)
+	case "clientId":
+		return ec.fieldContext_Producer_clientId(ctx, field)
+	case "user":
+		return ec.fieldContext_Producer_user(ctx, field)
+	case "protocol":
+		return ec.fieldContext_Producer_protocol(ctx, field)
+	case "remoteAddress":
+		return ec.fieldContext_Producer_remoteAddress(ctx, field)
+	case "sent":
+		return ec.fieldContext_Producer_sent(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Producer", field.Name)
 }
 
 func (ec *executionContext) childFields_Property(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2934,6 +3129,44 @@ func (ec *executionContext) field_Broker_addresses_args(ctx context.Context, raw
 	return args, nil
 }
 
+func (ec *executionContext) field_Broker_connections_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "user",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["user"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "clientId",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["clientId"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "offset",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["offset"] = arg3
+	return args, nil
+}
+
 func (ec *executionContext) field_Broker_divert_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -2997,6 +3230,90 @@ func (ec *executionContext) field_Broker_transaction_args(ctx context.Context, r
 		return nil, err
 	}
 	args["xid"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_addressCreate_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "routingTypes",
+		func(ctx context.Context, v any) ([]broker.RoutingType, error) {
+			return ec.unmarshalNRoutingType2ᚕfletchᚋbrokerᚐRoutingTypeᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["routingTypes"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg4
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_addressDelete_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
 	return args, nil
 }
 
@@ -3385,6 +3702,90 @@ func (ec *executionContext) field_Mutation_bulkRetry_args(ctx context.Context, r
 		return nil, err
 	}
 	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_connectionClose_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "connectionId",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["connectionId"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_consumerClose_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "queue",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["queue"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "consumerId",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["consumerId"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg4
 	return args, nil
 }
 
@@ -4713,6 +5114,14 @@ func (ec *executionContext) field_Queue_messages_args(ctx context.Context, rawAr
 		return nil, err
 	}
 	args["keepMasked"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "fromEnd",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["fromEnd"] = arg4
 	return args, nil
 }
 
@@ -5285,6 +5694,332 @@ func (ec *executionContext) _Address_paging(ctx context.Context, field graphql.C
 }
 func (ec *executionContext) fieldContext_Address_paging(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Address", field, true, true, "Boolean")
+}
+
+func (ec *executionContext) _Address_stats(ctx context.Context, field graphql.CollectedField, obj *ops.Address) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Address_stats(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Address().Stats(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *broker.AddressStats) graphql.Marshaler {
+			return ec.marshalOAddressStats2ᚖfletchᚋbrokerᚐAddressStats(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Address_stats(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Address",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AddressStats(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Address_settings(ctx context.Context, field graphql.CollectedField, obj *ops.Address) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Address_settings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Address().Settings(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.AddressSettings) graphql.Marshaler {
+			return ec.marshalOAddressSettings2ᚖfletchᚋopsᚐAddressSettings(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Address_settings(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Address",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AddressSettings(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Address_producers(ctx context.Context, field graphql.CollectedField, obj *ops.Address) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Address_producers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Address().Producers(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Producer) graphql.Marshaler {
+			return ec.marshalOProducer2ᚕᚖfletchᚋopsᚐProducerᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Address_producers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Address",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Producer(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _AddressSettings_maxDeliveryAttempts(ctx context.Context, field graphql.CollectedField, obj *ops.AddressSettings) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AddressSettings_maxDeliveryAttempts(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MaxDeliveryAttempts, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalOInt2int(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AddressSettings_maxDeliveryAttempts(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AddressSettings", field, false, false, "Int")
+}
+
+func (ec *executionContext) _AddressSettings_redeliveryDelay(ctx context.Context, field graphql.CollectedField, obj *ops.AddressSettings) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AddressSettings_redeliveryDelay(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RedeliveryDelay, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Duration) graphql.Marshaler {
+			return ec.marshalODuration2timeᚐDuration(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AddressSettings_redeliveryDelay(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AddressSettings", field, false, false, "Duration")
+}
+
+func (ec *executionContext) _AddressSettings_fullPolicy(ctx context.Context, field graphql.CollectedField, obj *ops.AddressSettings) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AddressSettings_fullPolicy(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FullPolicy, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalOString2string(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AddressSettings_fullPolicy(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AddressSettings", field, false, false, "String")
+}
+
+func (ec *executionContext) _AddressSettings_maxSizeBytes(ctx context.Context, field graphql.CollectedField, obj *ops.AddressSettings) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AddressSettings_maxSizeBytes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MaxSizeBytes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalOInt642int64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AddressSettings_maxSizeBytes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AddressSettings", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _AddressSettings_all(ctx context.Context, field graphql.CollectedField, obj *ops.AddressSettings) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AddressSettings_all(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.All, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v json.RawMessage) graphql.Marshaler {
+			return ec.marshalNJSON2encodingᚋjsonᚐRawMessage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AddressSettings_all(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AddressSettings", field, false, false, "JSON")
+}
+
+func (ec *executionContext) _AddressStats_memoryBytes(ctx context.Context, field graphql.CollectedField, obj *broker.AddressStats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AddressStats_memoryBytes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MemoryBytes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalOInt642int64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AddressStats_memoryBytes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AddressStats", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _AddressStats_pages(ctx context.Context, field graphql.CollectedField, obj *broker.AddressStats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AddressStats_pages(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Pages, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalOInt642int64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AddressStats_pages(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AddressStats", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _AddressStats_routed(ctx context.Context, field graphql.CollectedField, obj *broker.AddressStats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AddressStats_routed(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Routed, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalOInt642int64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AddressStats_routed(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AddressStats", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _AddressStats_unrouted(ctx context.Context, field graphql.CollectedField, obj *broker.AddressStats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AddressStats_unrouted(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Unrouted, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalOInt642int64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AddressStats_unrouted(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AddressStats", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _AddressStats_blocked(ctx context.Context, field graphql.CollectedField, obj *broker.AddressStats) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AddressStats_blocked(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Blocked, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bool) graphql.Marshaler {
+			return ec.marshalOBoolean2ᚖbool(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_AddressStats_blocked(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AddressStats", field, false, false, "Boolean")
 }
 
 func (ec *executionContext) _AuditEntry_id(ctx context.Context, field graphql.CollectedField, obj *audit.Entry) (ret graphql.Marshaler) {
@@ -6394,6 +7129,50 @@ func (ec *executionContext) fieldContext_Broker_transaction(ctx context.Context,
 	return fc, nil
 }
 
+func (ec *executionContext) _Broker_connections(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Broker_connections(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Broker().Connections(ctx, obj, fc.Args["user"].(*string), fc.Args["clientId"].(*string), fc.Args["first"].(int), fc.Args["offset"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.ClientConnectionList) graphql.Marshaler {
+			return ec.marshalOClientConnectionList2ᚖfletchᚋopsᚐClientConnectionList(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Broker_connections(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Broker",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ClientConnectionList(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Broker_connections_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Broker_abilities(ctx context.Context, field graphql.CollectedField, obj *ops.Broker) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7415,6 +8194,222 @@ func (ec *executionContext) fieldContext_BulkResult_action(_ context.Context, fi
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _ClientConnection_id(ctx context.Context, field graphql.CollectedField, obj *ops.ClientConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ClientConnection_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ClientConnection_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ClientConnection", field, false, false, "ID")
+}
+
+func (ec *executionContext) _ClientConnection_connectionId(ctx context.Context, field graphql.CollectedField, obj *ops.ClientConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ClientConnection_connectionId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ConnectionID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ClientConnection_connectionId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ClientConnection", field, false, false, "ID")
+}
+
+func (ec *executionContext) _ClientConnection_clientId(ctx context.Context, field graphql.CollectedField, obj *ops.ClientConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ClientConnection_clientId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ClientID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ClientConnection_clientId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ClientConnection", field, false, false, "String")
+}
+
+func (ec *executionContext) _ClientConnection_user(ctx context.Context, field graphql.CollectedField, obj *ops.ClientConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ClientConnection_user(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.User, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ClientConnection_user(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ClientConnection", field, false, false, "String")
+}
+
+func (ec *executionContext) _ClientConnection_protocol(ctx context.Context, field graphql.CollectedField, obj *ops.ClientConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ClientConnection_protocol(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Protocol, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ClientConnection_protocol(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ClientConnection", field, false, false, "String")
+}
+
+func (ec *executionContext) _ClientConnection_remoteAddress(ctx context.Context, field graphql.CollectedField, obj *ops.ClientConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ClientConnection_remoteAddress(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RemoteAddress, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ClientConnection_remoteAddress(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ClientConnection", field, false, false, "String")
+}
+
+func (ec *executionContext) _ClientConnection_createdAt(ctx context.Context, field graphql.CollectedField, obj *ops.ClientConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ClientConnection_createdAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CreatedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalODateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ClientConnection_createdAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ClientConnection", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _ClientConnectionList_nodes(ctx context.Context, field graphql.CollectedField, obj *ops.ClientConnectionList) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ClientConnectionList_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.ClientConnection) graphql.Marshaler {
+			return ec.marshalNClientConnection2ᚕᚖfletchᚋopsᚐClientConnectionᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ClientConnectionList_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ClientConnectionList",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ClientConnection(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ClientConnectionList_totalCount(ctx context.Context, field graphql.CollectedField, obj *ops.ClientConnectionList) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ClientConnectionList_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ClientConnectionList_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ClientConnectionList", field, false, false, "Int")
 }
 
 func (ec *executionContext) _Consumer_id(ctx context.Context, field graphql.CollectedField, obj *ops.Consumer) (ret graphql.Marshaler) {
@@ -11031,6 +12026,182 @@ func (ec *executionContext) fieldContext_Mutation_groupReset(ctx context.Context
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_addressCreate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_addressCreate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().AddressCreate(ctx, fc.Args["broker"].(string), fc.Args["name"].(string), fc.Args["routingTypes"].([]broker.RoutingType), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_addressCreate(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_addressCreate_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_addressDelete(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_addressDelete(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().AddressDelete(ctx, fc.Args["broker"].(string), fc.Args["name"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_addressDelete(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_addressDelete_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_consumerClose(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_consumerClose(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().ConsumerClose(ctx, fc.Args["broker"].(string), fc.Args["queue"].(string), fc.Args["consumerId"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_consumerClose(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_consumerClose_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_connectionClose(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_connectionClose(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().ConnectionClose(ctx, fc.Args["broker"].(string), fc.Args["connectionId"].(string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *gate.Result) graphql.Marshaler {
+			return ec.marshalNResult2ᚖfletchᚋopsᚋgateᚐResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_connectionClose(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Result(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_connectionClose_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_divertCreate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -11779,6 +12950,144 @@ func (ec *executionContext) fieldContext_Peer_broker(_ context.Context, field gr
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _Producer_connectionId(ctx context.Context, field graphql.CollectedField, obj *ops.Producer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Producer_connectionId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ConnectionID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOID2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Producer_connectionId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Producer", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Producer_clientId(ctx context.Context, field graphql.CollectedField, obj *ops.Producer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Producer_clientId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ClientID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Producer_clientId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Producer", field, false, false, "String")
+}
+
+func (ec *executionContext) _Producer_user(ctx context.Context, field graphql.CollectedField, obj *ops.Producer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Producer_user(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.User, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Producer_user(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Producer", field, false, false, "String")
+}
+
+func (ec *executionContext) _Producer_protocol(ctx context.Context, field graphql.CollectedField, obj *ops.Producer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Producer_protocol(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Protocol, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Producer_protocol(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Producer", field, false, false, "String")
+}
+
+func (ec *executionContext) _Producer_remoteAddress(ctx context.Context, field graphql.CollectedField, obj *ops.Producer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Producer_remoteAddress(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RemoteAddress, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Producer_remoteAddress(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Producer", field, false, false, "String")
+}
+
+func (ec *executionContext) _Producer_sent(ctx context.Context, field graphql.CollectedField, obj *ops.Producer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Producer_sent(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Sent, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalOInt642int64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Producer_sent(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Producer", field, false, false, "Int64")
 }
 
 func (ec *executionContext) _Property_name(ctx context.Context, field graphql.CollectedField, obj *broker.Property) (ret graphql.Marshaler) {
@@ -13089,7 +14398,7 @@ func (ec *executionContext) _Queue_messages(ctx context.Context, field graphql.C
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Queue().Messages(ctx, obj, fc.Args["selector"].(*string), fc.Args["page"].(int), fc.Args["pageSize"].(int), fc.Args["keepMasked"].(bool))
+			return ec.Resolvers.Queue().Messages(ctx, obj, fc.Args["selector"].(*string), fc.Args["page"].(int), fc.Args["pageSize"].(int), fc.Args["keepMasked"].(bool), fc.Args["fromEnd"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.MessagePage) graphql.Marshaler {
@@ -17795,6 +19104,130 @@ func (ec *executionContext) _Address(ctx context.Context, sel ast.SelectionSet, 
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Address_paging(ctx, field, obj)
 				})
+		case "stats":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Address_stats(ctx, field, obj)
+				})
+		case "settings":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Address_settings(ctx, field, obj)
+				})
+		case "producers":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Address_producers(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var addressSettingsImplementors = []string{"AddressSettings"}
+
+func (ec *executionContext) _AddressSettings(ctx context.Context, sel ast.SelectionSet, obj *ops.AddressSettings) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, addressSettingsImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("AddressSettings")
+		case "maxDeliveryAttempts":
+			out.Values[i] = ec._AddressSettings_maxDeliveryAttempts(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "redeliveryDelay":
+			out.Values[i] = ec._AddressSettings_redeliveryDelay(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "fullPolicy":
+			out.Values[i] = ec._AddressSettings_fullPolicy(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "maxSizeBytes":
+			out.Values[i] = ec._AddressSettings_maxSizeBytes(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "all":
+			out.Values[i] = ec._AddressSettings_all(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var addressStatsImplementors = []string{"AddressStats"}
+
+func (ec *executionContext) _AddressStats(ctx context.Context, sel ast.SelectionSet, obj *broker.AddressStats) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, addressStatsImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("AddressStats")
+		case "memoryBytes":
+			out.Values[i] = ec._AddressStats_memoryBytes(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "pages":
+			out.Values[i] = ec._AddressStats_pages(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "routed":
+			out.Values[i] = ec._AddressStats_routed(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "unrouted":
+			out.Values[i] = ec._AddressStats_unrouted(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "blocked":
+			out.Values[i] = ec._AddressStats_blocked(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -18130,6 +19563,12 @@ func (ec *executionContext) _Broker(ctx context.Context, sel ast.SelectionSet, o
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Broker_transaction(ctx, field, obj)
 				})
+		case "connections":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Broker_connections(ctx, field, obj)
+				})
 		case "abilities":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
@@ -18438,6 +19877,107 @@ func (ec *executionContext) _BulkResult(ctx context.Context, sel ast.SelectionSe
 		case "action":
 			out.Values[i] = ec._BulkResult_action(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var clientConnectionImplementors = []string{"ClientConnection"}
+
+func (ec *executionContext) _ClientConnection(ctx context.Context, sel ast.SelectionSet, obj *ops.ClientConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, clientConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ClientConnection")
+		case "id":
+			out.Values[i] = ec._ClientConnection_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "connectionId":
+			out.Values[i] = ec._ClientConnection_connectionId(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "clientId":
+			out.Values[i] = ec._ClientConnection_clientId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "user":
+			out.Values[i] = ec._ClientConnection_user(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "protocol":
+			out.Values[i] = ec._ClientConnection_protocol(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "remoteAddress":
+			out.Values[i] = ec._ClientConnection_remoteAddress(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "createdAt":
+			out.Values[i] = ec._ClientConnection_createdAt(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var clientConnectionListImplementors = []string{"ClientConnectionList"}
+
+func (ec *executionContext) _ClientConnectionList(ctx context.Context, sel ast.SelectionSet, obj *ops.ClientConnectionList) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, clientConnectionListImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ClientConnectionList")
+		case "nodes":
+			out.Values[i] = ec._ClientConnectionList_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._ClientConnectionList_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		default:
@@ -19659,6 +21199,34 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "addressCreate":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_addressCreate(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "addressDelete":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_addressDelete(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "consumerClose":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_consumerClose(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "connectionClose":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_connectionClose(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "divertCreate":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_divertCreate(ctx, field)
@@ -19900,6 +21468,64 @@ func (ec *executionContext) _Peer(ctx context.Context, sel ast.SelectionSet, obj
 			}
 		case "broker":
 			out.Values[i] = ec._Peer_broker(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var producerImplementors = []string{"Producer"}
+
+func (ec *executionContext) _Producer(ctx context.Context, sel ast.SelectionSet, obj *ops.Producer) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, producerImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Producer")
+		case "connectionId":
+			out.Values[i] = ec._Producer_connectionId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "clientId":
+			out.Values[i] = ec._Producer_clientId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "user":
+			out.Values[i] = ec._Producer_user(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "protocol":
+			out.Values[i] = ec._Producer_protocol(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "remoteAddress":
+			out.Values[i] = ec._Producer_remoteAddress(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "sent":
+			out.Values[i] = ec._Producer_sent(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -21536,6 +23162,30 @@ func (ec *executionContext) marshalNBulkState2fletchᚋbulkᚐState(ctx context.
 	return res
 }
 
+func (ec *executionContext) marshalNClientConnection2ᚕᚖfletchᚋopsᚐClientConnectionᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.ClientConnection) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNClientConnection2ᚖfletchᚋopsᚐClientConnection(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNClientConnection2ᚖfletchᚋopsᚐClientConnection(ctx context.Context, sel ast.SelectionSet, v *ops.ClientConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "ClientConnection!")
+		return graphql.Null
+	}
+	return ec._ClientConnection(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNConsumer2ᚖfletchᚋopsᚐConsumer(ctx context.Context, sel ast.SelectionSet, v *ops.Consumer) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Consumer!")
@@ -22092,6 +23742,14 @@ func (ec *executionContext) marshalNPeer2ᚖfletchᚋopsᚐPeer(ctx context.Cont
 	return ec._Peer(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNProducer2ᚖfletchᚋopsᚐProducer(ctx context.Context, sel ast.SelectionSet, v *ops.Producer) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Producer!")
+		return graphql.Null
+	}
+	return ec._Producer(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNProperty2fletchᚋbrokerᚐProperty(ctx context.Context, sel ast.SelectionSet, v broker.Property) graphql.Marshaler {
 	return ec._Property(ctx, sel, &v)
 }
@@ -22262,6 +23920,36 @@ func (ec *executionContext) marshalNRoutingType2fletchᚋbrokerᚐRoutingType(ct
 		graphql.AddInvalidNullFromMarshaler(ctx, "RoutingType!")
 	}
 	return res
+}
+
+func (ec *executionContext) unmarshalNRoutingType2ᚕfletchᚋbrokerᚐRoutingTypeᚄ(ctx context.Context, v any) ([]broker.RoutingType, error) {
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]broker.RoutingType, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNRoutingType2fletchᚋbrokerᚐRoutingType(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalNRoutingType2ᚕfletchᚋbrokerᚐRoutingTypeᚄ(ctx context.Context, sel ast.SelectionSet, v []broker.RoutingType) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNRoutingType2fletchᚋbrokerᚐRoutingType(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalNString2string(ctx context.Context, v any) (string, error) {
@@ -22519,6 +24207,20 @@ func (ec *executionContext) marshalOAddress2ᚕᚖfletchᚋopsᚐAddressᚄ(ctx 
 	return ret
 }
 
+func (ec *executionContext) marshalOAddressSettings2ᚖfletchᚋopsᚐAddressSettings(ctx context.Context, sel ast.SelectionSet, v *ops.AddressSettings) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._AddressSettings(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalOAddressStats2ᚖfletchᚋbrokerᚐAddressStats(ctx context.Context, sel ast.SelectionSet, v *broker.AddressStats) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._AddressStats(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalOAuditEntry2ᚖfletchᚋauditᚐEntry(ctx context.Context, sel ast.SelectionSet, v *audit.Entry) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -22644,6 +24346,13 @@ func (ec *executionContext) marshalOBulkState2ᚕfletchᚋbulkᚐStateᚄ(ctx co
 	return ret
 }
 
+func (ec *executionContext) marshalOClientConnectionList2ᚖfletchᚋopsᚐClientConnectionList(ctx context.Context, sel ast.SelectionSet, v *ops.ClientConnectionList) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._ClientConnectionList(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalOConsumer2ᚕᚖfletchᚋopsᚐConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Consumer) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -22749,6 +24458,18 @@ func (ec *executionContext) marshalODivertRoutingType2ᚖfletchᚋbrokerᚐDiver
 	_ = sel
 	_ = ctx
 	res := graphql.MarshalString(string(*v))
+	return res
+}
+
+func (ec *executionContext) unmarshalODuration2timeᚐDuration(ctx context.Context, v any) (time.Duration, error) {
+	res, err := UnmarshalDuration(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalODuration2timeᚐDuration(ctx context.Context, sel ast.SelectionSet, v time.Duration) graphql.Marshaler {
+	_ = sel
+	_ = ctx
+	res := MarshalDuration(v)
 	return res
 }
 
@@ -22912,6 +24633,18 @@ func (ec *executionContext) marshalOID2ᚖstring(ctx context.Context, sel ast.Se
 	_ = sel
 	_ = ctx
 	res := MarshalID(*v)
+	return res
+}
+
+func (ec *executionContext) unmarshalOInt2int(ctx context.Context, v any) (int, error) {
+	res, err := UnmarshalInt(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOInt2int(ctx context.Context, sel ast.SelectionSet, v int) graphql.Marshaler {
+	_ = sel
+	_ = ctx
+	res := MarshalInt(v)
 	return res
 }
 
@@ -23125,6 +24858,25 @@ func (ec *executionContext) marshalOPeer2ᚖfletchᚋopsᚐPeer(ctx context.Cont
 		return graphql.Null
 	}
 	return ec._Peer(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalOProducer2ᚕᚖfletchᚋopsᚐProducerᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Producer) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNProducer2ᚖfletchᚋopsᚐProducer(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalOPropertyInput2ᚕfletchᚋopsᚐPropertyInputᚄ(ctx context.Context, v any) ([]ops.PropertyInput, error) {

@@ -22,8 +22,9 @@ func (s *Service) BrokerAbilities(c policy.Caller, b *Broker) ([]gate.Ability, e
 	if err != nil {
 		return nil, err
 	}
-	somewhere := s.abilitiesOn(rights, gate.OnAnyQueue(b.Name), queueCreate, messagePublish)
-	everywhere := s.abilitiesOn(rights, gate.OnBroker(b.Name), divertCreate, divertUpdate, divertDelete, transactionCommit, transactionRollback)
+	somewhere := s.abilitiesOn(rights, gate.OnAnyQueue(b.Name), queueCreate, messagePublish, addressCreate, addressDelete)
+	everywhere := s.abilitiesOn(rights, gate.OnBroker(b.Name),
+		divertCreate, divertUpdate, divertDelete, transactionCommit, transactionRollback, connectionClose)
 	return append(somewhere, everywhere...), nil
 }
 
@@ -54,7 +55,7 @@ func (s *Service) QueueAbilities(c policy.Caller, q *Queue, selectorText, origin
 	}
 
 	abilities = append(abilities, s.gate.Ability(rights, gate.Request{Action: groupReset, Target: target, Feasible: checkGroupsAreShown}))
-	return append(abilities, s.abilitiesOn(rights, target, queuePause, queueResume, queueDelete)...), nil
+	return append(abilities, s.abilitiesOn(rights, target, queuePause, queueResume, queueDelete, consumerClose)...), nil
 }
 
 // MessageAbilities says what the caller may do to this one message. To one that

@@ -17,6 +17,12 @@ var (
 	queuePause  = gate.Action{Name: "queuePause", Permission: policy.QueuesWrite}
 	queueResume = gate.Action{Name: "queueResume", Permission: policy.QueuesWrite}
 
+	addressCreate = gate.Action{Name: "addressCreate", Permission: policy.QueuesWrite}
+	addressDelete = gate.Action{Name: "addressDelete", Permission: policy.QueuesWrite, AlwaysNeedsReason: true}
+
+	consumerClose   = gate.Action{Name: "consumerClose", Permission: policy.QueuesWrite, AlwaysNeedsReason: true}
+	connectionClose = gate.Action{Name: "connectionClose", Permission: policy.QueuesWrite, AlwaysNeedsReason: true}
+
 	divertCreate = gate.Action{Name: "divertCreate", Permission: policy.DivertsWrite, Redirects: true}
 	divertUpdate = gate.Action{
 		Name: "divertUpdate", Permission: policy.DivertsWrite, Redirects: true, Since: broker.SinceWholeDivertUpdate,

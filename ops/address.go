@@ -3,8 +3,10 @@ package ops
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"sync"
+	"time"
 
 	"fletch/broker"
 	"fletch/ops/gate"
@@ -73,14 +75,55 @@ func (s *Service) Addresses(ctx context.Context, c policy.Caller, b *Broker, nam
 	return counted(ctx, addresses)
 }
 
+func (s *Service) readAddress(c policy.Caller, a *Address) (gate.Reader, error) {
+	return s.gate.Read(c, a.broker, a.broker.Place(a.through, a.Name), policy.BrokerView)
+}
+
 // AddressDetails reads the address and its settings, once for the request.
 func (s *Service) AddressDetails(ctx context.Context, c policy.Caller, a *Address) (broker.Address, error) {
-	reader, err := s.gate.Read(c, a.broker, a.broker.Place(a.through, a.Name), policy.BrokerView)
+	reader, err := s.readAddress(c, a)
 	if err != nil {
 		return broker.Address{}, err
 	}
 	a.details.Do(func() { a.details.address, a.details.err = reader.Address(broker.ForRow(ctx, a.list), a.Name) })
 	return a.details.address, a.details.err
+}
+
+// AddressStats reads what the address holds, and has routed.
+func (s *Service) AddressStats(ctx context.Context, c policy.Caller, a *Address) (broker.AddressStats, error) {
+	reader, err := s.readAddress(c, a)
+	if err != nil {
+		return broker.AddressStats{}, err
+	}
+	return reader.AddressStats(broker.ForRow(ctx, a.list), a.Name)
+}
+
+// AddressSettings is the address-settings that apply to an address, with the broker's defaults filled in.
+type AddressSettings struct {
+	MaxDeliveryAttempts int
+	RedeliveryDelay     time.Duration
+	FullPolicy          string
+	MaxSizeBytes        int64
+	// All has only what the broker gives.
+	All json.RawMessage
+}
+
+// AddressSettings reads them.
+func (s *Service) AddressSettings(ctx context.Context, c policy.Caller, a *Address) (*AddressSettings, error) {
+	reader, err := s.readAddress(c, a)
+	if err != nil {
+		return nil, err
+	}
+	ctx = broker.ForRow(ctx, a.list)
+	settings, err := reader.Settings(ctx, a.Name)
+	if err != nil {
+		return nil, err
+	}
+	all, err := reader.SettingsText(ctx, a.Name)
+	return &AddressSettings{
+		MaxDeliveryAttempts: settings.MaxDeliveryAttempts, RedeliveryDelay: time.Duration(settings.RedeliveryDelay) * time.Millisecond,
+		FullPolicy: settings.AddressFullMessagePolicy, MaxSizeBytes: settings.MaxSizeBytes, All: all,
+	}, err
 }
 
 // AddressQueues lists, by name, the address's queues that the caller may view.

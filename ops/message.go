@@ -37,8 +37,8 @@ type MessagePage struct {
 	listed *int64
 }
 
-// Browse reads one page of the messages that match, and changes nothing.
-func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked Selection, page, pageSize int) (*MessagePage, error) {
+// Browse reads one page of the messages that match, and changes nothing. From the end, the last comes first.
+func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked Selection, page, pageSize int, fromEnd bool) (*MessagePage, error) {
 	if err := s.checkPage(page, pageSize); err != nil {
 		return nil, err
 	}
@@ -46,11 +46,21 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked S
 	if err != nil {
 		return nil, err
 	}
+	if fromEnd {
+		address, err := s.AddressDetails(ctx, c, q.Address())
+		if err != nil {
+			return nil, err
+		}
+		r.paging = address.Paging
+	}
 	result := &MessagePage{reading: r, before: int64(page-1) * int64(pageSize)}
 	var unfetched []report.Notice
 	result.Nodes, err = r.show(ctx, func(reader *broker.Reader) ([]broker.Message, error) {
-		rows, err := reader.Browse(ctx, r.queue.QueueRef, r.Match, page, pageSize)
-		rows, unfetched = r.whole(ctx, reader, rows, page == 1 && r.Match.IsEmpty(), asked)
+		rows, err := result.browse(ctx, reader, page, pageSize, fromEnd)
+		rows, unfetched = r.whole(ctx, reader, rows, page == 1 && r.Match.IsEmpty() && !fromEnd, asked)
+		if fromEnd {
+			slices.Reverse(rows)
+		}
 		return rows, err
 	})
 	if err != nil {
@@ -64,7 +74,28 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked S
 			"The broker tested the selector on every waiting message, about %d, and none matches.", r.queue.Waiting()))
 	}
 	result.Notices = slices.Concat(result.Notices, r.cutNotices(result.Nodes), unfetched)
+	if fromEnd && r.paging {
+		result.Notices = append(result.Notices, readsAllPages(r.queue))
+	}
 	return result, nil
+}
+
+// browse reads the page's rows, in the order of delivery.
+func (p *MessagePage) browse(ctx context.Context, reader *broker.Reader, page, pageSize int, fromEnd bool) ([]broker.Message, error) {
+	r := p.reading
+	if !fromEnd {
+		return reader.Browse(ctx, r.queue.QueueRef, r.Match, page, pageSize)
+	}
+	rows, total, err := reader.BrowseFromEnd(ctx, r.queue, r.Match, r.paging, page, pageSize)
+	p.listed = &total
+	return rows, err
+}
+
+func readsAllPages(q broker.Queue) report.Notice {
+	return report.Warnf("READS_ALL_PAGES",
+		"The queue is paging, so to reach its end the broker read all its page files, for about %s, and held its management lock meanwhile. "+
+			"Do not poll this. While the broker reads ahead it counts some messages twice, so on a busy queue the page can lie short of the very end.",
+		report.Plural(q.Waiting(), "message"))
 }
 
 func (s *Service) checkPage(page, pageSize int) error {
@@ -162,7 +193,7 @@ func (p *MessagePage) HasNextPage(ctx context.Context) (more bool, err error) {
 
 // Total counts the matches on all pages. The last page knows without asking.
 func (p *MessagePage) Total(ctx context.Context) (*report.Count, error) {
-	if p.listed != nil {
+	if p.listed != nil && p.reading.blur() == 0 {
 		return &report.Count{Value: *p.listed, Exact: true}, nil
 	}
 	if p.reading.blur() == 0 && !p.full && (len(p.Nodes) > 0 || p.before == 0) {

@@ -15,7 +15,7 @@ type reading struct {
 	of *Queue
 	// queue has counters from this request.
 	queue broker.Queue
-	// paging is set only where it matters, which is with messages scheduled or in flight.
+	// paging is set only where it matters, which is with messages scheduled or in flight, or from the end.
 	paging bool
 }
 

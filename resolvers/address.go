@@ -6,6 +6,7 @@ import (
 	"fletch/broker"
 	"fletch/graph"
 	"fletch/ops"
+	"fletch/ops/gate"
 )
 
 type addressFields root
@@ -38,4 +39,21 @@ func (r addressFields) ExpiryAddress(ctx context.Context, a *ops.Address) (*stri
 func (r addressFields) Paging(ctx context.Context, a *ops.Address) (*bool, error) {
 	details, err := r.ops.AddressDetails(ctx, Caller(ctx), a)
 	return &details.Paging, err
+}
+
+func (r addressFields) Stats(ctx context.Context, a *ops.Address) (*broker.AddressStats, error) {
+	stats, err := r.ops.AddressStats(ctx, Caller(ctx), a)
+	return &stats, err
+}
+
+func (r addressFields) Settings(ctx context.Context, a *ops.Address) (*ops.AddressSettings, error) {
+	return r.ops.AddressSettings(ctx, Caller(ctx), a)
+}
+
+func (r mutation) AddressCreate(ctx context.Context, brokerName, name string, types []broker.RoutingType, reason *string, dryRun bool) (*gate.Result, error) {
+	return new(r.ops.CreateAddress(ctx, Caller(ctx), brokerName, name, types, options(reason, dryRun))), nil
+}
+
+func (r mutation) AddressDelete(ctx context.Context, brokerName, name string, reason *string, dryRun bool) (*gate.Result, error) {
+	return new(r.ops.DeleteAddress(ctx, Caller(ctx), brokerName, name, options(reason, dryRun))), nil
 }

@@ -17,8 +17,8 @@ type messageFields root
 
 func (r root) Message() graph.MessageResolver { return messageFields(r) }
 
-func (r queueFields) Messages(ctx context.Context, q *ops.Queue, selector *string, page, pageSize int, keepMasked bool) (*ops.MessagePage, error) {
-	return r.ops.Browse(ctx, Caller(ctx), q, selection(ctx, selector, keepMasked), page, pageSize)
+func (r queueFields) Messages(ctx context.Context, q *ops.Queue, selector *string, page, pageSize int, keepMasked, fromEnd bool) (*ops.MessagePage, error) {
+	return r.ops.Browse(ctx, Caller(ctx), q, selection(ctx, selector, keepMasked), page, pageSize, fromEnd)
 }
 
 func (r queueFields) Message(ctx context.Context, q *ops.Queue, id string, timestamp *time.Time, keepMasked bool) (*ops.Message, error) {

@@ -31,10 +31,6 @@ func (r queueFields) Paused(ctx context.Context, q *ops.Queue) (*bool, error) {
 	return &paused, err
 }
 
-func (r queueFields) Consumers(ctx context.Context, q *ops.Queue) ([]*ops.Consumer, error) {
-	return pointers(r.ops.Consumers(ctx, Caller(ctx), q))
-}
-
 func (r queueFields) Findings(ctx context.Context, q *ops.Queue) ([]*report.Notice, error) {
 	return pointers(r.ops.Findings(ctx, Caller(ctx), q))
 }

@@ -18,6 +18,7 @@ type Queue struct {
 	RingSize           int
 	LastValueKey       string
 	NonDestructive     bool
+	AutoDelete         bool
 	NonDurable         bool
 	Temporary          bool // implies NonDurable
 }
@@ -43,6 +44,9 @@ func (b *Broker) CreateQueue(ctx context.Context, q Queue) error {
 	}
 	if q.NonDestructive {
 		config["non-destructive"] = true
+	}
+	if q.AutoDelete {
+		config["auto-delete"] = true
 	}
 	if q.RingSize != 0 {
 		config["ring-size"] = q.RingSize

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"encoding/json"
 
 	"fletch/broker"
 	"fletch/config"
@@ -14,6 +15,11 @@ import (
 type Reader interface {
 	AddressNames(ctx context.Context) ([]string, error)
 	Address(ctx context.Context, name string) (broker.Address, error)
+	AddressStats(ctx context.Context, name string) (broker.AddressStats, error)
+	Settings(ctx context.Context, address string) (broker.Settings, error)
+	SettingsText(ctx context.Context, address string) (json.RawMessage, error)
+	Producers(ctx context.Context, address string) ([]broker.Producer, error)
+	ClientConnections(ctx context.Context) ([]broker.ClientConnection, error)
 	Diverts(ctx context.Context) ([]broker.Divert, error)
 	DivertsFrom(ctx context.Context, address string) ([]broker.Divert, error)
 	QueuesOn(ctx context.Context, address string) ([]broker.QueueConfig, error)

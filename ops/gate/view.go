@@ -64,6 +64,11 @@ func (w *Write) View() route.View {
 	return w.view
 }
 
+// ViewThrough returns a view that has read nothing yet, and asks through this reader, which may be a turn's.
+func (w *Write) ViewThrough(reader *broker.Reader) route.View {
+	return w.gate.newView(w.Broker, reader, w.Rights)
+}
+
 // ReadView is the read gate for a route that only explains, from a place that the caller may view.
 func (g *Gate) ReadView(c policy.Caller, b *Broker, place policy.Place) (route.View, error) {
 	rights, err := g.allowed(c, policy.BrokerView, place)
