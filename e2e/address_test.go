@@ -34,9 +34,10 @@ func TestAnAddressShowsItsSettingsAndWhatItHasRouted(t *testing.T) {
 	c.address(set, settings).at("0.settings").want(`{"maxDeliveryAttempts": 3, "redeliveryDelay": "1.5s", "fullPolicy": "BLOCK", "maxSizeBytes": 50000000}`)
 	c.address(set, "settings { all }").at("0.settings.all.pageSizeBytes").want("10000")
 
-	filtered := createQueue(t, localbroker.Queue{Filter: "a = 1"})
-	send(t, filtered, message{Properties: vars{"a": 1}}, message{}, message{})
-	c.address(filtered, "stats { routed unrouted }").at("0.stats").want(`{"routed": 1, "unrouted": 2}`)
+	late := newAddress(t)
+	send(t, late, texts("a", "b")...)
+	send(t, createQueue(t, localbroker.Queue{Name: late}), texts("c")...)
+	c.address(late, "stats { routed unrouted }").at("0.stats").want(`{"routed": 1, "unrouted": 2}`)
 	paged := c.address(pagingQueue(t, 30), "stats { memoryBytes pages blocked }").at("0.stats")
 	if paged.at("memoryBytes").number() == 0 || paged.at("pages").number() == 0 || paged.at("blocked").is("true") {
 		t.Errorf("a paging address has %s", paged)

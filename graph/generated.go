@@ -953,7 +953,7 @@ type AddressStats {
   pages: Int64
   "Messages that it has passed to a queue."
   routed: Int64
-  "Messages that no queue took."
+  "Messages that no queue took. Older brokers, such as 2.44, count one that every filter rejects as routed."
   unrouted: Int64
   "Whether producers are made to wait or are refused, because it or the disk is full, or it was blocked by hand. Before Artemis 2.50, which does not tell the last, null in place of false."
   blocked: Boolean
