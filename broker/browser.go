@@ -67,6 +67,8 @@ type browser struct {
 	slot chan struct{}
 	// account pays for what is held only while the browser is open.
 	account *memory.Account
+	// singly has receive ask for each message only when the last has been counted. asked is set while one is due.
+	singly, asked bool
 }
 
 // openBrowser waits so long for one of the slots, and attaches. Only a browser that is
@@ -140,6 +142,12 @@ func (b *browser) attach(ctx context.Context, r *Reader, q QueueRef, options *am
 
 // ask lets the broker send so many more messages.
 func (b *browser) ask(n int) error {
+	if b.singly && b.asked {
+		return nil
+	}
+	if b.singly {
+		n, b.asked = 1, true
+	}
 	if err := b.receiver.IssueCredit(uint32(n)); err != nil {
 		return b.c.linkProblem(err)
 	}
@@ -172,8 +180,17 @@ func (b *browser) next(ctx context.Context, patience time.Duration) (*amqp.Messa
 
 // receive adds the next message to those with its key.
 func (b *browser) receive(ctx context.Context, got map[key][]Message, patience time.Duration) error {
+	if b.singly {
+		if err := b.ask(1); err != nil {
+			return err
+		}
+	}
 	raw, err := b.next(ctx, patience)
 	if err != nil {
+		return err
+	}
+	b.asked = false
+	if err := memory.Take(ctx, decodedCost(raw)); err != nil {
 		return err
 	}
 	m := arrived(raw)

@@ -57,6 +57,8 @@ type client struct {
 	reads, writes *http.Client
 	readSlots     *waitLine
 	monitorSlots  *waitLine
+	// monitorsAsked has, by object name, when a read that is still waiting for a queue's monitor was sent.
+	monitorsAsked sync.Map
 	answering     atomic.Pointer[readEpoch]
 	lock          *waitLine
 	login         loginGuard

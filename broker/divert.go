@@ -37,6 +37,9 @@ type Divert struct {
 	TransformerProperties map[string]string
 	// Internal marks one that a retroactive address made.
 	Internal bool `json:"RetroactiveResource"`
+
+	// Denied is set if the broker does not let fletch read it. Only its name and source are then known.
+	Denied error `json:"-"`
 }
 
 var divertAttributeNames = []string{
@@ -81,10 +84,29 @@ func (d Divert) TakesTurnsWith(q QueueRef) bool {
 // DivertsFrom reads the diverts that take from an address, by name.
 func (r *Reader) DivertsFrom(ctx context.Context, address string) ([]Divert, error) {
 	all, err := r.Diverts(ctx)
-	return slices.DeleteFunc(all, func(d Divert) bool { return !r.Wildcards().Covers(d.SourceAddress, address) }), err
+	if err != nil {
+		return nil, err
+	}
+	return DivertsOf(all, address, r.Wildcards())
 }
 
-// Diverts reads every divert, by name.
+// DivertsOf picks those that take from an address. It fails if one of them is denied, which never passes for absent.
+func DivertsOf(all []Divert, address string, syntax Wildcards) ([]Divert, error) {
+	picked := slices.DeleteFunc(slices.Clone(all), func(d Divert) bool { return !syntax.Covers(d.SourceAddress, address) })
+	return picked, CheckReadable(picked...)
+}
+
+// CheckReadable fails if the broker denies fletch any of these diverts.
+func CheckReadable(diverts ...Divert) error {
+	for _, d := range diverts {
+		if d.Denied != nil {
+			return d.Denied
+		}
+	}
+	return nil
+}
+
+// Diverts reads every divert, by name, those that are Denied too.
 func (r *Reader) Diverts(ctx context.Context) ([]Divert, error) {
 	all, err := onceForRows(ctx, r.c, "diverts", r.diverts)
 	return slices.Clone(all), err
@@ -95,8 +117,33 @@ func (r *Reader) diverts(ctx context.Context) ([]Divert, error) {
 	if err != nil {
 		return nil, err
 	}
-	read, err := readAll[Divert](ctx, r.c.read, id.diverts(anyValue, anyValue), divertAttributeNames)
-	return slices.SortedFunc(maps.Values(read), func(a, b Divert) int { return strings.Compare(a.Name, b.Name) }), err
+	read, denied, err := readAllowed[Divert](ctx, r.c.read, id.diverts(anyValue, anyValue), divertAttributeNames)
+	all := slices.Collect(maps.Values(read))
+	for _, name := range denied {
+		keys := objectKeys(name)
+		// It names none, since the caller may have no right to know of it.
+		why := report.Errorf(report.BrokerRefused,
+			"Broker %q does not let the user %q read one of the diverts that this concerns. %s", r.c.Name, r.c.Username, allowIt)
+		all = append(all, Divert{Name: keys["divert"], SourceAddress: keys["address"], Denied: why})
+	}
+	slices.SortFunc(all, func(a, b Divert) int { return strings.Compare(a.Name, b.Name) })
+	return all, err
+}
+
+// DivertsDenied is the notice for a list that leaves out those that are denied, if any is.
+func DivertsDenied(all []Divert) []report.Notice {
+	var names []string
+	for _, d := range all {
+		if d.Denied != nil {
+			names = append(names, d.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []report.Notice{report.Warnf("DIVERTS_DENIED",
+		"The broker does not let fletch read %s, such as %q. Those are left out, and nothing is sent through their addresses. %s",
+		report.Plural(len(names), "divert"), names[0], allowIt)}
 }
 
 // DivertNames lists the names of all diverts.

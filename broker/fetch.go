@@ -3,6 +3,8 @@ package broker
 import (
 	"context"
 	"errors"
+	"fmt"
+	"hash/maphash"
 	"reflect"
 	"slices"
 	"time"
@@ -32,23 +34,34 @@ func (f fetchBatch) byPosition(ctx context.Context) (map[int64]Fetched, error) {
 		return results, err
 	}
 	// While the broker reads ahead in page files, which no counter shows, a browser can skip or repeat a message.
+	// The first reading is let go, since memory has been taken for only one.
+	seed := maphash.MakeSeed()
+	for id, first := range results {
+		results[id] = Fetched{first.digested(seed), first.WhyNot}
+	}
 	again, _, err := f.readInOrder(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for id, second := range again {
-		first := results[id]
-		if second.WhyNot != "" {
-			results[id] = second
-		} else if first.WhyNot == "" && !reflect.DeepEqual(shownOf(first.Message), shownOf(second.Message)) {
+		switch first := results[id]; {
+		case second.WhyNot != "":
+		case first.WhyNot != "":
+			again[id] = first
+		case !reflect.DeepEqual(first.Message, second.digested(seed)):
 			return nil, errDisturbed
 		}
 	}
-	return results, nil
+	return again, nil
 }
 
-func shownOf(m Message) Message {
+// digested returns what is shown of a message, with a hash in place of its body.
+func (m Message) digested(seed maphash.Seed) Message {
 	m.raw = nil
+	if m.Body != nil {
+		text, encoded := maphash.String(seed, orEmpty(m.Body.Text)), maphash.String(seed, orEmpty(m.Body.Base64))
+		m.Body = &Body{Text: new(fmt.Sprint(text, encoded))}
+	}
 	return m
 }
 

@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"fletch/memory"
@@ -45,35 +44,6 @@ func (c *client) readClients(ctx context.Context, calls ...*call) error {
 		err = c.readAlone(ctx, calls...)
 	}
 	return err
-}
-
-// errHeldUp ends the wait for the monitors of a list's queues.
-var errHeldUp = errors.New("one of the queues is busy")
-
-// monitorRead sends reads that wait for a queue's monitor, which a bulk action
-// can hold for minutes. They have slots of their own, kept until the broker answers.
-func (c *client) monitorRead(ctx context.Context, calls ...*call) error {
-	if row := rowOf(ctx); row != nil && row.list != nil {
-		// One busy queue holds up all that were sent with it, so each then asks for itself.
-		if err := row.read(ctx, lane{c: c, monitor: true}, calls); !errors.Is(err, errHeldUp) {
-			return err
-		}
-	}
-	return c.monitorReadAlone(ctx, calls...)
-}
-
-func (c *client) monitorReadAlone(ctx context.Context, calls ...*call) error {
-	if err := brokerCalls.spend(ctx); err != nil {
-		return err
-	}
-	ctx, stop := context.WithTimeoutCause(ctx, monitorWait,
-		report.Errorf(report.BrokerBusy, "A queue of broker %q is busy, as it is during a bulk action, and cannot say this now. Try again when that has ended.", c.Name))
-	defer stop()
-	t, err := c.slotOrAnswer(ctx, c.monitorSlots, nil, calls)
-	if t == nil {
-		return err
-	}
-	return c.detach(ctx, t, func() { c.monitorSlots.leave(t) }, calls)
 }
 
 // slotOrAnswer waits in a line, and returns a ticket that has a slot. It returns

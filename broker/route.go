@@ -108,7 +108,11 @@ func (r Routes) reach(address string, reached, fresh map[string]bool) {
 		if !r.syntax.Covers(d.SourceAddress, address) {
 			continue
 		}
-		for _, to := range d.Targets() {
+		targets := d.Targets()
+		if d.Denied != nil {
+			targets = r.addresses // it could lead anywhere
+		}
+		for _, to := range targets {
 			r.reach(BareAddress(to), reached, fresh)
 		}
 	}

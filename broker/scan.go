@@ -20,6 +20,9 @@ const (
 	scanWindow = 8 << 20
 )
 
+// narrowestScan lets the broker prepare one message while another is searched.
+const narrowestScan = 2
+
 // translatedOverAMQP finds what the broker rewrites in an AMQP selector, even inside quotes.
 var translatedOverAMQP = regexp.MustCompile(`PERSISTENT'|"JMS`)
 
@@ -30,8 +33,9 @@ type Scan struct {
 	// expected is how many will come, since the broker does not say when it has sent the last.
 	expected report.Count
 	patience time.Duration
-	// window is how much credit is kept issued.
-	window, issued, received int64
+	// window is how much credit is kept issued. It grows to widest, unless maps or lists come, which are decoded at once.
+	window, widest   int64
+	issued, received int64
 	// seen counts the messages so far with each key that lacks an id or a time.
 	seen map[key]int
 	// largest is the bytes of the largest message so far.
@@ -54,10 +58,10 @@ func (r *Reader) StartScan(ctx context.Context, q Queue, match selector.Selector
 		return nil, err
 	}
 	average := max(1, b.from.Bytes/max(1, b.from.Depth))
-	s.window = min(max(scanWindow/average, 2), scanCredit)
-	s.patience = patienceFor(min(s.window, s.expected.Value)*average, time.Since(started))
+	s.window, s.widest = narrowestScan, min(max(scanWindow/average, narrowestScan), scanCredit)
+	s.patience = patienceFor(min(s.widest, s.expected.Value)*average, time.Since(started))
 	s.seen = map[key]int{}
-	if err := b.account.Take(ctx, arrivalCost(min(s.window*average, b.from.Bytes))); err != nil {
+	if err := b.account.Take(ctx, arrivalCost(min(s.widest*average, b.from.Bytes))); err != nil {
 		b.close(false)
 		return nil, err
 	}
@@ -85,13 +89,15 @@ func (s *Scan) Next(ctx context.Context) (Message, bool, error) {
 		return Message{}, false, err
 	}
 	s.received++
+	decoded := decodedCost(raw)
+	s.window = max(min(s.window+1, s.widest, scanWindow/int64(decoded+1)), narrowestScan)
 	m := arrived(raw)
 	if m.lacksIDOrTime() {
 		k := keyOf(m)
 		m.position = s.seen[k]
 		s.seen[k]++
 	}
-	return m, true, s.reserveForLargest(ctx, m)
+	return m, true, s.reserveForLargest(ctx, m, decoded)
 }
 
 // checkNoneOwed fails if a silent broker certainly has more matches to send.

@@ -75,13 +75,22 @@ func TestAListCostsAFewBrokerRequestsAndEachRowGetsItsOwnAnswer(t *testing.T) {
 func TestABusyQueueCostsAListOnlyItsOwnRow(t *testing.T) {
 	t.Parallel()
 	names, pattern := manyQueues(t, 3)
-	f, proxy := behindProxy(t, "")
+	f, proxy := behindProxy(t, "limits: {brokerCalls: 2}")
 	c := f.admin(t)
 	c.awaitListed(map[string]int{names[2]: 0})
-	proxy.Inject(`queue=\"`+names[1]+`\"","attribute":["Paused"`, hang)
+	busy := `queue=\"` + names[1] + `\"","attribute":["Paused"`
+	release := proxy.Inject(busy, hang)
 
-	answer := c.send(fmt.Sprintf(`{ queues(filter: {names: [%q]}, orderBy: NAME) { nodes { paused } } }`, pattern))
-	answer.wantError("BROKER_BUSY").at("data.queues.nodes.*.paused").want("[false, null, false]")
+	// More often than there are slots for such reads, as a panel would.
+	document := fmt.Sprintf(`{ queues(filter: {names: [%q]}, orderBy: NAME) { nodes { paused } } }`, pattern)
+	for range 5 {
+		c.send(document).wantError("BROKER_BUSY").at("data.queues.nodes.*.paused").want("[false, null, false]")
+	}
+	if n := proxy.InFlight(busy); n != 2 {
+		t.Errorf("%d requests wait for the busy queue, want the first list's and the row's own", n)
+	}
+	release()
+	eventually(t, "the queue answers again", func() bool { return !c.send(document).has("errors") })
 }
 
 func TestOneRequestMayAskBrokersOnlySoOften(t *testing.T) {

@@ -69,7 +69,7 @@ func TestJolokiasLimitsCutNoListOrElseTheBrokerIsNotUsed(t *testing.T) {
 	}
 }
 
-// brokerThatDenies starts a broker that lets nobody read the queue "secret": by
+// brokerThatDenies starts a broker that lets nobody read the queue "secret" or the divert "tap": by
 // management.xml on a distribution, and otherwise by the agent's jolokia-access.xml.
 func brokerThatDenies(t *testing.T, queues ...localbroker.Queue) *localbroker.Broker {
 	t.Helper()
@@ -77,7 +77,8 @@ func brokerThatDenies(t *testing.T, queues ...localbroker.Queue) *localbroker.Br
 	options := localbroker.Options{Dir: dir}
 	if !hasConsole() {
 		writeFile(t, dir, "access.xml", `<restrict><deny><mbean>
-			<name>org.apache.activemq.artemis:queue="secret",*</name><attribute>*</attribute></mbean></deny></restrict>`)
+			<name>org.apache.activemq.artemis:queue="secret",*</name><attribute>*</attribute></mbean><mbean>
+			<name>org.apache.activemq.artemis:divert="tap",*</name><attribute>*</attribute></mbean></deny></restrict>`)
 		options.Agent = "policyLocation=file:access.xml"
 	}
 	b, err := localbroker.Start(t.Context(), options)
@@ -90,7 +91,8 @@ func brokerThatDenies(t *testing.T, queues ...localbroker.Queue) *localbroker.Br
 		rules, err := os.ReadFile(filepath.Join(dir, "etc", "management.xml"))
 		check(t, err)
 		writeFile(t, filepath.Join(dir, "etc"), "management.xml", strings.Replace(string(rules), "<role-access>", `<role-access>
-			<match domain="org.apache.activemq.artemis" key="queue=secret"><access method="*" roles="nobody"/></match>`, 1))
+			<match domain="org.apache.activemq.artemis" key="queue=secret"><access method="*" roles="nobody"/></match>
+			<match domain="org.apache.activemq.artemis" key="divert=tap"><access method="*" roles="nobody"/></match>`, 1))
 		check(t, b.Restart(t.Context()))
 	}
 	return b
@@ -126,5 +128,18 @@ func TestAQueueThatTheBrokerDeniesHidesNoOtherAndNeverPassesForAbsent(t *testing
 	c.mutate("messageMove", merged(c.first("orders"), to("secret"))).refused("BROKER_REFUSED", "management.xml")
 	c.bodies("orders").want(`["a", "b"]`)
 	c.finish("bulkMove", c.all("orders"), to("DLQ")).wantCounts(2, 0)
+
+	check(t, own.CreateDivert(t.Context(), localbroker.Divert{Name: "tap", From: "ExpiryQueue", To: "nowhere", Exclusive: true}))
+	check(t, own.CreateDivert(t.Context(), localbroker.Divert{Name: "plain", From: "unused", To: "DLQ"}))
+	diverts := c.ofBroker("diverts { totalCount nodes { name } " + notices + " }").at("diverts")
+	diverts.wantNotice("DIVERTS_DENIED", `"tap"`, "management.xml")
+	diverts.at("nodes.*.name").want(`["plain"]`)
+	wantContains(t, succeed(t, f.dir, "check"), `"tap"`)
+	c.send(fmt.Sprintf(`{ broker(name: %q) { divert(name: "tap") { name } } }`, c.broker)).wantError("BROKER_REFUSED", "management.xml")
+	c.mutate("divertDelete", vars{"broker": c.broker, "name": "tap"}).refused("BROKER_REFUSED", "management.xml")
+	c.publish("ExpiryQueue", vars{"text": "a"}).refused("BROKER_REFUSED", "one of the diverts")
+	c.publish("orders", vars{"text": "a"}).succeeded()
+	c.mutate("divertDelete", vars{"broker": c.broker, "name": "plain", "reason": "unused"}).succeeded()
+
 	c.rule("cards", "secret", inProperty("card")).wantNoNotice("BROKER_SILENT")
 }

@@ -1682,8 +1682,10 @@ type BulkActionPage {
 type DivertList {
   "The diverts on this page."
   nodes: [Divert!]!
-  "How many the broker has."
+  "How many there are on all pages."
   totalCount: Int!
+  "Says if some are left out, because the broker does not let fletch read them."
+  notices: [Notice!]!
 }
 
 "Reroutes or duplicates what arrives at an address."
@@ -2415,6 +2417,8 @@ func (ec *executionContext) childFields_DivertList(ctx context.Context, field gr
 		return ec.fieldContext_DivertList_nodes(ctx, field)
 	case "totalCount":
 		return ec.fieldContext_DivertList_totalCount(ctx, field)
+	case "notices":
+		return ec.fieldContext_DivertList_notices(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DivertList", field.Name)
 }
@@ -9099,6 +9103,38 @@ func (ec *executionContext) _DivertList_totalCount(ctx context.Context, field gr
 }
 func (ec *executionContext) fieldContext_DivertList_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("DivertList", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DivertList_notices(ctx context.Context, field graphql.CollectedField, obj *ops.DivertList) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DivertList_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notices, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []report.Notice) graphql.Marshaler {
+			return ec.marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DivertList_notices(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DivertList",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _DivertResult_outcome(ctx context.Context, field graphql.CollectedField, obj *ops.DivertResult) (ret graphql.Marshaler) {
@@ -20235,6 +20271,11 @@ func (ec *executionContext) _DivertList(ctx context.Context, sel ast.SelectionSe
 			}
 		case "totalCount":
 			out.Values[i] = ec._DivertList_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "notices":
+			out.Values[i] = ec._DivertList_notices(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

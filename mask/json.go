@@ -28,6 +28,9 @@ type document struct {
 	// tracks is a stack: the paths under way at each open object or array, outermost first.
 	tracks  []track
 	tooDeep bool
+	// paid is the memory that has been taken for what out has beyond the text, and refused is set if no more was given.
+	paid    int
+	refused bool
 }
 
 // track is a path of which so many steps have been taken.
@@ -46,6 +49,9 @@ func (h *hider) maskJSON(text string, paths []path) (masked, whyNot string) {
 	}
 	if d.value(0, hiding, 0); d.tooDeep {
 		return "", "It is nested more than " + strconv.Itoa(deepest) + " deep."
+	}
+	if d.refused {
+		return "", "The server has no room to mask it."
 	}
 	if d.copied == 0 {
 		return text, ""
@@ -79,7 +85,7 @@ func (d *document) value(from int, hiding *Field, depth int) {
 	default:
 		d.at += strings.IndexAny(d.text[start:], ",]}"+jsonSpace)
 	}
-	if hiding != nil {
+	if hiding != nil && !d.refused {
 		d.replace(start, *hiding)
 	}
 }
@@ -165,6 +171,19 @@ func (d *document) replace(start int, f Field) {
 	d.out.WriteString(d.text[d.copied:start])
 	d.out.WriteString(shown)
 	d.copied = d.at
+	d.payForGrowth()
+}
+
+// payForGrowth takes memory as the text gets longer, which many short values can make it 17 times.
+// For a moment out is there twice, while it is copied into more room.
+func (d *document) payForGrowth() {
+	needed := 2 * (d.out.Len() - d.copied)
+	if d.take == nil || needed <= d.paid {
+		return
+	}
+	more := needed + needed/4 - d.paid
+	d.refused = d.take(more) != nil
+	d.paid += more
 }
 
 // quote writes what hide returned. Only LastFour keeps characters that may need escaping.

@@ -13,12 +13,18 @@ func (v View) Unhashed() View {
 	return v
 }
 
+// Paying returns the view that calls take for what masking adds to a body. If that fails, the body is hidden whole.
+func (v View) Paying(take func(bytes int) error) View {
+	v.take = take
+	return v
+}
+
 // Show returns a message, for a caller who may read it, without what the rules that bind them hide.
 func (v View) Show(m broker.Message, c Cover) Message {
 	if len(c.Bound)+len(c.Lifted) == 0 {
 		return Message{m: m}
 	}
-	h := &hider{key: v.key}
+	h := &hider{key: v.key, take: v.take}
 	masking := &Masking{ShownUnmasked: len(c.Lifted) > 0}
 	if len(c.Bound) > 0 && m.QuotesFilter() {
 		m.Body = &broker.Body{Text: new(Hidden)}

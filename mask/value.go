@@ -24,6 +24,8 @@ type hider struct {
 	// key is nil where a hash must not be shown.
 	key    []byte
 	fields []Field
+	// take pays for a body that grows, unless it is nil.
+	take func(bytes int) error
 }
 
 // hide returns what is shown in place of a value, which is Hidden if nothing of it may be.

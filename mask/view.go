@@ -19,6 +19,7 @@ type View struct {
 	key            []byte
 	// publishes is set if the caller may publish anywhere on the broker.
 	publishes bool
+	take      func(bytes int) error
 
 	// In sets these for one queue: whether its messages are bound for another broker, and each rule's queues.
 	inTransit bool

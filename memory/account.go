@@ -41,7 +41,7 @@ func (a *Account) Part() *Account {
 	return &Account{claim: a.claim}
 }
 
-// Take adds bytes, and waits for room for as long as Patience. It fails with
+// Take adds bytes, and waits for room: for Patience, or longer while the line moves. It fails with
 // ErrBusy, or with LimitExceeded if there could never be room. Work that has been
 // refused once gets nothing more.
 func (a *Account) Take(ctx context.Context, bytes int) error {
@@ -52,12 +52,16 @@ func (a *Account) Take(ctx context.Context, bytes int) error {
 	if w == nil {
 		return err
 	}
-	patience := time.NewTimer(Patience)
-	defer patience.Stop()
-	select {
-	case <-w.decided:
-	case <-patience.C:
-	case <-ctx.Done():
+	began := time.Now()
+	for left := Patience; left > 0; {
+		select {
+		case <-time.After(left):
+			left = a.budget.patienceLeft(began)
+		case <-w.decided:
+			left = 0
+		case <-ctx.Done():
+			left = 0
+		}
 	}
 	return a.leaveLine(ctx, w)
 }
@@ -146,6 +150,7 @@ func (a *Account) add(bytes int) {
 	a.own += bytes
 	a.held += bytes
 	a.budget.held += bytes
+	a.noteChange(bytes)
 	if a.kind != Request {
 		a.budget.lasting += bytes
 	}

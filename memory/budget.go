@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// Patience is how long work waits for room.
-	Patience = 3 * time.Second
+	// Patience is how long work waits for room while no large work ends, and longestWait how long in all.
+	Patience, longestWait = 3 * time.Second, 10 * time.Second
 	// longestLine bounds the waiters, since each release goes through them all. Small requests may double it.
 	longestLine = 1024
 
@@ -53,9 +53,7 @@ type Budget struct {
 	line []*waiter
 	// lackedAt is when work last found no room.
 	lackedAt time.Time
-	// favoured is the claim for which others were last refused, at favouredAt.
-	favoured   *claim
-	favouredAt time.Time
+	turns
 }
 
 // claim is all that one piece of work holds, in one account or several.
@@ -66,6 +64,9 @@ type claim struct {
 	held   int
 	// refusal, once set, is the answer to all that it asks for.
 	refusal error
+	// admitted is set once it has been large, and grewAt is when it last took more.
+	admitted bool
+	grewAt   time.Time
 }
 
 type waiter struct {
@@ -120,15 +121,9 @@ func (c *claim) canFit(more, held, lasting int) bool {
 	return held+more <= ceiling && (c.kind != Subscription || lasting+more <= ceiling/2)
 }
 
-// fits reports whether there is room now. While large work is finishing at the cost
-// of others, no more is let in: it would only be refused half done.
+// fits reports whether there is room now.
 func (c *claim) fits(more int) bool {
-	b := c.budget
-	becomesLarge := c.held <= mediumBytes && c.held+more > mediumBytes
-	if becomesLarge && b.favoured != nil && b.favoured.held > mediumBytes && time.Since(b.favouredAt) < Patience {
-		return false
-	}
-	return c.canFit(more, b.held, b.lasting)
+	return c.canFit(more, c.budget.held, c.budget.lasting) && c.hasTurn(more)
 }
 
 func (c *claim) isSmallRequest(more int) bool { return c.kind == Request && c.held+more <= smallBytes }
@@ -163,7 +158,10 @@ func (b *Budget) serve() {
 		case c.fits(w.bytes) && (ceiling > blocked || c.held > mediumBytes):
 			w.account.add(w.bytes)
 		case c.canFit(w.bytes, c.withLasting(), b.lasting):
-			first, blocked = cmp.Or(first, w), max(blocked, ceiling)
+			if first == nil || c.admitted && !first.account.admitted {
+				first = w
+			}
+			blocked = max(blocked, ceiling)
 			return false
 		default: // subscriptions are in its way, and holding others back would not help
 			return false
@@ -171,6 +169,9 @@ func (b *Budget) serve() {
 		close(w.decided)
 		return true
 	})
+	if first != nil {
+		b.serveAgainSoon()
+	}
 	if blocked == b.size && b.clearWayForSmall() || first != nil && b.breakDeadlock(first) {
 		b.serve()
 	}
@@ -188,12 +189,14 @@ func (b *Budget) clearWayForSmall() (refused bool) {
 }
 
 // breakDeadlock refuses the youngest waiters if they hold what the first one waits for.
+// Large work comes first, even before older work that is not large yet.
 func (b *Budget) breakDeadlock(first *waiter) (refused bool) {
 	oldest := first.account.claim
 	stuck, last := oldest.withLasting(), oldest
 	for _, w := range b.line {
 		c := w.account.claim
-		if c == last || c.number <= oldest.number || c.kind != Request || c.held <= smallBytes {
+		ahead := c.number <= oldest.number && c.admitted == oldest.admitted
+		if c == last || ahead || c.kind != Request || c.held <= smallBytes {
 			continue
 		}
 		last = c

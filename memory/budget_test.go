@@ -129,6 +129,37 @@ func TestOfTwoThatWaitForEachOtherTheOlderGoesOn(t *testing.T) {
 	})
 }
 
+func TestLargeRequestsThatAllGrowAtOnceTakeTurnsAndNoneIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := memory.NewBudget(320 * mib)
+		var running sync.WaitGroup
+		for caller := range 20 {
+			running.Go(func() {
+				a := b.Open(memory.Request)
+				defer a.Close()
+				for range 62 {
+					if err := a.Take(t.Context(), mib); err != nil {
+						t.Errorf("caller %d got %v", caller, err)
+						return
+					}
+					time.Sleep(10 * time.Millisecond) // of the test's own clock
+				}
+			})
+		}
+		running.Wait()
+	})
+}
+
+func TestLargeWorkThatHasStoppedGrowingKeepsNobodyWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := memory.NewBudget(320 * mib)
+		for range 4 {
+			holding(t, b, memory.Request, 5*mib)
+		}
+		wantAnswer(t, asking(t.Context(), b.Open(memory.Request), 5*mib), nil, 500*time.Millisecond)
+	})
+}
+
 func TestWorkThatWaitsToGrowGivesWayToASmallRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := memory.NewBudget(64 * mib)

@@ -9,6 +9,7 @@ import (
 	"fletch/broker"
 	"fletch/ops/gate"
 	"fletch/policy"
+	"fletch/report"
 )
 
 // DivertEffect is what a divert does to its source address's own queues.
@@ -78,6 +79,7 @@ var divertKeys = map[DivertOrder]func(*Divert) string{
 type DivertList struct {
 	Nodes      []*Divert
 	TotalCount int
+	Notices    []report.Notice
 }
 
 // diverts is the read gate for diverts, which are about no one queue.
@@ -96,7 +98,12 @@ func (s *Service) diverts(c policy.Caller, at *gate.Broker, read func(gate.Reade
 
 // Diverts sorts all of a broker's diverts, ties by name, and returns one page.
 func (s *Service) Diverts(ctx context.Context, c policy.Caller, b *Broker, order DivertOrder, descending bool, first, offset int) (*DivertList, error) {
-	all, err := s.diverts(c, b.broker, func(r gate.Reader) ([]broker.Divert, error) { return r.Diverts(ctx) })
+	var notices []report.Notice
+	all, err := s.diverts(c, b.broker, func(r gate.Reader) ([]broker.Divert, error) {
+		found, err := r.Diverts(ctx)
+		notices = broker.DivertsDenied(found)
+		return slices.DeleteFunc(found, func(d broker.Divert) bool { return d.Denied != nil }), err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -111,14 +118,14 @@ func (s *Service) Diverts(ctx context.Context, c policy.Caller, b *Broker, order
 	if err != nil {
 		return nil, err
 	}
-	return &DivertList{Nodes: page, TotalCount: len(all)}, nil
+	return &DivertList{Nodes: page, TotalCount: len(all), Notices: notices}, nil
 }
 
 // Divert returns the named divert, or nil.
 func (s *Service) Divert(ctx context.Context, c policy.Caller, b *Broker, name string) (*Divert, error) {
 	all, err := s.diverts(c, b.broker, func(r gate.Reader) ([]broker.Divert, error) { return r.Diverts(ctx) })
 	if at := slices.IndexFunc(all, func(d *Divert) bool { return d.Name == name }); at >= 0 {
-		return all[at], nil
+		return all[at], all[at].Denied
 	}
 	return nil, err
 }

@@ -212,6 +212,6 @@ func ownDivert(w *gate.Write, all []broker.Divert, name string) (broker.Divert, 
 	case all[at].Internal:
 		return all[at], report.Errorf(report.Conflict, "The broker made the divert %q for a retroactive address. Change retroactive-message-count in that address's settings instead.", name)
 	default:
-		return all[at], nil
+		return all[at], all[at].Denied
 	}
 }

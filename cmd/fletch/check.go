@@ -178,6 +178,9 @@ func checkSyntax(ctx context.Context, reader *broker.Reader, name string, queues
 	if err != nil {
 		warnings = append(warnings, fmt.Sprintf("The diverts of broker %q cannot be read. %s", name, report.Explain(err)))
 	}
+	for _, notice := range broker.DivertsDenied(diverts) {
+		warnings = append(warnings, fmt.Sprintf("Broker %q: %s", name, notice.Message))
+	}
 	var addresses []string
 	for _, d := range diverts {
 		addresses = append(addresses, d.SourceAddress)

@@ -8,6 +8,7 @@ import (
 	"fletch/audit"
 	"fletch/broker"
 	"fletch/mask"
+	"fletch/memory"
 	"fletch/policy"
 	"fletch/report"
 	"fletch/selector"
@@ -178,12 +179,12 @@ func (r *MaskedRead) show(ctx context.Context, messages []broker.Message, coverO
 	if err := r.record(ctx, unmasked); err != nil {
 		return nil, err
 	}
-	masks := r.masksFor(ctx, bound)
+	masks := r.masksFor(ctx, bound).Paying(func(bytes int) error { return memory.Take(ctx, bytes) })
 	shown := make([]mask.Message, len(messages))
 	for i, m := range messages {
 		shown[i] = masks.Show(m, covers[i])
 	}
-	return shown, nil
+	return shown, memory.From(ctx).Refusal()
 }
 
 // Searching returns the way to look inside messages for a search, which sees only what the caller may.
@@ -202,7 +203,9 @@ func (r *MaskedRead) Searching(ctx context.Context) (func(broker.Message) (shown
 				r.lifted = r.lifted.With(mask.Rules{rule}) // that it does not hold the text tells something too
 			}
 		}
-		return masks.Show(m, cover), !guessed
+		scratch := memory.From(ctx).Part()
+		defer scratch.Close()
+		return masks.Paying(func(bytes int) error { return scratch.Take(ctx, bytes) }).Show(m, cover), !guessed
 	}, nil
 }
 

@@ -35,9 +35,10 @@ type View interface {
 // DivertsFrom lists the diverts that take from an address.
 func DivertsFrom(ctx context.Context, view View, address string) ([]broker.Divert, error) {
 	all, err := view.Diverts(ctx)
-	return slices.DeleteFunc(slices.Clone(all), func(d broker.Divert) bool {
-		return !view.Wildcards().Covers(d.SourceAddress, address)
-	}), err
+	if err != nil {
+		return nil, err
+	}
+	return broker.DivertsOf(all, address, view.Wildcards())
 }
 
 // boundQueues lists the queues of an address, and those of the wildcard addresses that cover it.
