@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"fletch/report"
 	"fletch/selector"
@@ -22,9 +23,20 @@ func (r *Reader) Browse(ctx context.Context, q QueueRef, match selector.Selector
 		return nil, err
 	}
 	var rows []browsedRow
+	calls := []*call{id.queue(q).operation(browseSignature, &rows, page, size, match.Filter())}
+	// The settings are needed only for a page that may be cut. They go with the browse if the last one was.
 	ask, settings := id.settings(q.Address)
-	if err := r.lockedRead(ctx, id.queue(q).operation(browseSignature, &rows, page, size, match.Filter()), ask.mayFail()); err != nil {
+	along := !r.c.lastPageWhole.Load()
+	if along {
+		calls = append(calls, ask.mayFail())
+	}
+	if err := r.lockedRead(ctx, calls...); err != nil {
 		return nil, err
+	}
+	mayBeCut := slices.ContainsFunc(rows, func(row browsedRow) bool { return row.mayBeCut() })
+	r.c.lastPageWhole.Store(!mayBeCut)
+	if mayBeCut && !along {
+		ask.err = r.c.readAlone(context.WithValue(ctx, brokerCalls, nil), ask) // the limit is then not known
 	}
 	limit := settings().cutAt
 	messages := make([]Message, len(rows))

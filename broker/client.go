@@ -59,6 +59,8 @@ type client struct {
 	monitorSlots  *waitLine
 	// monitorsAsked has, by object name, when a read that is still waiting for a queue's monitor was sent.
 	monitorsAsked sync.Map
+	// lastPageWhole is set if the last browse showed nothing that may have been cut.
+	lastPageWhole atomic.Bool
 	answering     atomic.Pointer[readEpoch]
 	lock          *waitLine
 	login         loginGuard
@@ -90,6 +92,7 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 		TLSClientConfig:     tlsConfig,
 		TLSHandshakeTimeout: connectTimeout,
 		MaxIdleConnsPerHost: concurrentReads + urgentReads + monitorReads + 4,
+		ReadBufferSize:      32 << 10, // a page in one read
 		IdleConnTimeout:     20 * time.Second,
 	}
 	fresh := kept.Clone()

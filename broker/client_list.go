@@ -1,10 +1,12 @@
 package broker
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"math"
 	"regexp"
+	"strconv"
 )
 
 // rowFilter narrows one of the broker's lists of consumers, producers, sessions or connections.
@@ -56,11 +58,7 @@ func groupBy[K comparable, T any](rows []T, key func(T) K) map[K][]T {
 type looseNumber int64
 
 func (n *looseNumber) UnmarshalJSON(data []byte) error {
-	var number json.Number
-	if err := json.Unmarshal(data, &number); err != nil {
-		return err
-	}
-	value, err := number.Int64()
+	value, err := strconv.ParseInt(string(bytes.Trim(data, `"`)), 10, 64)
 	*n = looseNumber(value)
 	return err
 }

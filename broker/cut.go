@@ -47,14 +47,22 @@ func (l cutLimit) wholeBytes(length int) bool { return l.units < 0 || length < l
 // splitMark finds the ", + N more" with which the broker ends a text that it cut.
 func splitMark(value string) (kept string, marked bool) {
 	rest, ok := strings.CutSuffix(value, " more")
+	if !ok {
+		return value, false
+	}
 	at := strings.LastIndex(rest, ", + ")
-	if !ok || at < 0 {
+	if at < 0 {
 		return value, false
 	}
 	if _, err := strconv.ParseUint(rest[at+len(", + "):], 10, 31); err != nil {
 		return value, false
 	}
 	return rest[:at], true
+}
+
+func hasMark(value string) bool {
+	_, marked := splitMark(value)
+	return marked
 }
 
 func utf16Length(text string) (units int) {

@@ -151,6 +151,17 @@ func decodeAtOnce(body []byte, calls []*call) bool {
 	return true
 }
 
+// smallMap is an object with few members. The quick decoder would give each map room for 64, which is up to 5 KB.
+type smallMap[V any] map[string]V
+
+func (m *smallMap[V]) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
+	*m = smallMap[V]{}
+	return quickjson.Unmarshal(data, (*map[string]V)(m))
+}
+
 func (c *client) decodeReplies(status int, body []byte, calls int, write bool) ([]reply, error) {
 	var replies []reply
 	if json.Unmarshal(body, &replies) == nil && len(replies) == calls && replies[0].Status != 0 {

@@ -115,13 +115,15 @@ func (m Message) Property(name string) (Property, bool) {
 	return Property{}, false
 }
 
-// headers is what a browse and the flat lists have in common.
+// headers is what a browse and the flat lists have in common. The tags spare the decoder a search in either case.
 type headers struct {
-	MessageID             looseNumber
-	UserID, Address       string
-	Durable               bool
-	Priority              int
-	Timestamp, Expiration int64
+	MessageID  looseNumber `json:"messageID"`
+	UserID     string      `json:"userID"`
+	Address    string      `json:"address"`
+	Durable    bool        `json:"durable"`
+	Priority   int         `json:"priority"`
+	Timestamp  int64       `json:"timestamp"`
+	Expiration int64       `json:"expiration"`
 }
 
 func (h headers) message(stage Stage, properties []Property) Message {
@@ -149,8 +151,8 @@ func (h headers) message(stage Stage, properties []Property) Message {
 
 // number returns an integer property, or 0. Like the broker, it takes no String for one.
 func (m Message) number(name string) int64 {
-	p, _ := m.Property(name)
-	if p.Type == StringProperty {
+	p, has := m.Property(name)
+	if !has || p.Type == StringProperty {
 		return 0
 	}
 	n, _ := strconv.ParseInt(p.text(), 10, 64)
@@ -168,12 +170,26 @@ func epochMillis(ms int64) time.Time {
 type browsedRow struct {
 	headers
 	typedProperties
-	Type                      int
-	Protocol                  string
-	Redelivered, LargeMessage bool
-	PersistentSize            int64
-	Text                      *string
-	BodyPreview               []int8
+	Type           int     `json:"type"`
+	Protocol       string  `json:"protocol"`
+	Redelivered    bool    `json:"redelivered"`
+	LargeMessage   bool    `json:"largeMessage"`
+	PersistentSize int64   `json:"persistentSize"`
+	Text           *string `json:"text"`
+	BodyPreview    []int8
+}
+
+// mayBeCut reports whether it takes the address's cutLimit to tell if the row is whole.
+func (r *browsedRow) mayBeCut() bool {
+	for _, value := range r.StringProperties {
+		if hasMark(value) {
+			return true
+		}
+	}
+	if r.Text == nil {
+		return !r.LargeMessage
+	}
+	return hasMark(*r.Text)
 }
 
 func (r *browsedRow) message(limit cutLimit) Message {

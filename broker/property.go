@@ -52,10 +52,10 @@ func (p Property) text() string {
 // typedProperties is how a browse gives properties. Numbers stay as the broker
 // wrote them, so that 64 bits stay exact.
 type typedProperties struct {
-	StringProperties                                               map[string]string
-	BooleanProperties                                              map[string]json.RawMessage
-	ByteProperties, ShortProperties, IntProperties, LongProperties map[string]json.RawMessage
-	FloatProperties, DoubleProperties                              map[string]json.RawMessage
+	StringProperties                                               smallMap[string]
+	BooleanProperties                                              smallMap[json.RawMessage]
+	ByteProperties, ShortProperties, IntProperties, LongProperties smallMap[json.RawMessage]
+	FloatProperties, DoubleProperties                              smallMap[json.RawMessage]
 	// PropertiesText prints every value again, so it must never be passed on.
 	PropertiesText string
 }

@@ -157,7 +157,11 @@ func busyStatus(w http.ResponseWriter) int {
 
 func (s *Server) writeResponse(w http.ResponseWriter, status int, r response) {
 	pieces := r.pieces()
-	w.Header().Set("Content-Length", strconv.Itoa(lengthOf(pieces)))
+	length := lengthOf(pieces)
+	if length <= pieceBytes {
+		pieces = [][]byte{bytes.Join(pieces, nil)} // each would cost a system call
+	}
+	w.Header().Set("Content-Length", strconv.Itoa(length))
 	w.WriteHeader(status)
 	_ = s.deliver(w, r.acted, pieces...) // a client that has left needs no answer
 }
