@@ -57,7 +57,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/ops/*.go", "!$test"]
           deny: *layout
-          allow: [fletch/ops/plan, fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops/finding, fletch/ops/plan, fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
         ops-plan:
           list-mode: lax
           files: ["${base-path}/ops/plan/**", "!$test"]
@@ -68,6 +68,12 @@ linters:
           files: ["${base-path}/ops/gate/**", "!$test"]
           deny: *layout
           allow: [fletch/ops/route, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+        # Findings are decided from what has been read, for no caller.
+        ops-finding:
+          list-mode: lax
+          files: ["${base-path}/ops/finding/**", "!$test"]
+          deny: *layout
+          allow: [fletch/ops/route, fletch/watch, fletch/broker, fletch/config, fletch/report]
         # A route knows no callers, rights or trail.
         ops-route:
           list-mode: lax

@@ -52,6 +52,12 @@ models:
   RoutingType: {model: fletch/broker.RoutingType}
   AddressStats: {model: fletch/broker.AddressStats}
   QueueOrder: {model: fletch/watch.Order}
+  Finding:
+    model: fletch/ops/finding.Finding
+    fields:
+      address: {fieldName: KnownAddress}
+      queue: {fieldName: KnownQueue}
+  Severity: {model: fletch/ops/finding.Severity}
   QueuePurpose: {model: fletch/watch.Purpose}
   QueueStats:
     model: fletch/watch.Sample

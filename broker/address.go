@@ -34,6 +34,8 @@ type Settings struct {
 	RedeliveryDelay     int64
 	// AutoDeleteQueuesMessageCount is the most that a queue may hold and still be auto-deleted, or -1 for any number.
 	AutoDeleteQueuesMessageCount int64
+	// SendToDLAOnNoRoute dead-letters what arrives while the address has no queue.
+	SendToDLAOnNoRoute bool
 	// DefaultNonDestructive is what a queue is made with, unless it says otherwise.
 	DefaultNonDestructive bool
 	capacity

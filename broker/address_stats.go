@@ -58,17 +58,9 @@ func (r *Reader) stopsProducers(ctx context.Context, a Address) (bool, error) {
 	case a.MaxSizeMessages < 1:
 		return false, nil
 	}
-	// The address's own count takes the management lock. Multicast queues share one message.
+	// The address's own count takes the management lock.
 	queues, err := r.QueuesOn(ctx, a.Name)
-	var shared, apart int64
-	for _, q := range queues {
-		if q.RoutingType == Multicast {
-			shared = max(shared, q.Depth)
-		} else {
-			apart += q.Depth
-		}
-	}
-	return reaches(shared+apart, a.MaxSizeMessages), err
+	return reaches(MessagesIn(queues), a.MaxSizeMessages), err
 }
 
 // SettingsText reads the settings that apply to an address, as the broker writes them.

@@ -45,12 +45,16 @@ type disk struct {
 	MaxDiskUsage   int
 }
 
-func (d disk) full() bool {
-	return d.MaxDiskUsage > 0 && d.DiskStoreUsage*100 >= float64(d.MaxDiskUsage)
+// limitUsed is 1 or more for a disk that is full.
+func (d disk) limitUsed() float64 {
+	if d.MaxDiskUsage <= 0 {
+		return 0
+	}
+	return d.DiskStoreUsage * 100 / float64(d.MaxDiskUsage)
 }
 
 // DiskFull reports whether the broker's disk is over max-disk-usage. Every address is then full, and producers are stopped.
-func (a Address) DiskFull() bool { return a.usage.full() }
+func (a Address) DiskFull() bool { return a.usage.limitUsed() >= 1 }
 
 func reaches(amount, limit int64) bool { return limit > 0 && amount >= limit }
 

@@ -29,6 +29,11 @@ func (q QueueConfig) Rules() QueueRules {
 	return QueueRules{Disabled: !q.Enabled, PurgeOnNoConsumers: q.PurgeOnNoConsumers, LastValue: q.LastValueKey != ""}
 }
 
+// On returns a queue as these rules configure it, as far as they go.
+func (r QueueRules) On(q Queue) QueueConfig {
+	return QueueConfig{Queue: q, Enabled: !r.Disabled, PurgeOnNoConsumers: r.PurgeOnNoConsumers}
+}
+
 // QueueStates reads these queues in one request, by name, and leaves out those that are gone or
 // fail. It is for the poller: one queue under a bulk action holds it up until that ends.
 func (r *Reader) QueueStates(ctx context.Context, queues []*Queue) (map[string]QueueState, error) {

@@ -20,6 +20,8 @@ type Status struct {
 	Run Run
 	// These two run from 0 to 1, and are nil where the broker does not measure them.
 	AddressMemoryUsage, DiskUsage *float64
+	// DiskLimitUsed is the share of max-disk-usage that is used, or 0 with no such limit.
+	DiskLimitUsed float64
 }
 
 // Probe reads the broker's status, and the given queues, in one request that
@@ -63,7 +65,7 @@ func (c *client) probe(ctx context.Context, refs []QueueRef) (Status, []Queue, e
 		usageAttributes
 		runAttributes
 	}
-	moreNames := append([]string{"AddressMemoryUsage", "GlobalMaxSize", "DiskStoreUsage"}, runAttributeNames...)
+	moreNames := append([]string{"AddressMemoryUsage", "GlobalMaxSize", "DiskStoreUsage", "MaxDiskUsage"}, runAttributeNames...)
 	calls := []*call{server.from(id.server), id.server.attributes(&more, moreNames...).ignoringErrors().mayFail()}
 	read := make([]queueAttributes, len(refs))
 	for i, ref := range refs {
@@ -91,6 +93,7 @@ func (c *client) probe(ctx context.Context, refs []QueueRef) (Status, []Queue, e
 		c.firstNodeID.CompareAndSwap(nil, new(status.NodeID))
 	}
 	status.AddressMemoryUsage, status.DiskUsage = more.fractions()
+	status.DiskLimitUsed = more.limitUsed()
 	status.Run = more.run(asked, time.Now())
 	var queues []Queue
 	for i, one := range calls[2:] {
@@ -103,16 +106,16 @@ func (c *client) probe(ctx context.Context, refs []QueueRef) (Status, []Queue, e
 
 type usageAttributes struct {
 	AddressMemoryUsage, GlobalMaxSize int64
-	DiskStoreUsage                    float64
+	disk
 }
 
-func (u usageAttributes) fractions() (memory, disk *float64) {
+func (u usageAttributes) fractions() (memory, onDisk *float64) {
 	if u.GlobalMaxSize > 0 && u.AddressMemoryUsage >= 0 {
 		memory = new(min(1, float64(u.AddressMemoryUsage)/float64(u.GlobalMaxSize)))
 	}
 	// A broker that does not watch its disk says 0 or -1.
 	if u.DiskStoreUsage > 0 {
-		disk = new(min(1, u.DiskStoreUsage))
+		onDisk = new(min(1, u.DiskStoreUsage))
 	}
-	return memory, disk
+	return memory, onDisk
 }

@@ -52,15 +52,35 @@ func (r *Reader) Resolutions(ctx context.Context) (Resolutions, error) {
 	return all, err
 }
 
-// CountInDoubt is for the poller: it takes no lock, and waits behind no other read.
-func (r *Reader) CountInDoubt(ctx context.Context) (int, error) {
+// InDoubt lists their XIDs, sorted. It is for the poller: it takes no lock, and waits behind no other read.
+func (r *Reader) InDoubt(ctx context.Context) ([]string, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	var prepared []string
 	err = r.c.poll(ctx, id.server.operation("listPreparedTransactions()", &prepared))
-	return len(prepared), err
+	for i, line := range prepared {
+		if match := printedXID.FindStringSubmatch(line); match != nil {
+			prepared[i] = match[1]
+		}
+	}
+	slices.Sort(prepared)
+	return prepared, err
+}
+
+// SendsByAddress counts the messages that will arrive at each address if these transactions are committed.
+func SendsByAddress(transactions []Transaction) map[string]int {
+	counts, seen := map[string]int{}, map[int64]bool{}
+	for _, t := range transactions {
+		for _, m := range t.Sends {
+			if !seen[m.ID] {
+				seen[m.ID] = true
+				counts[BareAddress(m.Address)]++
+			}
+		}
+	}
+	return counts
 }
 
 type transactionRow struct {

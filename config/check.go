@@ -24,6 +24,9 @@ func (c *checker) config(cfg *Config) {
 	if _, given := c.byPath["findings.stalledAfter"]; !given {
 		cfg.Findings.StalledAfter = cmp.Or(cfg.Poll.StalledAfter, cfg.Findings.StalledAfter)
 	}
+	if cfg.Findings.NearlyFullPercent > 100 {
+		c.blame("findings.nearlyFullPercent", errors.New("a share of a limit is at most 100; write a smaller number, or 100 for no early warning"))
+	}
 	cfg.Log.Format = strings.ToLower(cfg.Log.Format)
 	if cfg.Log.Format != "text" && cfg.Log.Format != "json" {
 		c.blame("log.format", errors.New("expected text or json"))

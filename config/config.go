@@ -79,6 +79,18 @@ type Poll struct {
 type Findings struct {
 	// StalledAfter is how long a consumer may hold messages and acknowledge none.
 	StalledAfter time.Duration `yaml:"stalledAfter,positive"`
+	// RaiseAfter is how long a state that healthy brokers pass through must last, and ClearAfter how long it must be over.
+	RaiseAfter time.Duration `yaml:"raiseAfter,positive"`
+	ClearAfter time.Duration `yaml:"clearAfter,positive"`
+	// QuietAfter is how long after the last one dead letters count as arriving, and messages as being dropped.
+	QuietAfter time.Duration `yaml:"quietAfter,positive"`
+	// OldAfter is the age at which the message at the head is old.
+	OldAfter time.Duration `yaml:"oldAfter,positive"`
+	// A backlog keeps growing if it has for GrowingFor, by GrowingBy messages or more.
+	GrowingFor time.Duration `yaml:"growingFor,positive"`
+	GrowingBy  int           `yaml:"growingBy,positive"`
+	// NearlyFullPercent is the share of a limit from which an address, the memory or the disk is near it.
+	NearlyFullPercent int `yaml:"nearlyFullPercent,positive"`
 }
 
 // Subscriptions says how WebSockets and event streams are kept.
@@ -169,8 +181,11 @@ func Default() Config {
 		Database: DatabaseAt("fletch.db"),
 		OIDC:     OIDC{SubjectClaim: "sub", GroupsClaim: "groups"},
 		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second, SilentAfter: 5 * time.Second},
-		Findings: Findings{StalledAfter: 30 * time.Second},
-		Bulk:     Bulk{AnswerTimeout: 5 * time.Minute, Lease: 10 * time.Second},
+		Findings: Findings{
+			StalledAfter: 30 * time.Second, RaiseAfter: time.Minute, ClearAfter: 30 * time.Second, QuietAfter: 5 * time.Minute,
+			OldAfter: 15 * time.Minute, GrowingFor: 5 * time.Minute, GrowingBy: 100, NearlyFullPercent: 90,
+		},
+		Bulk: Bulk{AnswerTimeout: 5 * time.Minute, Lease: 10 * time.Second},
 		Limits: Limits{
 			MemoryBytes:         320 << 20,
 			RequestBytes:        16 << 20,

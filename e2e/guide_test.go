@@ -40,6 +40,11 @@ func TestTheGuideEmptiesADeadLetterQueue(t *testing.T) {
 		`"default"`, asJSON(guarded), `"DLQ"`, asJSON(dead), `"orders"`, asJSON(orders), `"newsletter"`, asJSON(newsletter),
 		"orders-after-the-stock-outage", unique("key"))}
 
+	// Other tests' trouble could fill the page.
+	wrong := strings.Replace(g.step("Wrong"), "findings", "findings(filter: {names: "+asJSON(dead)+"})", 1)
+	eventually(t, "the findings lead to the dead letters", func() bool {
+		return strings.Contains(c.query(wrong).String(), "DEAD_LETTERS_ARRIVING")
+	})
 	buckets := c.query(g.step("Survey")).at("queue.countByOriginalAddress.buckets")
 	buckets.at("*.value").want("[%s, %s]", orders, newsletter)
 	sample := c.query(g.step("Sample"), vars{"selector": buckets.at("0.selector").text()})

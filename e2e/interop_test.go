@@ -60,6 +60,7 @@ func TestInteropPromtoolFindsNoFaultInTheMetrics(t *testing.T) {
 func TestInteropEachPanelAndAlertFindsItsSeriesInARealPrometheus(t *testing.T) {
 	anyVersion(t)
 	c, queue := busyServer(t)
+	onQueue(t, queue, "pause()", nil) // which is a finding
 	prometheus := startPrometheus(t, c.server.with(t, vars{"role": "viewer"}))
 	await := func(path string, query url.Values, list string) value {
 		t.Helper()

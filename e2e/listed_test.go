@@ -82,7 +82,7 @@ func TestAListThatTheBrokerGivesOnlyWholeIsRefusedPastTheLimitBeforeItIsAskedFor
 	for _, field := range []string{"groups { name }", "inFlight { hasNextPage }", "scheduled { hasNextPage }"} {
 		f.admin(t).sendQueue(queue, field).wantError("LIMIT_EXCEEDED", "limits.listedMessages")
 	}
-	if n := proxy.Count("AsJSON()"); n != 0 {
+	if n := proxy.Count("MessagesAsJSON()") + proxy.Count("GroupsAsJSON()"); n != 0 {
 		t.Errorf("the broker was asked for %d lists", n)
 	}
 }

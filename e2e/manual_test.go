@@ -39,7 +39,7 @@ func findAll(t *testing.T, expression string, patterns ...string) []string {
 
 func TestTheManualListsEveryCodeAndNoOther(t *testing.T) {
 	anyVersion(t)
-	used := findAll(t, `report\.(?:Infof|Warnf)\("([A-Z_]+)"`, "*/*.go", "ops/*/*.go")
+	used := findAll(t, `(?:report\.Infof|report\.Warnf|found)\("([A-Z_]+)"`, "*/*.go", "ops/*/*.go")
 	for _, code := range graph.Schema().Types["ErrorCode"].EnumValues {
 		used = append(used, code.Name)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"fletch/ops"
+	"fletch/ops/finding"
 	"fletch/watch"
 )
 
@@ -34,6 +35,12 @@ func WriteDirectly(ctx context.Context, next graphql.Resolver) (any, error) {
 		return streamOf(ctx, result, listOf(SelectedColumns(ctx).writeRow)), nil
 	case []*ops.Queue:
 		return directList(ctx, result, "Queue", queueField), nil
+	case []*finding.Finding:
+		return directList(ctx, result, "Finding", findingField), nil
+	case <-chan []*finding.Finding:
+		if write := objectOf(ctx, graphql.GetFieldContext(ctx).Field.Selections, "Finding", findingField); write != nil {
+			return streamOf(ctx, result, listOf(write)), nil
+		}
 	case []*ops.Message:
 		return directList(ctx, result, "Message", messageField), nil
 	}

@@ -3,11 +3,13 @@ package graph
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 
 	"fletch/broker"
 	"fletch/ops"
+	"fletch/ops/finding"
 )
 
 // These repeat gqlgen.yml's bindings for WriteDirectly. Tests hold the two ways to the same answer.
@@ -23,6 +25,22 @@ func queueField(ctx context.Context, field graphql.CollectedField) writer[*ops.Q
 		return func(out *output, q *ops.Queue) { columns.writeRow(out, q.Stats) }
 	}
 	return nil
+}
+
+func findingField(_ context.Context, field graphql.CollectedField) writer[*finding.Finding] {
+	return findingScalars[field.Name]
+}
+
+var findingScalars = map[string]writer[*finding.Finding]{
+	"id":          part(func(f *finding.Finding) string { return f.ID }, writeString),
+	"code":        part(func(f *finding.Finding) string { return f.Code }, writeString),
+	"severity":    part(func(f *finding.Finding) finding.Severity { return f.Severity }, writeEnum),
+	"message":     part(func(f *finding.Finding) string { return f.Message }, writeString),
+	"since":       part(func(f *finding.Finding) time.Time { return f.Since }, short(appendDateTime)),
+	"environment": part(func(f *finding.Finding) string { return f.Environment }, writeString),
+	"broker":      part(func(f *finding.Finding) string { return f.Broker }, writeString),
+	"address":     optional((*finding.Finding).KnownAddress, writeString),
+	"queue":       optional((*finding.Finding).KnownQueue, writeString),
 }
 
 func messageField(ctx context.Context, field graphql.CollectedField) writer[*ops.Message] {

@@ -11,6 +11,7 @@ import (
 	"fletch/bulk"
 	"fletch/mask"
 	"fletch/ops"
+	"fletch/ops/finding"
 	"fletch/ops/gate"
 	"fletch/ops/plan"
 	"fletch/policy"
@@ -168,6 +169,7 @@ type QueryResolver interface {
 	Environments(ctx context.Context) ([]*gate.Environment, error)
 	Brokers(ctx context.Context, environment *string) ([]*ops.Broker, error)
 	Broker(ctx context.Context, name string) (*ops.Broker, error)
+	Findings(ctx context.Context, filter *ops.QueueFilter, minSeverity finding.Severity, first int) ([]*finding.Finding, error)
 	Queues(ctx context.Context, filter *ops.QueueFilter, orderBy watch.Order, first int, offset int) (*ops.QueueList, error)
 	Queue(ctx context.Context, broker string, name string) (*ops.Queue, error)
 	QueueDepth(ctx context.Context, broker string, queue string) (*watch.Sample, error)
@@ -202,6 +204,7 @@ type QueueResolver interface {
 type SubscriptionResolver interface {
 	QueueDepth(ctx context.Context, broker string, queue string) (<-chan *watch.Sample, error)
 	QueueDepths(ctx context.Context, filter *ops.QueueFilter, orderBy watch.Order, first int) (<-chan []*watch.Sample, error)
+	Findings(ctx context.Context, filter *ops.QueueFilter, minSeverity finding.Severity, first int) (<-chan []*finding.Finding, error)
 	BulkAction(ctx context.Context, id string) (<-chan *bulk.Action, error)
 	BulkActions(ctx context.Context, filter *ops.BulkActionFilter) (<-chan *bulk.Action, error)
 }
@@ -373,6 +376,15 @@ type Query {
   brokers("Only this environment's." environment: String): [Broker!]!
   "One broker. Needs ` + "`" + `broker.view` + "`" + ` on some queue of it."
   broker("Its name in fletch's configuration." name: String!): Broker
+  "What needs a person now, across the brokers that you may view: worst first, then oldest. A healthy estate has none. From the shared sample, so no broker is asked. Needs ` + "`" + `broker.view` + "`" + `."
+  findings(
+    "Which brokers and queues. One about a whole broker concerns all its queues. Left out: all but clients' temporary queues."
+    filter: QueueFilter
+    "The mildest to include."
+    minSeverity: Severity! = WARNING
+    "How many to return, up to ` + "`" + `limits.queues` + "`" + `."
+    first: Int! = 100
+  ): [Finding!]!
   "Queues across brokers, from the shared sample, so no broker is asked. ` + "`" + `stats.time` + "`" + ` says how old each is. Needs ` + "`" + `broker.view` + "`" + `."
   queues(
     "Which queues. Left out: all but the internal ones."
@@ -457,6 +469,15 @@ type Subscription {
     "How many rows each update has, up to ` + "`" + `limits.queues` + "`" + `."
     first: Int! = 20
   ): [QueueStats!]!
+  "What needs a person now, as the query gives it. Needs ` + "`" + `broker.view` + "`" + `."
+  findings(
+    "Which brokers and queues. One about a whole broker concerns all its queues. Left out: all but clients' temporary queues."
+    filter: QueueFilter
+    "The mildest to include."
+    minSeverity: Severity! = WARNING
+    "How many to return, up to ` + "`" + `limits.queues` + "`" + `."
+    first: Int! = 100
+  ): [Finding!]!
   "One bulk action's state and progress. It completes after a final state. Needs ` + "`" + `broker.view` + "`" + ` on its queue."
   bulkAction("Its ` + "`" + `id` + "`" + `." id: ID!): BulkAction!
   "The bulk actions under way on queues that you may view, one at a time, and then each that starts or changes."
@@ -1073,7 +1094,7 @@ type Queue {
   paused: Boolean
   "Its depth and counters."
   stats: QueueStats!
-  "Why it may not be moving, or not receiving. A healthy queue has none. It makes about ten calls to the broker, so ask it of one queue."
+  "Why it may not be moving, or not receiving: the ` + "`" + `findings` + "`" + ` of it, its address and its broker, of every severity and as they are at this moment. A healthy queue has none. It makes about ten calls to the broker, so ask it of one queue."
   findings: [Notice!]
   "The queues of this name on the cluster's other nodes, as far as fletch is configured with them and you may view them. From the shared sample."
   peers: [Queue!]
@@ -1134,6 +1155,38 @@ type Queue {
     "Whether it is paced."
     paced: Boolean! = false
   ): [Ability!]!
+}
+
+"Something that is wrong with a queue, an address or a broker. A flat row."
+type Finding {
+  "It lasts as long as the trouble does, also when that gets worse."
+  id: ID!
+  "A stable word, which is also a notice's. The manual lists them."
+  code: String!
+  "How much harm it does."
+  severity: Severity!
+  "What is wrong and what to do, with the mutation if there is one."
+  message: String!
+  "When it began, or when this server first saw it."
+  since: DateTime!
+  "The environment's name."
+  environment: String!
+  "The broker's name."
+  broker: String!
+  "The address's name. Null for one about a broker."
+  address: String
+  "The queue's name. Null for one about a broker or a whole address."
+  queue: String
+}
+
+"How much harm a finding does."
+enum Severity {
+  "It explains something, and needs nobody."
+  INFO
+  "It will do harm if it is left."
+  WARNING
+  "It loses messages, or has stopped work."
+  CRITICAL
 }
 
 "One sample of one queue. While its broker is silent it keeps its last values and time, and is stale."
@@ -2451,6 +2504,30 @@ func (ec *executionContext) childFields_Environment(ctx context.Context, field g
 		return ec.fieldContext_Environment_brokers(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Environment", field.Name)
+}
+
+func (ec *executionContext) childFields_Finding(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Finding_id(ctx, field)
+	case "code":
+		return ec.fieldContext_Finding_code(ctx, field)
+	case "severity":
+		return ec.fieldContext_Finding_severity(ctx, field)
+	case "message":
+		return ec.fieldContext_Finding_message(ctx, field)
+	case "since":
+		return ec.fieldContext_Finding_since(ctx, field)
+	case "environment":
+		return ec.fieldContext_Finding_environment(ctx, field)
+	case "broker":
+		return ec.fieldContext_Finding_broker(ctx, field)
+	case "address":
+		return ec.fieldContext_Finding_address(ctx, field)
+	case "queue":
+		return ec.fieldContext_Finding_queue(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Finding", field.Name)
 }
 
 func (ec *executionContext) childFields_Grant(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4793,6 +4870,36 @@ func (ec *executionContext) field_Query_bulkActions_args(ctx context.Context, ra
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_findings_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*ops.QueueFilter, error) {
+			return ec.unmarshalOQueueFilter2ᚖfletchᚋopsᚐQueueFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "minSeverity",
+		func(ctx context.Context, v any) (finding.Severity, error) {
+			return ec.unmarshalNSeverity2fletchᚋopsᚋfindingᚐSeverity(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["minSeverity"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_queueDepth_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -5222,6 +5329,36 @@ func (ec *executionContext) field_Subscription_bulkActions_args(ctx context.Cont
 		return nil, err
 	}
 	args["filter"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Subscription_findings_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*ops.QueueFilter, error) {
+			return ec.unmarshalOQueueFilter2ᚖfletchᚋopsᚐQueueFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "minSeverity",
+		func(ctx context.Context, v any) (finding.Severity, error) {
+			return ec.unmarshalNSeverity2fletchᚋopsᚋfindingᚐSeverity(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["minSeverity"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
 	return args, nil
 }
 
@@ -9380,6 +9517,221 @@ func (ec *executionContext) fieldContext_Environment_brokers(_ context.Context, 
 	return fc, nil
 }
 
+func (ec *executionContext) _Finding_id(ctx context.Context, field graphql.CollectedField, obj *finding.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Finding_code(ctx context.Context, field graphql.CollectedField, obj *finding.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_code(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Code, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_code(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_severity(ctx context.Context, field graphql.CollectedField, obj *finding.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_severity(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Severity, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v finding.Severity) graphql.Marshaler {
+			return ec.marshalNSeverity2fletchᚋopsᚋfindingᚐSeverity(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_severity(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "Severity")
+}
+
+func (ec *executionContext) _Finding_message(ctx context.Context, field graphql.CollectedField, obj *finding.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_message(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Message, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_message(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_since(ctx context.Context, field graphql.CollectedField, obj *finding.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_since(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Since, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNDateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_since(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _Finding_environment(ctx context.Context, field graphql.CollectedField, obj *finding.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_environment(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Environment, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_environment(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_broker(ctx context.Context, field graphql.CollectedField, obj *finding.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_broker(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Broker, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_broker(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_address(ctx context.Context, field graphql.CollectedField, obj *finding.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_address(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			v, ok := obj.KnownAddress()
+			if !ok {
+				return nil, nil
+			}
+			return v, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalOString2string(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_address(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, true, false, "String")
+}
+
+func (ec *executionContext) _Finding_queue(ctx context.Context, field graphql.CollectedField, obj *finding.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_queue(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			v, ok := obj.KnownQueue()
+			if !ok {
+				return nil, nil
+			}
+			return v, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalOString2string(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_queue(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, true, false, "String")
+}
+
 func (ec *executionContext) _Grant_id(ctx context.Context, field graphql.CollectedField, obj *policy.Grant) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -13526,6 +13878,50 @@ func (ec *executionContext) fieldContext_Query_broker(ctx context.Context, field
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_findings(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_findings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Findings(ctx, fc.Args["filter"].(*ops.QueueFilter), fc.Args["minSeverity"].(finding.Severity), fc.Args["first"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*finding.Finding) graphql.Marshaler {
+			return ec.marshalNFinding2ᚕᚖfletchᚋopsᚋfindingᚐFindingᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_findings(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Finding(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_findings_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query_queues(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -15755,6 +16151,50 @@ func (ec *executionContext) fieldContext_Subscription_queueDepths(ctx context.Co
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Subscription_queueDepths_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Subscription_findings(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
+	return graphql.ResolveFieldStream(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subscription_findings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Subscription().Findings(ctx, fc.Args["filter"].(*ops.QueueFilter), fc.Args["minSeverity"].(finding.Severity), fc.Args["first"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*finding.Finding) graphql.Marshaler {
+			return ec.marshalNFinding2ᚕᚖfletchᚋopsᚋfindingᚐFindingᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subscription_findings(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subscription",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Finding(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Subscription_findings_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -20398,6 +20838,79 @@ func (ec *executionContext) _Environment(ctx context.Context, sel ast.SelectionS
 	return out
 }
 
+var findingImplementors = []string{"Finding"}
+
+func (ec *executionContext) _Finding(ctx context.Context, sel ast.SelectionSet, obj *finding.Finding) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, findingImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Finding")
+		case "id":
+			out.Values[i] = ec._Finding_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "code":
+			out.Values[i] = ec._Finding_code(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "severity":
+			out.Values[i] = ec._Finding_severity(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "message":
+			out.Values[i] = ec._Finding_message(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "since":
+			out.Values[i] = ec._Finding_since(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "environment":
+			out.Values[i] = ec._Finding_environment(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "broker":
+			out.Values[i] = ec._Finding_broker(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "address":
+			out.Values[i] = ec._Finding_address(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "queue":
+			out.Values[i] = ec._Finding_queue(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var grantImplementors = []string{"Grant"}
 
 func (ec *executionContext) _Grant(ctx context.Context, sel ast.SelectionSet, obj *policy.Grant) graphql.Marshaler {
@@ -21736,6 +22249,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_broker(ctx, field)
 				})
+		case "findings":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_findings(ctx, field)
+				})
 		case "queues":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
 				true, true,
@@ -22286,6 +22805,8 @@ func (ec *executionContext) _Subscription(ctx context.Context, sel ast.Selection
 		return ec._Subscription_queueDepth(ctx, fields[0])
 	case "queueDepths":
 		return ec._Subscription_queueDepths(ctx, fields[0])
+	case "findings":
+		return ec._Subscription_findings(ctx, fields[0])
 	case "bulkAction":
 		return ec._Subscription_bulkAction(ctx, fields[0])
 	case "bulkActions":
@@ -23402,6 +23923,30 @@ func (ec *executionContext) marshalNFieldKind2fletchᚋpolicyᚐFieldKind(ctx co
 	return res
 }
 
+func (ec *executionContext) marshalNFinding2ᚕᚖfletchᚋopsᚋfindingᚐFindingᚄ(ctx context.Context, sel ast.SelectionSet, v []*finding.Finding) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNFinding2ᚖfletchᚋopsᚋfindingᚐFinding(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNFinding2ᚖfletchᚋopsᚋfindingᚐFinding(ctx context.Context, sel ast.SelectionSet, v *finding.Finding) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Finding!")
+		return graphql.Null
+	}
+	return ec._Finding(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNGrant2fletchᚋpolicyᚐGrant(ctx context.Context, sel ast.SelectionSet, v policy.Grant) graphql.Marshaler {
 	return ec._Grant(ctx, sel, &v)
 }
@@ -23991,6 +24536,21 @@ func (ec *executionContext) marshalNRoutingType2ᚕfletchᚋbrokerᚐRoutingType
 	}
 
 	return ret
+}
+
+func (ec *executionContext) unmarshalNSeverity2fletchᚋopsᚋfindingᚐSeverity(ctx context.Context, v any) (finding.Severity, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := finding.Severity(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNSeverity2fletchᚋopsᚋfindingᚐSeverity(ctx context.Context, sel ast.SelectionSet, v finding.Severity) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "Severity!")
+	}
+	return res
 }
 
 func (ec *executionContext) unmarshalNString2string(ctx context.Context, v any) (string, error) {

@@ -63,6 +63,7 @@ func (s *Service) RetryMessage(ctx context.Context, c policy.Caller, ref Message
 		if err != nil {
 			return nil, err
 		}
+		m.Notify(route.TwinWarning(ctx, m.View(), m.Queue, home)...)
 		return m.send(ctx, route.Retry(home), (*broker.Writer).RetryMessage)
 	})
 }

@@ -2,10 +2,12 @@ package ops
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"fletch/broker"
 	"fletch/bulk"
+	"fletch/ops/finding"
 	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/watch"
@@ -16,6 +18,8 @@ type Metrics struct {
 	Brokers []BrokerMetrics
 	// Queues leaves out internal queues, and stale samples: a scrape would date them now.
 	Queues []*watch.Sample
+	// Findings has those that need a person.
+	Findings []*finding.Finding
 	// BulkActions counts the stored actions, and UnderWay lists those that have
 	// not ended. Both are empty while the database is away.
 	BulkActions map[BulkGroup]int
@@ -48,7 +52,11 @@ func (s *Service) Metrics(ctx context.Context, c policy.Caller) (*Metrics, error
 	if !rights.Anywhere(policy.BrokerView) {
 		return nil, gate.Forbidden(policy.BrokerView, policy.Place{})
 	}
-	m := &Metrics{BulkActions: map[BulkGroup]int{}}
+	everything, err := newQueuePicker(QueueFilter{}, watch.ByName)
+	if err != nil {
+		return nil, err
+	}
+	m := &Metrics{BulkActions: map[BulkGroup]int{}, Findings: s.firstFindings(math.MaxInt, rights, everything, finding.Warning)}
 	for _, at := range s.gate.VisibleBrokers(rights) {
 		b := newBroker(at)
 		if !rights.Allows(policy.BrokerView, at.Place("", "")) {

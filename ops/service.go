@@ -12,6 +12,7 @@ import (
 	"fletch/audit"
 	"fletch/bulk"
 	"fletch/config"
+	"fletch/ops/finding"
 	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/store"
@@ -34,6 +35,9 @@ type Service struct {
 	bulkKeys     keyLocks
 	resends      keyLocks
 	bulkChanges  watch.Signal
+
+	findingSources []findingSource
+	examiners      map[*gate.Broker]*finding.Examiner
 }
 
 // New returns a service that has not yet spoken to any broker.
@@ -54,6 +58,7 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 	if s.gate, err = gate.New(ctx, cfg, p, s.trail, &s.changes, log); err != nil {
 		return nil, err
 	}
+	s.addFindingSources(cfg.Findings)
 	return s, nil
 }
 
@@ -65,6 +70,7 @@ func (s *Service) Run(ctx context.Context) {
 	running.Go(func() { s.policy.Follow(polling, s.log) })
 	running.Go(func() { s.keepUp(polling) })
 	running.Go(func() { s.gate.Run(polling) })
+	running.Go(func() { s.keepFindings(polling) })
 	s.bulk.Run(ctx)
 	stop()
 	running.Wait()

@@ -51,6 +51,9 @@ func (q *QueueIndex) add(p pattern.Pattern) {
 // Any reports whether the set could hold a queue.
 func (q *QueueIndex) Any() bool { return q.all || len(q.byPrefix) > 0 }
 
+// HasAll reports whether the set holds every queue, whatever its name.
+func (q *QueueIndex) HasAll() bool { return q.all }
+
 // Has reports whether the set holds the queue with this name and address.
 func (q *QueueIndex) Has(queue, address string) bool {
 	return q.all || q.matches(queue) || address != queue && q.matches(address)

@@ -32,7 +32,7 @@ func (r queueFields) Paused(ctx context.Context, q *ops.Queue) (*bool, error) {
 }
 
 func (r queueFields) Findings(ctx context.Context, q *ops.Queue) ([]*report.Notice, error) {
-	return pointers(r.ops.Findings(ctx, Caller(ctx), q))
+	return pointers(r.ops.QueueFindings(ctx, Caller(ctx), q))
 }
 
 func (r queueFields) Abilities(ctx context.Context, q *ops.Queue, selector, originalAddress *string, paced bool) ([]*gate.Ability, error) {

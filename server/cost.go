@@ -24,8 +24,8 @@ const (
 	textCopies = 4
 	// outcomeBytes is one field of a mutation's answer, whose texts are as short as the trail's.
 	outcomeBytes = 4 << 10
-	// queueSeriesBytes is the metrics of one queue during a scrape.
-	queueSeriesBytes = 3072
+	// queueSeriesBytes is the metrics of one queue during a scrape, and findingSeriesBytes that of a finding.
+	queueSeriesBytes, findingSeriesBytes = 3072, 1024
 	// subscriberBytes is one more member of a feed, feedBytes the feed's goroutines, and watchedBytes each of its rows.
 	subscriberBytes, feedBytes, watchedBytes = 1536, 32 << 10, 64
 )

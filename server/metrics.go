@@ -32,7 +32,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	own, ownErr := s.meters.registry.Gather() // before this scrape holds memory of its own
 	account := s.budget.Open(memory.Request)
 	defer account.Close()
-	if err := account.Take(r.Context(), requestBytes+len(shown.Queues)*queueSeriesBytes); err != nil {
+	if err := account.Take(r.Context(), requestBytes+len(shown.Queues)*queueSeriesBytes+len(shown.Findings)*findingSeriesBytes); err != nil {
 		http.Error(w, s.engine.present(r.Context(), err).Message, busyStatus(w))
 		return
 	}
@@ -40,7 +40,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	watched := s.watchResponse(w, false)
 	defer watched.finish() //nolint:errcheck // a client that has left needs no answer
 	promhttp.HandlerFor(prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
-		all := slices.Concat(brokerFamilies(shown.Brokers), linkFamilies(shown.Brokers), queueFamilies(shown), bulkFamilies(shown), own)
+		all := slices.Concat(brokerFamilies(shown.Brokers), linkFamilies(shown.Brokers), queueFamilies(shown), findingFamilies(shown), bulkFamilies(shown), own)
 		return slices.DeleteFunc(all, func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }), ownErr
 	}), promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(watched, r)
 }
@@ -170,6 +170,21 @@ func queueFamilies(m *ops.Metrics) (all families) {
 		}
 		if seconds, known := q.OldestAgeSeconds(); known {
 			age.set(of, seconds)
+		}
+	}
+	return all
+}
+
+func findingFamilies(m *ops.Metrics) (all families) {
+	findings := all.gauge("fletch_finding", "1 for each finding of the severity WARNING or CRITICAL, while it lasts.")
+	// Two links of one broker can be down with the same labels.
+	isSet := map[[5]string]bool{}
+	for _, f := range m.Findings {
+		key := [5]string{f.Address, f.Broker, f.Code, f.Queue, string(f.Severity)}
+		if !isSet[key] {
+			isSet[key] = true
+			findings.set(labels("address", f.Address, "broker", f.Broker, "code", f.Code,
+				"environment", f.Environment, "queue", f.Queue, "severity", string(f.Severity)), 1)
 		}
 	}
 	return all

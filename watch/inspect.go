@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"fletch/broker"
 	"fletch/report"
@@ -16,13 +17,21 @@ const (
 	settingsPerRound = 60
 	// settingsPerRequest bounds a reply, in the first round above all.
 	settingsPerRequest = 250
+	// The addresses and diverts are read whole, once so many a round have added up to their number.
+	leastAddressesPerRound, queuesPerAddress = 200, 4
 )
 
 // Inspection is what has been read of a broker beside its queues' counters. On a
 // large broker its parts are renewed in turn. It is shared, and never changed.
 type Inspection struct {
-	// Settings is by address. It has those of the addresses with a lasting queue.
+	// Settings is by address. It has those of the addresses with a lasting queue, and of those that have dropped a message.
 	Settings map[string]*broker.Settings
+	// Addresses is nil until they have been read.
+	Addresses map[string]*broker.AddressLoad
+	Diverts   []broker.Divert
+	// Consumers is by queue. It is renewed only while some queue has work for one.
+	Consumers map[string][]broker.Consumer
+	InDoubt
 	// Problem says why some part is old or missing, and is nil if none is.
 	Problem *report.Error
 }
@@ -33,17 +42,23 @@ type inspector struct {
 	table  *table
 	states stateReader
 
-	stateRota, settingsRota rota
-	sinks                   sinks
-}
+	// interval is the least time between two sweeps.
+	interval time.Duration
 
-func newInspector(reader *broker.Reader, t *table) *inspector {
-	return &inspector{reader: reader, table: t, states: stateReader{read: reader.QueueStates, store: t.setStates}}
+	stateRota, settingsRota, suspectRota rota
+	addressAllowance, consumerAllowance  allowance
+	addressProblem                       error
+	sinks                                sinks
+	// prepared has the XIDs that were in doubt in the round before, and lasting those that InDoubt is of.
+	prepared, lasting []string
 }
 
 // inspectLoop is apart from the sweeps, so that depths keep flowing while a busy queue holds it up.
 func (p *Poller) inspectLoop(ctx context.Context) {
-	in := newInspector(p.reader, &p.table)
+	in := &inspector{
+		reader: p.reader, table: &p.table, interval: p.every.Inventory,
+		states: stateReader{read: p.reader.QueueStates, store: p.table.setStates},
+	}
 	defer in.states.requests.Wait()
 	for next := (Inspection{}); ; {
 		select {
@@ -51,20 +66,40 @@ func (p *Poller) inspectLoop(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		next.Problem = report.Coded(in.renew(ctx, &next))
+		next.Problem = report.Coded(in.renew(ctx, p.Health().prepared, &next))
 		p.inspection.Store(new(next))
-		p.changes.Raise()
 		p.markPolled()
+		p.changes.Raise()
 	}
 }
 
 // renew replaces each part whose turn has come. One that fails stays as it was.
-func (in *inspector) renew(ctx context.Context, next *Inspection) error {
+func (in *inspector) renew(ctx context.Context, prepared []string, next *Inspection) error {
 	samples := in.table.all()
 	return cmp.Or(
 		in.readSettings(ctx, samples, next),
 		in.readStates(ctx, samples),
+		in.readAddresses(ctx, len(samples), next),
+		in.readConsumers(ctx, samples, next),
+		in.readInDoubt(ctx, samples, prepared, next),
 	)
+}
+
+func (in *inspector) readAddresses(ctx context.Context, queues int, next *Inspection) error {
+	if !in.addressAllowance.due(max(leastAddressesPerRound, queues/queuesPerAddress)) {
+		return in.addressProblem
+	}
+	addresses, err := in.reader.AddressLoads(ctx)
+	if err == nil {
+		next.Addresses = addresses
+	}
+	diverts, divertErr := in.reader.Diverts(ctx)
+	if divertErr == nil {
+		next.Diverts = diverts
+	}
+	in.addressAllowance.spend(len(addresses) + len(diverts))
+	in.addressProblem = cmp.Or(err, divertErr)
+	return in.addressProblem
 }
 
 func (in *inspector) readStates(ctx context.Context, samples []*Sample) error {
@@ -87,7 +122,7 @@ func (in *inspector) readStates(ctx context.Context, samples []*Sample) error {
 func (in *inspector) readSettings(ctx context.Context, samples []*Sample, next *Inspection) (err error) {
 	var wanted candidates
 	settings := make(map[string]*broker.Settings, len(next.Settings))
-	for address, isBusy := range in.addressesInUse(samples) {
+	for address, isBusy := range in.addressesInUse(samples, next.Addresses) {
 		known := next.Settings[address]
 		wanted.add(address, known != nil, isBusy)
 		if known != nil {
@@ -108,11 +143,16 @@ func (in *inspector) readSettings(ctx context.Context, samples []*Sample, next *
 }
 
 // addressesInUse says of each address whose settings matter whether it holds messages.
-func (in *inspector) addressesInUse(samples []*Sample) map[string]bool {
+func (in *inspector) addressesInUse(samples []*Sample, loads map[string]*broker.AddressLoad) map[string]bool {
 	holdsMessages := make(map[string]bool, len(samples))
 	for _, s := range samples {
 		if !s.Internal || s.Depth > 0 {
 			holdsMessages[s.Address] = holdsMessages[s.Address] || s.Depth > 0
+		}
+	}
+	for address, load := range loads {
+		if _, listed := holdsMessages[address]; !listed && load.UnRoutedMessageCount > 0 {
+			holdsMessages[address] = false
 		}
 	}
 	// A dead-letter queue stays one when the queues that fed it have been deleted.

@@ -39,6 +39,8 @@ type Health struct {
 	Denied []broker.QueueRef
 	// InDoubt is how many transactions were in doubt at the last sweep, or nil if that is not known.
 	InDoubt *int
+	// prepared has the XIDs that were last found, sorted.
+	prepared []string
 }
 
 // Poller keeps one broker's health and samples.

@@ -36,11 +36,11 @@ func (p *Poller) sweepLoop(ctx context.Context) {
 func (p *Poller) countInDoubt(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, p.every.SilentAfter)
 	defer cancel()
-	n, err := p.reader.CountInDoubt(ctx)
+	xids, err := p.reader.InDoubt(ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.health.InDoubt = nil; err == nil && p.health.Problem == nil {
-		p.health.InDoubt = &n
+		p.health.InDoubt, p.health.prepared = new(len(xids)), xids
 	}
 }
 

@@ -2,6 +2,14 @@
 groups:
   - name: fletch
     rules:
+      # This one covers what all the other Artemis rules do, and more. It needs no `for`: fletch has waited already.
+      - alert: ArtemisFinding
+        expr: max by (environment, broker, address, queue, code, severity) (fletch_finding)
+        labels: {severity: "{{ $labels.severity | toLower }}"}
+        annotations:
+          summary: "{{ $labels.code }} on {{ $labels.broker }}{{ with or $labels.queue $labels.address }}, in {{ . }}{{ end }}"
+          description: "The query findings says what is wrong, since when, and what to do."
+
       # Change the pattern, in all three places, to your dead-letter addresses. An address also covers
       # the queues that the broker makes on it by itself, which appear with their first messages.
       - alert: ArtemisDeadLettersGrowing
@@ -39,7 +47,7 @@ groups:
           summary: "fletch cannot use the broker {{ $labels.broker }}"
           description: "The broker's problem field, or fletch check, gives the cause and the remedy."
 
-      # Meanwhile its queues have no series, and the first two rules are blind.
+      # Meanwhile its queues have no series, and the rules on them are blind.
       - alert: ArtemisQueuesNotListed
         expr: min by (environment, broker) (fletch_broker_stale) == 1 and max by (environment, broker) (fletch_broker_up) == 1
         for: 10m

@@ -3,6 +3,27 @@ rule_files: [alerts.yml]
 evaluation_interval: 1m
 
 tests:
+  - name: each finding raises one alert with its severity, however many servers have it, while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'fletch_finding{instance="one", environment="p", broker="b", address="sales", queue="orders", code="CONSUMERS_STALLED", severity="CRITICAL"}', values: _ 1 1 stale}
+      - {series: 'fletch_finding{instance="two", environment="p", broker="b", address="sales", queue="orders", code="CONSUMERS_STALLED", severity="CRITICAL"}', values: _ 1 1 stale}
+      - {series: 'fletch_finding{instance="one", environment="p", broker="b", code="DISK_NEARLY_FULL", severity="WARNING"}', values: _ 1 1 stale}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: ArtemisFinding}
+      - eval_time: 1m
+        alertname: ArtemisFinding
+        exp_alerts:
+          - exp_labels: {severity: critical, environment: p, broker: b, address: sales, queue: orders, code: CONSUMERS_STALLED}
+            exp_annotations:
+              summary: CONSUMERS_STALLED on b, in orders
+              description: The query findings says what is wrong, since when, and what to do.
+          - exp_labels: {severity: warning, environment: p, broker: b, code: DISK_NEARLY_FULL}
+            exp_annotations:
+              summary: DISK_NEARLY_FULL on b
+              description: The query findings says what is wrong, since when, and what to do.
+      - {eval_time: 3m, alertname: ArtemisFinding}
+
   - name: dead letters that grow raise an alert, and those that lie or are drained do not
     interval: 1m
     input_series:

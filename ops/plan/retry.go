@@ -157,6 +157,7 @@ func (p *planner) planRetry(ctx context.Context) error {
 		return report.Errorf(report.NotRetryable, "None of the matches records an origin that is a queue now. Use bulkMove to choose one for them.")
 	}
 	p.describeHomes()
+	p.Notify(route.TwinWarning(ctx, p.View(), p.Queue, p.homes...)...)
 	p.a.Plan.ByOrigin = true
 	for _, home := range p.homes {
 		p.a.Plan.Targets = append(p.a.Plan.Targets, home.QueueRef)

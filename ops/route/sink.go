@@ -83,10 +83,13 @@ func (s Sink) promised(ctx context.Context, view View) ([]broker.QueueConfig, er
 	if _, err := view.Queue(ctx, s.autoQueue); !report.Is(err, report.NotFound) {
 		return nil, err
 	}
-	// The broker writes this filter without escaping the address.
-	filter := fmt.Sprintf("%s = '%s'", broker.OriginalAddressProperty, s.settingsOf)
 	ref := broker.QueueRef{Name: s.autoQueue, Address: s.Address, RoutingType: broker.Multicast}
-	return []broker.QueueConfig{{Queue: broker.Queue{QueueRef: ref, Durable: true, Filter: filter}, Enabled: true}}, nil
+	return []broker.QueueConfig{{Queue: broker.Queue{QueueRef: ref, Durable: true, Filter: OriginFilter(s.settingsOf)}, Enabled: true}}, nil
+}
+
+// OriginFilter is that of the queue which the broker makes for one address's dead letters. It does not escape the name.
+func OriginFilter(address string) string {
+	return fmt.Sprintf("%s = '%s'", broker.OriginalAddressProperty, address)
 }
 
 // TreatsAllAlike reports whether every message takes the same way from here, as no filter or divert tells them apart.
