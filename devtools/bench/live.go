@@ -19,7 +19,7 @@ const (
 	teams, queuesPerTeam = 1000, 5
 	allQueues            = teams * queuesPerTeam
 	shownQueues          = 20
-	// statsFields is every field of QueueStats.
+	// statsFields is the counters of QueueStats, and their place.
 	statsFields = "time stale environment broker address queue depth scheduled inFlight consumers bytes added acknowledged expired killed inRate outRate"
 )
 
@@ -40,7 +40,10 @@ func benchLive(ctx context.Context, s settings, artemis *localbroker.Broker, dir
 	for _, part := range []struct {
 		name string
 		run  func(context.Context) error
-	}{{"lists", b.lists}, {"browse", b.browse}, {"viewers", b.fanOut}, {"history", b.history}} {
+	}{
+		{"lists", b.lists}, {"findings", b.findings}, {"browse", b.browse},
+		{"viewers", b.fanOut}, {"history", b.history}, {"polling", b.polling},
+	} {
 		if !s.only.MatchString(part.name) {
 			continue
 		}
@@ -68,7 +71,11 @@ func (b *liveBench) fill(ctx context.Context) error {
 
 // serve starts fletch on the broker at this URL, and waits until it has every queue.
 func (b *liveBench) serve(ctx context.Context, url string) (*server, error) {
-	s, err := startServer(ctx, b.binary, b.dir, &localbroker.Broker{URL: url, User: b.artemis.User, Password: b.artemis.Password})
+	return b.serveWith(ctx, b.binary, url)
+}
+
+func (b *liveBench) serveWith(ctx context.Context, binary, url string) (*server, error) {
+	s, err := startServer(ctx, binary, b.dir, &localbroker.Broker{URL: url, User: b.artemis.User, Password: b.artemis.Password})
 	if err != nil {
 		return nil, err
 	}

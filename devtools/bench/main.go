@@ -16,12 +16,12 @@ import (
 )
 
 type settings struct {
-	binary         string
-	only           *regexp.Regexp
-	memory, paging int
-	repeat         int
-	suite          string
-	viewers        int
+	binary, earlier string
+	only            *regexp.Regexp
+	memory, paging  int
+	repeat          int
+	suite           string
+	viewers         int
 }
 
 func main() {
@@ -30,6 +30,7 @@ func main() {
 	flag.IntVar(&s.viewers, "viewers", 10_000, "sockets in the live suite")
 	child := flag.String("child", "", "used by the benchmark itself, for what it measures in a process apart")
 	flag.StringVar(&s.binary, "fletch", "bin/fletch", "the binary to measure")
+	flag.StringVar(&s.earlier, "earlier", "", "another build of fletch, whose cost to the broker the live suite compares")
 	flag.IntVar(&s.memory, "memory", 200_000, "messages in the queue that stays in memory; 0 leaves it out")
 	flag.IntVar(&s.paging, "paging", 1_000_000, "messages in the queue that pages; 0 leaves it out")
 	flag.IntVar(&s.repeat, "repeat", 3, "runs of each case in memory, of which the median is shown")

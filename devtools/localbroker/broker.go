@@ -72,6 +72,13 @@ type Broker struct {
 	client *coreClient // nil until first needed
 }
 
+// PID is the id of its process, which must be running.
+func (b *Broker) PID() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.server.cmd.Process.Pid
+}
+
 // Start downloads the broker if it is not in the user's cache, starts it, and
 // waits until it answers. The context bounds only that: the broker runs until
 // Stop or, on Linux, until this process dies.
