@@ -175,7 +175,7 @@ func TestABrokerInNoClusterGetsOneReadASweepForItsLinksAndNoneForAsking(t *testi
 	t.Parallel()
 	var mu sync.Mutex
 	var sweeps, others, probes, probeCalls int
-	ofInspection := regexp.MustCompile("getAddressSettingsAsJSON|ManagementNotificationAddress|UnRoutedMessageCount|subcomponent=diverts|ConsumersAsJSON|listConsumers|Paging")
+	ofInspection := regexp.MustCompile("getAddressSettingsAsJSON|ManagementNotificationAddress|UnRoutedMessageCount|subcomponent=diverts|ConsumersAsJSON|listConsumers|Paging|SystemProperties")
 	target, err := url.Parse(artemis.URL)
 	check(t, err)
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: target.Scheme, Host: target.Host})

@@ -184,14 +184,15 @@ func (e *estateTest) kinds(t *testing.T) {
 	connectAMQP(t, e.Broker).hold(picky, 0, "card = '4111'")
 	unconsumed := e.queueWith(t, nil, 0)
 	repeat(t, func(ctx context.Context) error { return e.Send(ctx, unconsumed, message{}) })
-	filtered := e.create(t, localbroker.Queue{Name: unique("filtered"), Filter: "never"})
+	queueless := unique("queueless")
+	check(t, e.CreateAddress(t.Context(), localbroker.Address{Name: queueless}))
 	failing, losing := e.queueWith(t, vars{"maxDeliveryAttempts": 1}, 0), e.queueWith(t, vars{"maxDeliveryAttempts": 1, "deadLetterAddress": ""}, 0)
 	for _, queue := range []string{failing, losing} {
 		stop, err := e.Reject(t.Context(), queue)
 		check(t, err)
 		t.Cleanup(stop)
 	}
-	for _, address := range []string{failing, losing, filtered} {
+	for _, address := range []string{failing, losing, queueless} {
 		e.send(t, address, texts("a", "b")...)
 	}
 	held := e.queueWith(t, nil, 1)
@@ -200,7 +201,7 @@ func (e *estateTest) kinds(t *testing.T) {
 	c.awaitFinding(nearlyFull, "WARNING", "ADDRESS_NEARLY_FULL", "90%", "max-size-messages").at("queue").want("null")
 	c.awaitFinding(blocked, "CRITICAL", "ADDRESS_BLOCKED", "producers wait")
 	c.awaitFinding(dropping, "CRITICAL", "ADDRESS_FULL", "dropped")
-	c.awaitFinding(filtered, "CRITICAL", "DROPS_UNROUTED", "queueCreate")
+	c.awaitFinding(queueless, "CRITICAL", "DROPS_UNROUTED", "2 messages", "queueCreate")
 	c.awaitFinding(growing, "WARNING", "BACKLOG_GROWING")
 	c.awaitFinding(behind, "WARNING", "OLD_MESSAGE", "60 minutes")
 	c.awaitFinding(picky, "WARNING", "FILTER_SELECTS_NOTHING", "3 waiting")
