@@ -83,6 +83,8 @@ models:
     model: fletch/bulk.Action
     fields: {selector: {resolver: true}}
   MessageMatch: {model: fletch/ops/plan.Match}
+  MessagePick: {model: fletch/ops/plan.Pick}
+  MissedPick: {model: fletch/bulk.MissedPick}
   BulkOptions: {model: fletch/ops/plan.Options}
   PaceInput: {model: fletch/ops/plan.Pace}
   BulkKind: {model: fletch/bulk.Kind}

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"time"
 
 	"fletch/report"
 	"fletch/selector"
@@ -47,10 +48,12 @@ func (w *Writer) move(ctx context.Context, q QueueRef, match selector.Selector, 
 }
 
 // RequeueMessages moves the first count matches to the tail of their own queue.
-// The broker refuses that by the queue's name, but not as address::queue.
 func (w *Writer) RequeueMessages(ctx context.Context, q QueueRef, match selector.Selector, count int64) (int64, error) {
-	return w.MoveFirst(ctx, q, match, q.Address+"::"+q.Name, count)
+	return w.MoveFirst(ctx, q, match, q.itself(), count)
 }
+
+// itself names a queue as the target of its own messages, which the broker refuses by its plain name.
+func (q QueueRef) itself() string { return q.Address + "::" + q.Name }
 
 // DeleteMessages removes the matches, scheduled ones included.
 func (w *Writer) DeleteMessages(ctx context.Context, q QueueRef, match selector.Selector) (int64, error) {
@@ -78,25 +81,40 @@ func (w *Writer) ChangePriorities(ctx context.Context, q QueueRef, match selecto
 // LoadAndCount has a paging queue read ahead as far as its settings allow, and
 // at least one message further. It returns how many matches of this priority are
 // then in memory, not counting the message that filled it. It needs
-// SinceRelabelling, and makes scheduled matches vanish.
+// SinceRelabelling, and makes scheduled matches vanish. It leaves out those that
+// their senders have scheduled, since reading ahead can bring one in at any moment.
 //
 // Only a change of priority says that, so it gives them the one that they have.
 func (w *Writer) LoadAndCount(ctx context.Context, q QueueRef, match selector.Selector, priority int) (int64, error) {
-	return w.setPriority(ctx, q, selector.And(WithPriority(priority), match), priority)
+	return w.setPriority(ctx, q, selector.And(WithPriority(priority), match, selector.Fails(dueAfter(time.Now()))), priority)
 }
 
-// setPriority first lets the queue finish reading ahead. From SinceRelabelling
-// the call moves the queue's own page cursor, and if the queue moves it at the
+// dueAfter selects the messages that their senders have scheduled for later than this.
+func dueAfter(t time.Time) selector.Selector {
+	return selector.Or(selector.Above(ScheduleProperty, t.UnixMilli()), selector.Above("m.x-opt-delivery-time", t.UnixMilli()))
+}
+
+func (w *Writer) setPriority(ctx context.Context, q QueueRef, match selector.Selector, priority int) (count int64, err error) {
+	err = w.afterReadAhead(ctx, q, "changeMessagesPriority(String,int)", &count, match.Filter(), priority)
+	return count, err
+}
+
+// afterReadAhead makes a change of priority once the queue has finished reading ahead. From
+// SinceRelabelling the call moves the queue's own page cursor, and if the queue moves it at the
 // same time it skips messages until the broker restarts. A consumer sets that off too.
-func (w *Writer) setPriority(ctx context.Context, q QueueRef, match selector.Selector, priority int) (int64, error) {
+//
+// Reading ahead is a chain of tasks, each queued by the one before, and a flush waits for only one of them.
+func (w *Writer) afterReadAhead(ctx context.Context, q QueueRef, signature string, into any, args ...any) error {
+	const chain = 4 // a commit, a delivery that finds room, the reading, and a delivery that finds none
 	id, err := w.identify(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	var count int64
-	queue := id.queue(q)
-	err = w.lockedWrite(ctx, queue.operation("flushExecutor()", nil), queue.operation("changeMessagesPriority(String,int)", &count, match.Filter(), priority))
-	return count, err
+	var calls []*call
+	for range chain {
+		calls = append(calls, id.queue(q).operation("flushExecutor()", nil))
+	}
+	return w.lockedWrite(ctx, append(calls, id.queue(q).operation(signature, into, args...))...)
 }
 
 // WithPriority selects the messages of one priority.

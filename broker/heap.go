@@ -13,5 +13,10 @@ func (a Address) LoadsWhatItPasses(version Version) bool {
 
 // FillsHeap reports whether passing over so many of a queue's messages could bring the broker down.
 func (a Address) FillsHeap(version Version, q Queue, passed int64) bool {
-	return a.LoadsWhatItPasses(version) && (passed > mostMessagesLoaded || passed*q.BytesEach() > mostBytesLoaded)
+	return a.LoadsWhatItPasses(version) && passed > q.MostLoaded()
+}
+
+// MostLoaded is how many of the queue's paged messages one action may bring into the broker's heap.
+func (c Counters) MostLoaded() int64 {
+	return min(mostMessagesLoaded, mostBytesLoaded/max(1, c.BytesEach()))
 }

@@ -46,6 +46,21 @@ func (w *Writer) DeleteMessage(ctx context.Context, q QueueRef, id int64) error 
 	return w.actOn(ctx, q, "removeMessage(long)", id)
 }
 
+// ChangePriority gives a waiting message that is in memory another priority.
+func (w *Writer) ChangePriority(ctx context.Context, q QueueRef, id int64, priority int) error {
+	var reached bool
+	err := w.afterReadAhead(ctx, q, "changeMessagePriority(long,int)", &reached, long(id), priority)
+	if err == nil && !reached {
+		return ErrNotReached
+	}
+	return err
+}
+
+// RequeueMessage moves a message to the tail of its own queue.
+func (w *Writer) RequeueMessage(ctx context.Context, q QueueRef, id int64) error {
+	return w.MoveMessage(ctx, q, id, q.itself())
+}
+
 // DeliverMessage makes a scheduled message due now. The broker accepts an unknown
 // id in silence, so this reads the list back.
 func (w *Writer) DeliverMessage(ctx context.Context, q QueueRef, message int64) error {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"fletch/broker"
-	"fletch/receipt"
 	"fletch/report"
 )
 
@@ -65,6 +64,8 @@ type Action struct {
 	Reason          *string `json:"reason,omitempty"`
 	Paced           bool    `json:"paced"`
 	Pace
+	// HoldDeliveries is set if the source is to be paused while the action works.
+	HoldDeliveries bool `json:"holdDeliveries,omitempty"`
 
 	// Actor and Groups are the owner, whose rights it runs under: whoever started or last resumed it.
 	Actor  string   `json:"actor"`
@@ -75,13 +76,16 @@ type Action struct {
 	Withheld *report.Count `json:"withheld,omitempty"`
 	Done     report.Count  `json:"done"`
 	Skipped  int64         `json:"skipped"`
+	// Misses is the picked messages that it has not acted on.
+	Misses []Miss `json:"misses,omitempty"`
 	// Unaccounted counts the messages that its receipts have missed.
-	Unaccounted int64           `json:"unaccounted,omitempty"`
-	PerSecond   *float64        `json:"perSecond,omitempty"`
-	CreatedAt   time.Time       `json:"createdAt"`
-	FinishedAt  time.Time       `json:"finishedAt,omitzero"`
-	Error       *report.Error   `json:"error,omitempty"`
-	Notices     []report.Notice `json:"notices,omitempty"`
+	Unaccounted  int64           `json:"unaccounted,omitempty"`
+	PerSecond    *float64        `json:"perSecond,omitempty"`
+	EstimatedEnd time.Time       `json:"estimatedEnd,omitzero"`
+	CreatedAt    time.Time       `json:"createdAt"`
+	FinishedAt   time.Time       `json:"finishedAt,omitzero"`
+	Error        *report.Error   `json:"error,omitempty"`
+	Notices      []report.Notice `json:"notices,omitempty"`
 
 	// IntentID is the trail's entry for its start, and Rules the masking rules that it names.
 	IntentID int64    `json:"intentId"`
@@ -99,122 +103,52 @@ type Action struct {
 	// Plan is nil once the action has ended.
 	Plan *Plan `json:"-"`
 
-	unreported bool
+	// unreported is set while the trail lacks its outcome, and holding while its source may be paused on its account.
+	unreported, holding bool
 }
 
 // Pace is how fast a paced action goes. With neither it is as fast as it can while others get their turn.
 type Pace struct {
 	RateLimit *int `json:"rateLimit,omitempty"`
 	BatchSize *int `json:"batchSize,omitempty"`
-}
-
-// Plan is what it takes to run an action. It is never shown.
-type Plan struct {
-	// Filter is the selector as the broker runs it, and "" for every message.
-	Filter string `json:"filter"`
-	// Asked is Filter before masking narrowed it, and Withholds the masked messages that it last left out.
-	Asked     string `json:"asked,omitempty"`
-	Withholds string `json:"withholds,omitempty"`
-	// Targets is where the messages go: for a retry their origins.
-	Targets []broker.QueueRef `json:"targets,omitempty"`
-	// ByOrigin is set when each message goes to the target that it records as its origin.
-	ByOrigin bool `json:"byOrigin,omitempty"`
-	// Shares is how many of a retry's matches each target gets, where the broker can say.
-	Shares map[string]int64 `json:"shares,omitempty"`
-	// Sampled is set while a retry's Targets are only the origins that have been seen at the head of the queue.
-	Sampled bool `json:"sampled,omitempty"`
-	// ExpectAtMost is the guard that it was started with.
-	ExpectAtMost *int64 `json:"expectAtMost,omitempty"`
-	// Requeue, if set, selects the matches once their priority has been changed.
-	Requeue string `json:"requeue,omitempty"`
-	// Paging is whether the source was.
-	Paging bool `json:"paging,omitempty"`
-	// Expected is the queues that a call in one go can reach, for its receipt.
-	Expected []receipt.Queue `json:"expected,omitempty"`
-	// Routed is set if the broker chooses among those by each message, so that a later arrival may go elsewhere.
-	Routed bool `json:"routed,omitempty"`
-	// Bounded is set when a target can turn messages away.
-	Bounded bool `json:"bounded,omitempty"`
-	// Unretryable counts the matches of a retry that have no queue to go back to.
-	Unretryable int64 `json:"unretryable,omitempty"`
-	// Rescans is set when there are messages to pass over, which each batch reads again.
-	Rescans bool `json:"rescans,omitempty"`
-	// LoadsWhatItPasses is set when the broker keeps in its heap each paged message that a batch passes over.
-	LoadsWhatItPasses bool `json:"loadsWhatItPasses,omitempty"`
-
-	// RereadsPages is set when the broker can duplicate messages that a batch takes from page files.
-	RereadsPages bool `json:"rereadsPages,omitempty"`
-
-	Progress
-}
-
-// TargetNames lists the names of the Targets.
-func (p *Plan) TargetNames() []string {
-	names := make([]string, len(p.Targets))
-	for i, target := range p.Targets {
-		names[i] = target.Name
-	}
-	return names
-}
-
-// Progress is the part of a plan that a paced action keeps when it is resumed.
-type Progress struct {
-	// Incarnation is that of the source, and Most bounds what matched in it, at the start.
-	Incarnation int64 `json:"incarnation"`
-	Most        int64 `json:"most"`
-	// Added is the source's counter at the start.
-	Added int64 `json:"added,omitempty"`
-	// Ceiling is the most that it may act on. It is nil until the matches have been counted exactly.
-	Ceiling *int64 `json:"ceiling,omitempty"`
-	// Fence is set for a paced action, unless a release without fences has stored it.
-	Fence *Fence `json:"fence,omitempty"`
-	// RetryMark is what such a release had instead, for a retry, or 0. A message that has failed since records a higher original id.
-	RetryMark int64 `json:"retryMark,omitempty"`
-	// Reserved is the size of the batch that is out. Doubtful sums the batches whose end is not known.
-	Reserved int64 `json:"reserved,omitempty"`
-	Doubtful int64 `json:"doubtful,omitempty"`
+	// MaxTargetDepth is the most that it fills a target to.
+	MaxTargetDepth *int64 `json:"maxTargetDepth,omitempty"`
+	// PauseAfterArrivals is how many may arrive in the source, since it was started or resumed, before it pauses.
+	PauseAfterArrivals *int64 `json:"pauseAfterArrivals,omitempty"`
 }
 
 // Queue is the name of the queue that it acts on.
 func (a *Action) Queue() string { return a.Source.Name }
 
-// remaining is how many more it may act on. A doubtful batch counts as done, so a limit is never passed.
-func (a *Action) remaining() int64 { return *a.Plan.Ceiling - a.Done.Value - a.Plan.Doubtful }
+// ByMoves reports whether its batches are moves to the plan's Targets, and not the broker's own call for its kind.
+func (a *Action) ByMoves() bool { return a.Paced && (a.Plan.Picks == nil || a.Plan.Picks.ByMoves) }
 
-// adopt takes a plan that was made anew, and keeps the progress.
-func (a *Action) adopt(plan Plan) {
-	earlier, renewed := a.Plan, plan.Progress
-	arrived := max(0, renewed.Added-earlier.Added)
-	plan.Progress = earlier.Progress
-	if earlier.Sampled && plan.Ceiling != nil {
-		plan.Ceiling = new(min(*plan.Ceiling, a.Matches.Value-max(0, plan.Unretryable-arrived)))
-	}
-	dropped := func(target broker.QueueRef) bool { return !slices.Contains(plan.Targets, target) }
-	switch {
-	case earlier.Fence == nil:
-		plan.Fence = renewed.Fence
-		if plan.Ceiling != nil && plan.RetryMark == 0 {
-			// The new fence is behind what has arrived meanwhile, so only the count can leave that out.
-			plan.Ceiling = new(min(*plan.Ceiling, a.Done.Value+plan.Doubtful+max(0, renewed.Most-arrived)))
-		}
-	case plan.Filter != earlier.Filter || slices.ContainsFunc(earlier.Targets, dropped):
-		plan.Fence.Miscounted = true
-	}
-	a.Plan = &plan
-}
-
-// notify adds a notice, in place of any with the same code.
-func (a *Action) notify(notice report.Notice) {
-	a.Notices = append(slices.DeleteFunc(a.Notices, func(n report.Notice) bool { return n.Code == notice.Code }), notice)
+// Notify adds a notice, in place of any with the same code.
+func (a *Action) Notify(notice report.Notice) {
+	a.forget(notice.Code)
+	a.Notices = append(a.Notices, notice)
 }
 
 func (a *Action) forget(code string) {
-	a.Notices = slices.DeleteFunc(a.Notices, func(n report.Notice) bool { return n.Code == code })
+	a.Notices = slices.DeleteFunc(slices.Clone(a.Notices), func(n report.Notice) bool { return n.Code == code })
+}
+
+func (a *Action) hasNotice(code string) bool {
+	return slices.ContainsFunc(a.Notices, func(n report.Notice) bool { return n.Code == code })
+}
+
+// dropStaleAdvice forgets the call to resume or cancel a paced action that is no longer paused.
+func (a *Action) dropStaleAdvice() {
+	if a.Paced && a.State != Paused {
+		a.forget("INTERRUPTED")
+	}
 }
 
 // become changes the state. A final one erases the plan, and is due in the trail.
 func (a *Action) become(state State, cause *report.Error) {
-	a.State, a.Error, a.Wanted = state, cause, ""
+	a.State, a.Error, a.Wanted, a.EstimatedEnd = state, cause, "", time.Time{}
+	a.forget("WAITING_FOR_TARGET")
+	a.dropStaleAdvice()
 	if state.Final() {
 		a.FinishedAt, a.Plan, a.unreported = time.Now(), nil, true
 	}
@@ -226,7 +160,11 @@ func (a *Action) doubt() {
 		return
 	}
 	a.Plan.Doubtful, a.Plan.Reserved, a.Done.Exact = a.Plan.Doubtful+a.Plan.Reserved, 0, false
+	consequence := "They count against the total, so that many may be left at the end."
+	if a.Plan.Picks != nil {
+		consequence = "A resume looks for each again."
+	}
 	a.Done.Notices = []report.Notice{report.Warnf("BATCH_IN_DOUBT",
-		"It is not known what became of up to %s more, whose batch got no answer. Each is either still in the queue or was dealt with. They count against the total, so that many may be left at the end.",
-		report.Plural(a.Plan.Doubtful, "message"))}
+		"It is not known what became of up to %s more, whose batch got no answer. Each is either still in the queue or was dealt with. %s",
+		report.Plural(a.Plan.Doubtful, "message"), consequence)}
 }

@@ -105,7 +105,7 @@ func TestBatchesInDoubtCountAsSpentAlsoAfterAResume(t *testing.T) {
 	a.doubt()
 	a.Plan.Reserved = 2
 	a.doubt()
-	a.adopt(Plan{Progress: Progress{Most: 1000}})
+	a.adopt(&Action{Plan: &Plan{Progress: Progress{Most: 1000}}})
 	if a.remaining() != 1 || a.Done.Value != 4 || !strings.Contains(a.Done.Notices[0].Message, "5 messages") {
 		t.Errorf("%d remain after %+v", a.remaining(), a.Done)
 	}

@@ -25,6 +25,12 @@ type batchMove struct {
 	count  int64
 	// priority is that of its first message, where the head has been read.
 	priority int
+	// fromMemory is set if each call may take only what a paging queue has read ahead.
+	fromMemory bool
+	// picks has at least count, in place of match, for an action on picked messages.
+	picks []Pick
+	// scheduled is set for the one move without a count, which takes scheduled messages.
+	scheduled bool
 }
 
 // nextMoves plans a batch. It returns no moves when it finds no match left.
@@ -32,18 +38,35 @@ func (r *pacedRun) nextMoves(ctx context.Context) (moves []batchMove, err error)
 	if err := r.lookAtSource(ctx); err != nil {
 		return nil, err
 	}
-	if r.method == byID {
-		r.pages.loaded = nil // what was counted may have had another priority
+	size := r.mostRoom(min(r.largest(), r.remaining()))
+	switch {
+	case size == 0:
+		return nil, nil
+	case r.action.Plan.Picks != nil:
+		moves = r.pickedMoves(size)
+	case r.action.Plan.RereadsPages:
+		if r.method == byID {
+			r.pages.loaded = nil // what was counted may have had another priority
+		}
+		moves, err = r.pages.limit(ctx, r.pagedQueue(), r.match(), size, r.remaining())
+	default:
+		moves, err = r.moves(ctx, r.match(), size)
 	}
-	if r.action.Plan.RereadsPages {
-		moves, err = r.pages.limit(ctx, r.pagedQueue(), r.match(), r.pacer.size(), r.remaining())
-	} else {
-		moves, err = r.moves(ctx, r.match(), min(r.pacer.size(), r.remaining()))
+	if len(moves) == 0 {
+		r.steering.full = false // it is not room that is lacking
 	}
 	for i, move := range moves {
 		moves[i].count = min(move.count, r.trusted(move.target))
 	}
-	return moves, err
+	return r.fit(moves, nil), err
+}
+
+// largest is the size of the next batch. Picks that go by id stop when their time is up, and together they cost one scan however many.
+func (r *pacedRun) largest() int64 {
+	if r.action.Plan.Picks != nil && r.action.BatchSize == nil && r.action.RateLimit == nil {
+		return LargestBatch
+	}
+	return r.pacer.size()
 }
 
 // trusted is the most that one batch may send to a target. The first has one message, so that a loss
@@ -51,7 +74,7 @@ func (r *pacedRun) nextMoves(ctx context.Context) (moves []batchMove, err error)
 func (r *pacedRun) trusted(target broker.QueueRef) int64 {
 	const growth = 4
 	switch arrived := r.arrived[target.Name]; {
-	case target == broker.Discard:
+	case target == broker.Discard, len(r.action.Plan.Expected) == 0 && target.Name == "":
 		return LargestBatch
 	case arrived == 0:
 		return 1
@@ -83,12 +106,12 @@ func (r *pacedRun) moves(ctx context.Context, match selector.Selector, size int6
 	}
 	sample := min(size, sampleSize)
 	switch {
-	case plan.ByOrigin && plan.LoadsWhatItPasses:
-		// A share that is too large reads on into the queue to fill its count. Where
+	case plan.LoadsWhatItPasses && (plan.ByOrigin || plan.Rescans):
+		// A count that is too large reads on into the queue to be met. Where
 		// that fills the broker's heap, the whole batch is counted and not sampled.
 		size = min(size, longestWindow)
 		sample = size
-	case len(plan.Targets) == 1 && plan.RereadsPages:
+	case len(plan.Targets) == 1 && plan.RereadsPages && !r.pages.allPinned:
 		sample = 1
 	case len(plan.Targets) == 1:
 		return []batchMove{{match: r.retryable(match), target: plan.Targets[0], count: size}}, nil
@@ -118,7 +141,7 @@ func (r *pacedRun) moves(ctx context.Context, match selector.Selector, size int6
 // movesFarFromFence spares reading a whole batch. Messages of one priority lie in the order of arrival, so
 // a move is safe if one twice as far in is still a confirmed one. It returns none if it cannot show that.
 func (r *pacedRun) movesFarFromFence(ctx context.Context, match selector.Selector, size int64) ([]batchMove, error) {
-	if size <= 4*sampleSize || r.movement.contested() || r.action.Plan.LoadsWhatItPasses {
+	if size <= 4*sampleSize || r.movement.contested() || r.action.Plan.LoadsWhatItPasses || r.mayMeetLateCommit(size) {
 		return nil, nil
 	}
 	head, err := r.confirmedHead(ctx, match, sampleSize)
@@ -128,7 +151,7 @@ func (r *pacedRun) movesFarFromFence(ctx context.Context, match selector.Selecto
 	var moves []batchMove
 	for move, its := range r.byTarget(match, head) {
 		move.only, move.count = broker.WithPriority(move.priority), size*int64(len(its))/sampleSize
-		beyond, err := r.conn.Reader.Browse(ctx, r.action.Source, selector.And(move.match, move.only), int(2*move.count), 1)
+		beyond, err := r.conn.Reader.Browse(ctx, r.action.Source, r.unscheduled(selector.And(move.match, move.only)), int(2*move.count), 1)
 		if err != nil || len(beyond) == 0 || beyond[0].ID > *r.action.Plan.Fence.LastID {
 			return nil, broker.NotSent(err)
 		}

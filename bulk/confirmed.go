@@ -24,7 +24,18 @@ func (r *pacedRun) lookAtSource(ctx context.Context) (err error) {
 	if r.movement, err = r.readMovement(ctx); err != nil {
 		return err
 	}
+	if err := r.steering.checkArrivals(r.movement.source.Queue); err != nil || r.action.Plan.Picks != nil {
+		return err
+	}
+	if r.movement.source.Scheduled != r.scheduled.Count {
+		if err := r.listScheduled(ctx, r.conn.Reader, r.movement.source.Queue); err != nil {
+			return err
+		}
+	}
 	choose := func() method {
+		if r.scheduled.Nameless {
+			return byID
+		}
 		return r.action.Plan.Fence.choose(r.movement, r.action.Plan, r.done(), r.pacer.size())
 	}
 	if r.action.Plan.Fence.LastID == nil && choose() == byID {
@@ -48,7 +59,7 @@ func (r *pacedRun) checkCount(ctx context.Context) error {
 	if r.movement.paging || left > r.pacer.size()+longestWindow {
 		return nil // to find a position there is slow
 	}
-	match := r.retryable(selector.And(r.filter, fence.Alike.selector()))
+	match := r.reachable(selector.And(r.filter, fence.Alike.selector()))
 	last, err := r.conn.Reader.Browse(ctx, r.action.Source, match, int(left), 1)
 	if err != nil || len(last) > 0 && last[0].ID <= *fence.LastID {
 		return broker.NotSent(err)
@@ -61,19 +72,35 @@ func (r *pacedRun) checkCount(ctx context.Context) error {
 // then its messages count as in flight, and a browse of page files still shows them.
 func (r *pacedRun) readMovement(ctx context.Context) (movement, error) {
 	for started := time.Now(); ; sleep(ctx, time.Since(started)/2) {
-		reading, err := r.conn.Reader.ReadQueues(ctx, r.action.Source)
-		if err != nil {
-			return movement{}, broker.NotSent(err)
-		}
-		source := reading.Queues[0]
-		if source == nil {
-			return movement{}, broker.NoQueue(r.action.Broker, r.action.Source.Name)
-		}
-		committing := r.done() > r.doneBefore && source.Consumers == 0 && source.InFlight > r.movement.source.InFlight
-		if !committing || time.Since(started) > commitWait {
-			return r.action.Plan.Fence.since(reading, r.done()), nil
+		m, err := r.readQueues(ctx)
+		committing := r.done() > r.doneBefore && !m.delivering() && m.source.InFlight > r.movement.source.InFlight
+		if err != nil || !committing || time.Since(started) > commitWait {
+			return m, err
 		}
 	}
+}
+
+func (r *pacedRun) readQueues(ctx context.Context) (movement, error) {
+	refs := []broker.QueueRef{r.action.Source}
+	if r.steering.watchesTargets() {
+		refs = append(refs, r.action.Plan.Targets...)
+	}
+	reading, err := r.conn.Reader.ReadQueues(ctx, refs...)
+	if err != nil {
+		return movement{}, broker.NotSent(err)
+	}
+	if gone := slices.Index(reading.Queues, nil); gone >= 0 {
+		return movement{}, broker.NoQueue(r.action.Broker, refs[gone].Name)
+	}
+	m := r.action.Plan.Fence.since(reading, r.done())
+	m.targets = map[broker.QueueRef]broker.Queue{}
+	for _, target := range reading.Queues[1:] {
+		m.targets[target.QueueRef] = target.Queue
+	}
+	if m.source.Consumers > 0 {
+		m.paused, _ = r.conn.Reader.Paused(ctx, r.action.Source) // in doubt it is delivering
+	}
+	return m, nil
 }
 
 // closeFence finds the LastID that a deep queue has done without.
@@ -87,7 +114,7 @@ func (r *pacedRun) closeFence(ctx context.Context) (err error) {
 		if err := r.storeFence(ctx, fence); err != nil {
 			return err
 		}
-		m = movement{source: m.source, paging: m.paging}
+		m.arrived, m.taken, m.reset = 0, 0, false
 	}
 	if !m.mayHaveArrivals() {
 		if err := fence.mark(ctx, r.conn.Reader, m.source.Queue, m.paging, r.retryable(r.filter)); err != nil {
@@ -120,11 +147,11 @@ func (r *pacedRun) confirmedHead(ctx context.Context, match selector.Selector, s
 			return nil, err
 		}
 		confirmed, err := r.beforeFence(ctx, first)
-		if err != nil {
-			return nil, err
+		if err == nil && len(confirmed) > 0 {
+			confirmed, err = r.window(ctx, match, size)
 		}
-		if len(confirmed) > 0 {
-			return r.window(ctx, match, size)
+		if err != nil || len(confirmed) > 0 {
+			return confirmed, err
 		}
 		match = selector.And(match, selector.Fails(broker.WithPriority(first[0].Priority)))
 	}
@@ -139,6 +166,9 @@ func (r *pacedRun) window(ctx context.Context, match selector.Selector, size int
 		return nil, err
 	}
 	if rows, err = r.beforeFence(ctx, rows); err != nil {
+		return nil, err
+	}
+	if rows, err = r.beforeEnd(ctx, rows); err != nil {
 		return nil, err
 	}
 	switch run := takeWhile(rows, func(m broker.Message) bool { return m.Priority == rows[0].Priority }); {
@@ -209,12 +239,9 @@ func (r *pacedRun) checkStandsStill(ctx context.Context) error {
 				"%s, so while arrivals push some out a batch could reach the new ones. Stop the queue's producers, and resume this.", bare)
 		}
 	}
-	if r.movement.source.Consumers == 0 {
+	if !r.movement.delivering() {
 		return nil
 	}
-	if paused, err := r.conn.Reader.Paused(ctx, r.action.Source); paused || err != nil {
-		return err
-	}
 	return report.Errorf(report.Conflict,
-		"%s, so while consumers take some a batch could reach the new ones. Pause the queue with queuePause, or stop its consumers, and resume this.", bare)
+		"%s, so while consumers take some a batch could reach the new ones. Resume this with `holdDeliveries: true`, or pause the queue with queuePause first.", bare)
 }

@@ -24,6 +24,8 @@ type Fence struct {
 	LastID *int64 `json:"lastId,omitempty"`
 	// Alike is set if they have one priority, and all lie within these bounds.
 	Alike *Bounds `json:"alike,omitempty"`
+	// Ends has the last matches of each priority, unless the queue was paging.
+	Ends map[int]End `json:"ends,omitempty"`
 	// Miscounted is set once the action's count may include messages that it will not find.
 	Miscounted bool `json:"miscounted,omitempty"`
 }
@@ -42,8 +44,11 @@ const (
 
 // movement is what others have done to the source since the fence was set.
 type movement struct {
-	source         broker.QueueConfig
-	paging         bool
+	source broker.QueueConfig
+	// paused is read only where there are consumers.
+	paging, paused bool
+	// targets is read only for an action that steers by them.
+	targets        map[broker.QueueRef]broker.Queue
 	arrived, taken int64
 	// reset is set if the counters no longer tell, as after a restart of the broker.
 	reset bool
@@ -66,6 +71,9 @@ func fenceAt(source broker.Queue, done int64) *Fence {
 // since compares a reading of the source with the fence.
 func (f *Fence) since(reading broker.Reading, done int64) movement {
 	source := *reading.Queues[0]
+	if f == nil { // picks need none
+		return movement{source: source, paging: reading.Paging}
+	}
 	return movement{
 		source: source, paging: reading.Paging,
 		arrived: max(0, source.Added-f.Added, source.Held()-f.Depth-f.Gone),
@@ -79,20 +87,23 @@ func (m movement) mayHaveArrivals() bool { return m.arrived > 0 || m.reset }
 // mayHavePushedOut reports whether arrivals may have replaced messages, which the broker does not count as taken.
 func (m movement) mayHavePushedOut() bool { return m.source.Replaces() && m.arrived > 0 }
 
+func (m movement) delivering() bool { return m.source.Consumers > 0 && !m.paused }
+
 // contested reports whether a message can go at any moment, to a consumer or to make room for another.
-func (m movement) contested() bool { return m.source.Consumers > 0 || m.source.Replaces() }
+func (m movement) contested() bool { return m.delivering() || m.source.Replaces() }
 
 // countHolds reports whether the next so many matches are still the confirmed ones, in a queue that
 // keeps its order. What others take may have been among them, and so may those of another origin.
 func (f *Fence) countHolds(m movement, plan *Plan) bool {
 	othersTook := m.taken > 0 || m.mayHavePushedOut() || m.source.Consumers > 0 && m.source.InFlight > 0
-	mayOverrun := f.Miscounted || len(plan.Targets) > 1 && (plan.Rescans || f.LastID != nil)
+	beganToPage := m.paging && !plan.Paging
+	mayOverrun := f.Miscounted || m.source.Scheduled > 0 || beganToPage || len(plan.Targets) > 1 && (plan.Rescans || f.LastID != nil)
 	return !m.reset && !othersTook && (m.arrived == 0 || !mayOverrun)
 }
 
 // older is how many waiting messages are certainly from before the fence.
 func (f *Fence) older(m movement, done int64) int64 {
-	return f.Depth - done - m.taken - m.source.InFlight
+	return f.Depth - done - m.taken - m.source.InFlight - m.source.Scheduled
 }
 
 // choose picks the method for a batch of at most size. If that is byID and LastID is nil, it is time to find that.
@@ -110,11 +121,16 @@ func (f *Fence) choose(m movement, plan *Plan, done, size int64) method {
 
 // mark finds LastID in a queue that holds no later arrival, and whether its matches are Alike.
 func (f *Fence) mark(ctx context.Context, reader *broker.Reader, source broker.Queue, paging bool, match selector.Selector) error {
-	last, err := reader.Tail(ctx, source, selector.Selector{}, paging)
+	among := match
+	if paging {
+		among = selector.Selector{} // to count the matches there is slow
+	}
+	last, err := reader.Tail(ctx, source, among, paging)
 	if err != nil {
 		return err
 	}
 	f.LastID = new(highestID(last))
+	f.noteEnds(last, paging)
 	if len(last) == 0 {
 		return nil
 	}
@@ -129,7 +145,7 @@ func (f *Fence) mark(ctx context.Context, reader *broker.Reader, source broker.Q
 		}
 	}
 	// The last of a priority's messages is its newest, so each round settles at least one priority.
-	var unseen selector.Selector
+	unseen := among
 	for len(last) > 0 {
 		for _, priority := range prioritiesOf(last) {
 			unseen = selector.And(unseen, selector.Fails(broker.WithPriority(priority)))
@@ -138,6 +154,7 @@ func (f *Fence) mark(ctx context.Context, reader *broker.Reader, source broker.Q
 			return err
 		}
 		f.LastID = new(max(*f.LastID, highestID(last)))
+		f.noteEnds(last, paging)
 	}
 	return nil
 }
@@ -166,7 +183,7 @@ func (f *Fence) markByPosition(ctx context.Context, reader *broker.Reader, m mov
 			return report.Errorf(report.Conflict, "Others are taking messages from the queue too fast to find where the confirmed ones end. Resume it.")
 		}
 		f.LastID = new(last[0].ID)
-		if m.source.Consumers > 0 {
+		if m.delivering() {
 			break // they shift them the other way
 		}
 	}
@@ -176,6 +193,11 @@ func (f *Fence) markByPosition(ctx context.Context, reader *broker.Reader, m mov
 func cannotTell(why string) error {
 	return report.Errorf(report.Conflict,
 		"fletch can no longer tell the messages that were confirmed from later arrivals: %s. Cancel this action, and start another for what is in the queue now.", why)
+}
+
+// IsAfter reports whether a message is known to have arrived since the fence was set.
+func (f *Fence) IsAfter(m broker.Message) bool {
+	return f != nil && f.LastID != nil && m.ID > *f.LastID
 }
 
 // KnowsLastID reports whether the plan can tell old messages from new by their ids.

@@ -42,7 +42,7 @@ func TestABatchGoesByItsCountOnlyWhileNoArrivalCanTakeAnothersPlace(t *testing.T
 		if c.restarted {
 			reading.Uptime = time.Second
 		}
-		if got := f.choose(f.since(reading, 100), &Plan{}, 100, 250); got != c.want {
+		if got := f.choose(f.since(reading, 100), &Plan{Paging: true}, 100, 250); got != c.want {
 			t.Errorf("%s: the method is %d, want %d", name, got, c.want)
 		}
 	}

@@ -19,9 +19,13 @@ type Hooks struct {
 	Recheck func(ctx context.Context, a *Action, targets map[broker.QueueRef]int64) (Clearance, error)
 	// Replan makes all the checks of a start again, and renews the action's Matches and Plan.
 	Replan func(ctx context.Context, reader *broker.Reader, a *Action) error
-	// Prepare makes what a paced action needs in the broker, and Call does an action in one go.
+	// Prepare makes what a paced action needs in the broker.
 	Prepare func(ctx context.Context, w *broker.Writer, a *Action) error
-	Call    func(ctx context.Context, w *broker.Writer, a *Action) Answer
+	// Call acts in one go on the matches that also meet only, and CallByID on one picked message.
+	Call     func(ctx context.Context, w *broker.Writer, a *Action, only selector.Selector) Answer
+	CallByID func(ctx context.Context, w *broker.Writer, a *Action, id int64) error
+	// Release lets the source deliver again, whatever has become of the owner's rights.
+	Release func(ctx context.Context, a *Action) error
 	// Refresh reads again the queues that an action has changed, before it is seen to have stopped.
 	Refresh func(ctx context.Context, a *Action)
 	// Report adds an ended action's outcome to the trail.
@@ -32,15 +36,22 @@ type Hooks struct {
 
 // Clearance is the terms on which a batch may go.
 type Clearance struct {
-	// Receipt has a way for each target, by its name. That of a call in one go has the one way WholeAction.
+	// Source is the source as it has just been read.
+	Source broker.Queue
+	// Receipt has a way for each target, by its name, or unless the action goes ByMoves the one way WholeAction.
 	Receipt *receipt.Receipt
+	// Beyond is how many messages wait for each target on other nodes.
+	Beyond map[broker.QueueRef]int64
 	// ByRetry is the targets whose messages must go by the broker's own retry, and not be moved.
 	ByRetry []broker.QueueRef
 	// only selects, for a target that cannot keep every message, those that it can.
 	only map[broker.QueueRef]selector.Selector
 }
 
-// WholeAction names the way of a call in one go.
+// ErrMaskingChanged is Recheck's answer when the plan must be made anew, since the rules that bind its owner have changed.
+var ErrMaskingChanged = report.Errorf(report.Masked, "Masking has changed since it was checked. Resume it, or start it again.")
+
+// WholeAction names the way of the broker's own call for a kind.
 const WholeAction = ""
 
 // Restrict lets only the messages that meet a condition go to a target.

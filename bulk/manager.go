@@ -72,10 +72,10 @@ func (m *Manager) Resume(ctx context.Context, renewed *Action) (*Action, error) 
 		if refusal := a.CanBecome(Running); refusal != nil {
 			return refusal
 		}
-		a.Actor, a.Groups, a.Pace, a.Withheld = renewed.Actor, renewed.Groups, renewed.Pace, renewed.Withheld
+		a.Actor, a.Groups, a.Pace, a.HoldDeliveries = renewed.Actor, renewed.Groups, renewed.Pace, renewed.HoldDeliveries
 		a.Runner = m.lease.ID()
-		a.adopt(*renewed.Plan)
-		a.forget("INTERRUPTED")
+		a.adopt(renewed)
+		a.Plan.ScheduledLast = false // some of them may have come during the pause
 		a.become(Running, nil)
 		return nil
 	})
@@ -141,7 +141,7 @@ func (m *Manager) launch(a *Action) {
 		own := &Action{ID: id, Runner: runner}
 		if err := guarded(func() { m.work(ctx, own) }); err != nil {
 			cause := m.coded(id, err)
-			m.persist(own, func(a *Action) { a.crashed(cause) })
+			m.stop(own, func(a *Action) { a.crashed(cause) })
 		}
 		m.report(context.WithoutCancel(ctx))
 		m.mu.Lock()
@@ -205,6 +205,14 @@ func (m *Manager) work(ctx context.Context, own *Action) {
 	default:
 		m.runOneGo(ctx, a)
 	}
+}
+
+// stop is persist for the change with which a job ends. The source delivers again before anyone sees that.
+func (m *Manager) stop(own *Action, change func(*Action)) {
+	if holder, err := m.findOne(context.WithoutCancel(m.life), "holding AND id = ?", own.ID); err == nil && holder != nil && holder.Runner == own.Runner {
+		m.release(context.WithoutCancel(m.life), holder)
+	}
+	m.persist(own, change)
 }
 
 // persist stores what has happened, trying until the database takes it. It

@@ -11,6 +11,7 @@ import (
 	"fletch/broker"
 	"fletch/config"
 	"fletch/devtools/stubbroker"
+	"fletch/selector"
 	"fletch/store"
 )
 
@@ -40,7 +41,7 @@ func runningManager(t *testing.T, enter func(hook string, a *Action)) *Manager {
 			enter("Recheck", a)
 			return Clearance{}, nil
 		},
-		Call: func(_ context.Context, _ *broker.Writer, a *Action) Answer {
+		Call: func(_ context.Context, _ *broker.Writer, a *Action, _ selector.Selector) Answer {
 			enter("Call", a)
 			return Answer{}
 		},

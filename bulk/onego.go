@@ -9,6 +9,7 @@ import (
 	"fletch/broker"
 	"fletch/receipt"
 	"fletch/report"
+	"fletch/selector"
 )
 
 const (
@@ -23,12 +24,27 @@ func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 	turn, err := m.takeTurn(ctx, a)
 	var before broker.Queue
 	var proof *receipt.Receipt
+	var only selector.Selector
 	if err == nil {
 		defer turn.Release()
+		err = m.renew(ctx, turn, a)
+	}
+	if err == nil && a.Paced {
+		turn.Release()
+		m.runPaced(ctx, a)
+		return
+	}
+	if err == nil {
 		before, proof, err = m.begin(ctx, turn, a)
 	}
+	if err == nil {
+		only, err = leaveScheduled(ctx, turn.Reader, a, before)
+	}
+	if err == nil {
+		err = m.markSent(ctx, a)
+	}
 	if err != nil {
-		m.persist(a, func(a *Action) {
+		m.stop(a, func(a *Action) {
 			switch {
 			case a.State != Queued:
 			case errors.Is(err, errStopped) || ctx.Err() != nil:
@@ -46,7 +62,7 @@ func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 	defer context.AfterFunc(m.life, hangUp)()
 	answered := make(chan Answer, 1)
 	started := time.Now()
-	m.running.Go(func() { answered <- m.call(calling, turn, a) })
+	m.running.Go(func() { answered <- m.call(calling, turn, a, only) })
 	result, inTime := m.await(answered, turn.Connection, a, before)
 	turn.Release()
 	if !inTime {
@@ -63,9 +79,10 @@ func (m *Manager) runOneGo(ctx context.Context, a *Action) {
 	took := time.Since(started)
 	if result.Err == nil {
 		result.balance = checkReceipt(context.WithoutCancel(ctx), turn.Reader, proof, a, result.Done.Value)
+		result.Notices = append(result.Notices, beganToPage(context.WithoutCancel(ctx), turn.Reader, a)...)
 	}
 	m.hooks.Refresh(m.life, a)
-	m.persist(a, func(a *Action) { m.conclude(a, result, took) })
+	m.stop(a, func(a *Action) { m.conclude(a, result, took) })
 }
 
 func (m *Manager) takeTurn(ctx context.Context, a *Action) (*broker.Turn, error) {
@@ -76,11 +93,11 @@ func (m *Manager) takeTurn(ctx context.Context, a *Action) (*broker.Turn, error)
 	return conn.Patient().Writer.TakeTurn(ctx)
 }
 
-func (m *Manager) call(ctx context.Context, turn *broker.Turn, a *Action) (answer Answer) {
+func (m *Manager) call(ctx context.Context, turn *broker.Turn, a *Action, only selector.Selector) (answer Answer) {
 	if !m.lease.Holds(a.Runner) {
 		return Answer{Err: errLeaseLost}
 	}
-	if err := guarded(func() { answer = m.hooks.Call(ctx, turn.Writer, a) }); err != nil {
+	if err := guarded(func() { answer = m.hooks.Call(ctx, turn.Writer, a, only) }); err != nil {
 		return Answer{Err: err}
 	}
 	return answer
@@ -88,35 +105,76 @@ func (m *Manager) call(ctx context.Context, turn *broker.Turn, a *Action) (answe
 
 // notSent ends an action in one go that has not got as far as its call.
 func (a *Action) notSent(cause *report.Error) {
-	a.notify(report.Infof("NOTHING_SENT", "The call was not sent, so nothing was changed."))
+	a.Notify(report.Infof("NOTHING_SENT", "The call was not sent, so nothing was changed."))
 	a.become(Failed, cause)
 }
 
-// begin makes the last checks, and marks the action as sent.
-func (m *Manager) begin(ctx context.Context, turn *broker.Turn, a *Action) (before broker.Queue, _ *receipt.Receipt, err error) {
-	// What it waited for may have been a move into this very queue.
-	if time.Since(a.CreatedAt) > staleAfter {
-		if err := m.hooks.Replan(ctx, turn.Reader, a); err != nil {
-			return before, nil, err
-		}
+// renew plans again an action that has had to wait, perhaps for a move into this very queue. It may now go in batches.
+func (m *Manager) renew(ctx context.Context, turn *broker.Turn, a *Action) error {
+	if time.Since(a.CreatedAt) <= staleAfter {
+		return nil
 	}
-	targets := map[broker.QueueRef]int64{}
-	for _, target := range a.Plan.Targets {
-		targets[target] = 1 // the plan has checked each one's whole share
+	if err := m.hooks.Replan(ctx, turn.Reader, a); err != nil || !a.Paced {
+		return err
 	}
-	clearance, err := m.hooks.Recheck(ctx, a, targets)
+	_, err := m.updateOwn(ctx, a, func(stored *Action) error {
+		stored.Paced, stored.Plan, stored.Matches, stored.Notices = true, a.Plan, a.Matches, a.Notices
+		return stored.stillWanted()
+	})
+	return err
+}
+
+// begin holds the source, makes the last checks, and opens the receipt.
+func (m *Manager) begin(ctx context.Context, turn *broker.Turn, a *Action) (broker.Queue, *receipt.Receipt, error) {
+	if err := m.hold(ctx, turn.Connection, a); err != nil {
+		return broker.Queue{}, nil, err
+	}
+	clearance, err := m.hooks.Recheck(ctx, a, nil)
+	return clearance.Source, clearance.Receipt, err
+}
+
+// leaveScheduled selects all but the scheduled messages, for a call that would drop them.
+func leaveScheduled(ctx context.Context, reader *broker.Reader, a *Action, source broker.Queue) (selector.Selector, error) {
+	if !a.Plan.LeavesScheduled {
+		return selector.Selector{}, nil
+	}
+	scheduled, err := ListScheduled(ctx, reader, source, a.Plan.Redelivers)
 	if err != nil {
-		return before, nil, err
+		return selector.Selector{}, err
 	}
-	if before, err = turn.Reader.Queue(ctx, a.Source.Name, &a.Source); err != nil {
-		return before, nil, err
+	if scheduled.Count > 0 {
+		a.Notify(ScheduledStay(scheduled.Count))
 	}
-	_, err = m.updateOwn(ctx, a, func(stored *Action) error {
+	return scheduled.others(), scheduled.Check(false, false, false)
+}
+
+func (m *Manager) markSent(ctx context.Context, a *Action) error {
+	_, err := m.updateOwn(ctx, a, func(stored *Action) error {
 		err := stored.stillWanted()
-		stored.State, stored.Done.Exact, stored.Matches = Running, false, a.Matches
+		stored.State, stored.Done.Exact, stored.Matches, stored.Notices = Running, false, a.Matches, a.Notices
 		return err
 	})
-	return before, clearance.Receipt, err
+	return err
+}
+
+// MayDuplicate is the warning for one call through page files. The remedy says how to get batches, or why not.
+func MayDuplicate(remedy string) report.Notice {
+	return report.Warnf("MAY_DUPLICATE",
+		"The queue is paging, and after one call through its page files the broker can deliver some of those messages again, up to a page file's worth. %s", remedy)
+}
+
+// MayDuplicate reports whether the action's call is one through page files.
+func (a *Action) MayDuplicate() bool { return a.hasNotice("MAY_DUPLICATE") }
+
+// beganToPage warns if arrivals went into page files while the call was out, since it may have taken some from there.
+func beganToPage(ctx context.Context, reader *broker.Reader, a *Action) []report.Notice {
+	if !a.Plan.WouldRereadPages || a.MayDuplicate() {
+		return nil
+	}
+	if reading, err := reader.ReadQueues(ctx, a.Source); err != nil || !reading.Paging {
+		return nil
+	}
+	return []report.Notice{MayDuplicate("It began to page while the call was out.")}
 }
 
 // checkReceipt closes the receipt of a call in one go. The call also takes what arrives while it
@@ -174,11 +232,12 @@ func (m *Manager) estimate(ctx context.Context, reader *broker.Reader, a *Action
 func (m *Manager) conclude(a *Action, result Answer, took time.Duration) {
 	a.forget("OUTCOME_UNKNOWN")
 	for _, notice := range result.Notices {
-		a.notify(notice)
+		a.Notify(notice)
 	}
 	switch {
 	case result.Err == nil:
 		a.Done, a.Skipped, a.PerSecond = result.Done, result.Skipped, new(float64(result.Done.Value)/took.Seconds())
+		a.Done.Exact = a.Done.Exact && !a.MayDuplicate()
 		a.account(result.balance)
 		a.succeedUnlessUnaccounted()
 	case report.Is(result.Err, report.NoAnswer) && m.life.Err() != nil:
@@ -186,7 +245,7 @@ func (m *Manager) conclude(a *Action, result Answer, took time.Duration) {
 	case report.Is(result.Err, report.NoAnswer):
 		a.unanswered("the connection was lost after the call had been sent")
 	case errors.Is(result.Err, broker.ErrFailed) || report.Coded(result.Err) == nil:
-		a.notify(report.Warnf("PARTLY_DONE", "The broker failed in the middle, and keeps what it had done by then. Look at the queue before you run it again."))
+		a.Notify(report.Warnf("PARTLY_DONE", "The broker failed in the middle, and keeps what it had done by then. Look at the queue before you run it again."))
 		a.become(Failed, m.coded(a.ID, result.Err))
 	default:
 		a.Done, a.PerSecond = report.Count{Exact: true}, nil
@@ -197,6 +256,6 @@ func (m *Manager) conclude(a *Action, result Answer, took time.Duration) {
 // unanswered ends an action whose call may or may not have been carried out.
 func (a *Action) unanswered(why string) {
 	a.Done.Exact = false
-	a.notify(report.Warnf("OUTCOME_UNKNOWN", "Look at the queue first: the broker does not stop when fletch stops waiting, and running this again acts on whatever it has left."))
+	a.Notify(report.Warnf("OUTCOME_UNKNOWN", "Look at the queue first: the broker does not stop when fletch stops waiting, and running this again acts on whatever it has left."))
 	a.become(Unknown, report.Errorf(report.NoAnswer, "The outcome is not known: %s.", why))
 }

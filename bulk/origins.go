@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"fletch/broker"
-	"fletch/report"
 	"fletch/selector"
 )
 
@@ -23,12 +22,17 @@ func (r *pacedRun) retryable(match selector.Selector) selector.Selector {
 	return match
 }
 
+// reachable narrows a match to the messages that a batch can take.
+func (r *pacedRun) reachable(match selector.Selector) selector.Selector {
+	return r.unscheduled(r.retryable(match))
+}
+
 // browse reads the first n matches. What a Sampled plan's batches have passed over is at the head, and must be seen.
 func (r *pacedRun) browse(ctx context.Context, match selector.Selector, n int64) ([]broker.Message, error) {
 	if !r.action.Plan.Sampled {
 		match = r.retryable(match)
 	}
-	head, err := r.conn.Reader.Browse(ctx, r.action.Source, match, 1, int(n))
+	head, err := r.conn.Reader.Browse(ctx, r.action.Source, r.unscheduled(match), 1, int(n))
 	return head, broker.NotSent(err)
 }
 
@@ -39,20 +43,4 @@ func (r *pacedRun) checkPlanned(head []broker.Message) error {
 		return errNewOrigin
 	}
 	return nil
-}
-
-// replan takes the action through the whole gate again, which finds the origins that it lacks.
-func (r *pacedRun) replan(ctx context.Context) error {
-	if err := r.change(ctx, func(*Action) {}); err != nil {
-		return err
-	}
-	renewed := *r.action
-	if err := r.hooks.Replan(ctx, r.conn.Reader, &renewed); err != nil {
-		return broker.NotSent(err)
-	}
-	if renewed.Plan.Filter != r.action.Plan.Filter {
-		return report.Errorf(report.Masked, "Masking has changed since it was checked. Resume it, or start it again.")
-	}
-	r.pages, r.sent = pageGuard{}, map[string]int64{}
-	return r.change(ctx, func(a *Action) { a.adopt(*renewed.Plan) })
 }

@@ -17,10 +17,15 @@ type pacedRun struct {
 	*Manager
 	conn *broker.Connection
 	// action is as it was last stored.
-	action *Action
-	filter selector.Selector
-	pacer  *pacer
-	pages  pageGuard
+	action   *Action
+	filter   selector.Selector
+	pacer    *pacer
+	steering steering
+	pages    pageGuard
+	// scheduled is the last list of the source's scheduled messages, and scheduledAtStart the run's first.
+	scheduled, scheduledAtStart Scheduled
+	// mistakable has the looks of the picks that no selector tells from other messages.
+	mistakable map[Pick]bool
 	// movement is the last look at the source, and method the way in which it lets a batch be kept behind the fence.
 	movement movement
 	method   method
@@ -40,6 +45,18 @@ type pacedRun struct {
 type batchEnd struct {
 	moved, doubtful int64
 	receipt.Balance
+	// settled has the picks that it is done with, each with the cause if it was missed.
+	settled map[int64]*report.Error
+	// slipped is how many of them a call by selector has not found.
+	slipped int64
+}
+
+func (e *batchEnd) hasSettled(pick Pick) bool {
+	if e == nil {
+		return false
+	}
+	_, settled := e.settled[pick.ID]
+	return settled
 }
 
 const (
@@ -56,15 +73,16 @@ var errFinished = errors.New("nothing is left to do")
 func (m *Manager) runPaced(ctx context.Context, a *Action) {
 	r := &pacedRun{
 		Manager: m, action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value,
-		sent: map[string]int64{}, arrived: map[string]int64{},
+		sent: map[string]int64{}, arrived: map[string]int64{}, mistakable: map[Pick]bool{},
 	}
 	err := r.prepare(ctx)
 	r.started = time.Now()
+	r.steering = steering{Pace: a.Pace, since: r.started, done: r.doneBefore}
 	for err == nil {
 		err = r.batch(ctx)
 	}
 	m.hooks.Refresh(m.life, r.action)
-	m.persist(a, func(a *Action) {
+	m.stop(a, func(a *Action) {
 		r.count(a)
 		switch {
 		case !a.State.active():
@@ -88,12 +106,19 @@ func (r *pacedRun) prepare(ctx context.Context) error {
 		return err
 	}
 	r.conn = conn.Patient()
-	if r.filter, err = selector.ParseStored(r.action.Plan.Filter); err != nil {
+	if err := r.readFilter(); err != nil {
 		return err
 	}
-	if mark := r.action.Plan.RetryMark; mark > 0 {
-		r.filter = selector.And(r.filter, selector.Fails(selector.Above(broker.OriginalIDProperty, mark-1)))
+	if err := r.hold(ctx, r.conn, r.action); err != nil {
+		return err
 	}
+	if r.movement, err = r.readMovement(ctx); err != nil {
+		return err
+	}
+	if err := r.listScheduled(ctx, r.conn.Reader, r.movement.source.Queue); err != nil {
+		return err
+	}
+	r.scheduledAtStart = r.scheduled
 	ceiling, err := r.ceiling(ctx)
 	if err != nil {
 		return err
@@ -104,18 +129,22 @@ func (r *pacedRun) prepare(ctx context.Context) error {
 	return r.change(ctx, func(a *Action) { a.State, a.Plan.Ceiling = Running, &ceiling })
 }
 
-func (r *pacedRun) ceiling(ctx context.Context) (int64, error) {
+func (r *pacedRun) readFilter() (err error) {
+	r.filter, err = selector.ParseStored(r.action.Plan.Filter)
+	if mark := r.action.Plan.RetryMark; mark > 0 {
+		r.filter = selector.And(r.filter, selector.Fails(selector.Above(broker.OriginalIDProperty, mark-1)))
+	}
+	return err
+}
+
+func (r *pacedRun) ceiling(ctx context.Context) (_ int64, err error) {
 	a := r.action
 	if a.Plan.Ceiling != nil {
 		return *a.Plan.Ceiling, nil
 	}
 	ceiling := a.Matches.Value - a.Plan.Unretryable
 	if enough := a.Limit != nil && ceiling >= *a.Limit; !a.Matches.Exact && !enough {
-		q, err := r.conn.Reader.Queue(ctx, a.Source.Name, &a.Source)
-		if err != nil {
-			return 0, err
-		}
-		if ceiling, err = r.conn.Reader.ExactCount(ctx, q, r.retryable(r.filter)); err != nil {
+		if ceiling, err = r.conn.Reader.ExactCount(ctx, r.movement.source.Queue, r.reachable(r.filter)); err != nil {
 			return 0, err
 		}
 	}
@@ -133,6 +162,7 @@ func (r *pacedRun) change(ctx context.Context, change func(*Action)) error {
 		err := a.stillWanted()
 		if err == nil {
 			change(a)
+			r.describe(a)
 		}
 		return err
 	})
@@ -140,6 +170,14 @@ func (r *pacedRun) change(ctx context.Context, change func(*Action)) error {
 		r.action, r.ended = a, nil
 	}
 	return err
+}
+
+// describe says on a running action what it waits for, when it will end, and what it leaves out.
+func (r *pacedRun) describe(a *Action) {
+	r.steering.describe(a)
+	if r.scheduled.Count > 0 && a.Plan.Picks == nil && !a.Plan.ScheduledLast {
+		a.Notify(ScheduledStay(r.scheduled.Count))
+	}
 }
 
 // count adds the batch that has ended to the action, unless another server has
@@ -150,6 +188,9 @@ func (r *pacedRun) count(a *Action) {
 	}
 	a.Done.Value, a.Plan.Reserved = a.Done.Value+r.ended.moved, r.ended.doubtful
 	a.account(r.ended.Balance)
+	if a.Plan.Picks != nil {
+		a.settle(r.ended.settled, r.ended.slipped)
+	}
 	a.PerSecond = new(float64(a.Done.Value-r.doneBefore) / max(time.Since(r.started), r.pacer.due.Sub(r.started)).Seconds())
 }
 
@@ -162,36 +203,37 @@ func (r *pacedRun) done() int64 {
 }
 
 func (r *pacedRun) remaining() int64 {
+	if r.action.Plan.Picks != nil && r.ended != nil {
+		return r.action.remaining() - int64(len(r.ended.settled))
+	}
 	return r.action.remaining() - (r.done() - r.action.Done.Value)
 }
 
 // batch waits for its time, plans its moves, and sends them.
 func (r *pacedRun) batch(ctx context.Context) error {
 	if r.remaining() <= 0 {
-		return errFinished
+		return r.sendScheduled(ctx)
 	}
 	if err := r.rest(ctx); err != nil {
 		return err
 	}
 	b := &batch{began: time.Now()}
 	var err error
-	b.moves, err = r.nextMoves(ctx)
-	switch {
-	case errors.Is(err, errNewOrigin):
-		return r.replan(ctx)
-	case err != nil:
-		return err
-	case len(b.moves) == 0:
-		return r.foundNone(ctx)
+	if b.moves, err = r.nextMoves(ctx); err == nil && len(b.moves) > 0 {
+		err = r.send(ctx, b)
 	}
-	switch err := r.send(ctx, b); {
+	switch {
+	case errors.Is(err, errNewOrigin), errors.Is(err, ErrMaskingChanged):
+		return r.replan(ctx)
 	case report.Is(err, report.BrokerBusy) && !b.sent.IsZero():
 		return nil // someone outside fletch has the lock, and nothing was done
 	case errors.Is(err, errOvertaken):
 		return nil
 	case err != nil:
 		return err
-	case r.ended.moved == 0:
+	case len(b.moves) == 0 && r.steering.waits():
+		return nil
+	case r.action.Plan.Picks == nil && (len(b.moves) == 0 || r.ended.moved == 0):
 		return r.foundNone(ctx)
 	}
 	r.empty = 0
@@ -201,15 +243,37 @@ func (r *pacedRun) batch(ctx context.Context) error {
 func (r *pacedRun) foundNone(ctx context.Context) error {
 	r.pages = pageGuard{}
 	r.empty++
-	if r.empty == emptyBatches {
-		return errFinished
+	if r.empty < emptyBatches {
+		sleep(ctx, staleAfter)
+		return nil
 	}
-	sleep(ctx, staleAfter)
-	return nil
+	if err := r.checkNoneStranded(ctx); err != nil {
+		return err
+	}
+	return r.sendScheduled(ctx)
+}
+
+// replan takes the action through the whole gate again, which finds the origins that it lacks, and what masking now leaves out.
+func (r *pacedRun) replan(ctx context.Context) error {
+	if err := r.change(ctx, func(*Action) {}); err != nil {
+		return err
+	}
+	renewed := *r.action
+	if err := r.hooks.Replan(ctx, r.conn.Reader, &renewed); err != nil {
+		return broker.NotSent(err)
+	}
+	r.pages, r.sent = pageGuard{}, map[string]int64{}
+	if err := r.change(ctx, func(a *Action) { a.adopt(&renewed) }); err != nil {
+		return err
+	}
+	return r.readFilter()
 }
 
 // rest keeps to the rate, and shows the progress so far before any wait.
 func (r *pacedRun) rest(ctx context.Context) error {
+	if err := r.awaitConsumers(ctx); err != nil {
+		return err
+	}
 	measure := r.action.Plan.Rescans && r.pacer.rescanIsDue()
 	if measure || r.pacer.delay() > 0 {
 		if err := r.change(ctx, func(*Action) {}); err != nil {
@@ -235,28 +299,8 @@ func (r *pacedRun) measureRescan(ctx context.Context) error {
 	defer turn.Release()
 	began := time.Now()
 	// If it fails, so will the batch's own checks, which say why.
-	if _, err := turn.Reader.AtLeast(ctx, r.action.Source, r.pages.unpinned(r.retryable(r.match())), 1); err == nil {
+	if _, err := turn.Reader.AtLeast(ctx, r.action.Source, r.pages.unpinned(r.reachable(r.match())), 1); err == nil {
 		r.pacer.rescan = time.Since(began)
 	}
 	return nil
-}
-
-// finish ends a paced action that has done what it could.
-func (a *Action) finish() {
-	limited := a.Limit != nil && a.Done.Value+a.Plan.Doubtful >= *a.Limit
-	unretryable, missing := a.Plan.Unretryable, a.remaining()
-	if a.Matches.Exact {
-		// A later plan has also counted what has arrived since.
-		left := max(0, a.Matches.Value-a.Done.Value-a.Plan.Doubtful)
-		unretryable = min(unretryable, left)
-		missing = min(missing, left-unretryable)
-	}
-	if unretryable > 0 && !limited {
-		a.Skipped = unretryable
-		a.notify(NotRetried(a.Skipped))
-	}
-	if missing > 0 {
-		a.notify(report.Infof("FEWER_THAN_MATCHED", "It ended %s short of what matched at the start. Consumers may have taken them, or they expired. What has arrived since the start is never taken in their place.", report.Plural(missing, "message")))
-	}
-	a.succeedUnlessUnaccounted()
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"fletch/broker"
+	"fletch/report"
 	"fletch/selector"
 )
 
@@ -29,6 +30,10 @@ type pageGuard struct {
 	// loaded is how many matches are known to be in memory, by their target.
 	loaded map[string]int64
 	pins   []selector.Selector
+	// inFiles is set if the last batch reached into the files, and allPinned while every match in memory is a pin.
+	inFiles, allPinned bool
+	// priority is that of the last batch.
+	priority int
 }
 
 // pagedQueue is what a pageGuard asks of the queue that it guards.
@@ -54,14 +59,31 @@ func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, pr
 		return 0, err
 	}
 	defer turn.Release()
-	if _, err := r.hooks.Recheck(ctx, r.action, nil); err != nil {
+	clearance, err := r.hooks.Recheck(ctx, r.action, nil)
+	if err != nil {
 		return 0, broker.NotSent(err)
+	}
+	if err := r.listScheduled(ctx, turn.Reader, clearance.Source); err != nil {
+		return 0, err
 	}
 	if !r.lease.Holds(r.action.Runner) {
 		return 0, errLeaseLost
 	}
-	n, err := turn.Writer.LoadAndCount(ctx, r.action.Source, r.retryable(match), priority)
+	n, err := turn.Writer.LoadAndCount(ctx, r.action.Source, r.reachable(match), priority)
 	return n, broker.NotSent(err)
+}
+
+// reload has the queue read on for the rest of a batch, within its turn. It reports whether there is more to take.
+func (r *pacedRun) reload(ctx context.Context, turn *broker.Turn, moves []batchMove) (bool, error) {
+	m, err := r.readMovement(ctx)
+	if err != nil || m.delivering() || m.source.Scheduled != r.scheduled.Count || m.taken > r.movement.taken {
+		return false, err
+	}
+	q := pagedQueue{load: func(ctx context.Context, match selector.Selector, priority int) (int64, error) {
+		return turn.Writer.LoadAndCount(ctx, r.action.Source, r.reachable(match), priority)
+	}}
+	loaded, err := r.pages.load(ctx, q, moves)
+	return loaded > 0, broker.NotSent(err)
 }
 
 // limit plans a batch that duplicates nothing, of at most size of the remaining matches.
@@ -73,6 +95,19 @@ func (g *pageGuard) limit(ctx context.Context, q pagedQueue, match selector.Sele
 		g.pins = nil
 	}
 	mayPin := q.rescans && remaining > int64(len(g.pins))+4*fewLoaded
+	if g.inFiles && mayPin {
+		// To find the first match would pass over all that the move then passes over again.
+		var err error
+		if g.allPinned, err = g.pin(ctx, q, g.unpinned(match), g.priority); err != nil {
+			return nil, err
+		}
+		if g.allPinned {
+			if moves, err := next(); err != nil || len(moves) > 0 {
+				return moves, err
+			}
+		}
+	}
+	g.inFiles, g.allPinned = false, false
 	moves, err := next()
 	if err == nil && len(moves) == 0 && len(g.pins) > 0 {
 		g.pins, mayPin = nil, false
@@ -81,11 +116,13 @@ func (g *pageGuard) limit(ctx context.Context, q pagedQueue, match selector.Sele
 	if err != nil || len(moves) == 0 {
 		return nil, err
 	}
+	g.priority = moves[0].priority
 	loaded, err := g.load(ctx, q, moves)
 	if err == nil && loaded == 0 {
 		loaded, err = g.load(ctx, q, moves) // a count leaves out the last message that it loads
 	}
 	if err != nil || loaded == 0 {
+		g.inFiles = true
 		return moves, err // what the queue has just loaded is no match, and stays
 	}
 	if loaded <= fewLoaded && mayPin {
@@ -96,17 +133,28 @@ func (g *pageGuard) limit(ctx context.Context, q pagedQueue, match selector.Sele
 		}
 		if pinned {
 			if beyond, err := next(); err != nil || len(beyond) > 0 {
-				g.loaded = nil
+				g.loaded, g.inFiles = nil, true
 				return beyond, err
 			}
 			g.pins = earlier
 		}
 	}
-	for i, move := range moves {
-		moves[i].count = min(move.count, g.loaded[move.target.Name])
-		g.loaded[move.target.Name] -= moves[i].count
+	for i := range moves {
+		moves[i].fromMemory = true
 	}
-	return slices.DeleteFunc(moves, func(move batchMove) bool { return move.count == 0 }), nil
+	return moves, nil
+}
+
+// take is how many of a move's next messages one call may take.
+func (g *pageGuard) take(move batchMove) int64 {
+	if !move.fromMemory {
+		return move.count
+	}
+	n := min(move.count, g.loaded[move.target.Name])
+	if n > 0 {
+		g.loaded[move.target.Name] -= n
+	}
+	return n
 }
 
 // load has the queue read ahead for each move that needs more than is known to
@@ -160,4 +208,17 @@ func (g *pageGuard) unpinned(match selector.Selector) selector.Selector {
 		return match
 	}
 	return selector.And(match, selector.Fails(selector.Or(g.pins...)))
+}
+
+// checkNoneStranded fails if an idle paging queue still shows a confirmed match, though no move has found any.
+func (r *pacedRun) checkNoneStranded(ctx context.Context) error {
+	m := r.movement
+	if !r.action.Plan.RereadsPages || m.contested() || m.source.Blur(true) > 0 || m.source.Waiting() == 0 || m.mayHaveArrivals() {
+		return nil
+	}
+	if left, err := r.conn.Reader.AtLeast(ctx, r.action.Source, r.reachable(r.filter), 1); !left {
+		return broker.NotSent(err)
+	}
+	return report.Errorf(report.BrokerRefused,
+		"The queue still shows matches, but the broker gives them to no move. It skips paged messages now and then, and finds them again when it restarts. Resume this then, or cancel it.")
 }

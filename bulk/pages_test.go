@@ -62,7 +62,7 @@ func (p *pageFiles) nextBatch(t *testing.T, g *pageGuard, q pagedQueue, remainin
 	if err != nil || len(moves) != 1 {
 		t.Fatalf("got %v, %v", moves, err)
 	}
-	return moves[0].count, len(p.messages) - len(matching(p.messages, moves[0].match))
+	return g.take(moves[0]), len(p.messages) - len(matching(p.messages, moves[0].match))
 }
 
 func TestABatchNeverEmptiesThePageFileThatTheQueueIsReading(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"fletch/broker"
-	"fletch/receipt"
 	"fletch/report"
 	"fletch/selector"
 )
@@ -35,18 +34,26 @@ func (r *pacedRun) send(ctx context.Context, b *batch) error {
 	if err := r.clear(ctx, b); err != nil {
 		return err
 	}
+	if b.moves = r.fit(b.moves, b.clearance.Beyond); len(b.moves) == 0 {
+		return nil
+	}
 	b.checked = time.Now()
 	if err := r.change(ctx, func(a *Action) { a.Plan.Reserved = b.size() }); err != nil {
 		return err
 	}
-	r.ended = &batchEnd{}
+	r.ended = &batchEnd{settled: map[int64]*report.Error{}}
 	err := r.inTurn(ctx, b)
 	if b.sent.IsZero() {
 		return err
 	}
 	r.pacer.observe(b, r.ended.moved)
+	r.steering.observe(r.ended.moved, r.done())
 
-	r.ended.Balance = b.clearance.Receipt.Close(context.WithoutCancel(ctx), b.moved)
+	byWay := b.moved
+	if !r.action.ByMoves() {
+		byWay = map[string]int64{WholeAction: r.ended.moved}
+	}
+	r.ended.Balance = b.clearance.Receipt.Close(context.WithoutCancel(ctx), byWay)
 	for target, n := range b.moved {
 		r.sent[target] += n
 		r.arrived[target] += n
@@ -81,32 +88,60 @@ func (r *pacedRun) inTurn(ctx context.Context, b *batch) error {
 			return cmp.Or(err, errOvertaken)
 		}
 	}
+	if err := r.relistScheduled(ctx, turn, b.clearance); err != nil {
+		return err
+	}
 	ctx = context.WithoutCancel(ctx)
 	b.sent, b.moved = time.Now(), map[string]int64{}
 	defer func() { b.answered = time.Now() }()
-	for _, move := range b.moves {
-		if !r.lease.Holds(r.action.Runner) {
-			return errLeaseLost
-		}
-		n, err := r.sendMove(ctx, turn, move, b.clearance)
-		if report.Is(err, report.NoAnswer) || errors.Is(err, broker.ErrFailed) {
-			r.ended.doubtful = move.count
-		}
-		if err != nil {
+	for moves := slices.Clone(b.moves); ; {
+		if moves, err = r.round(ctx, turn, b, moves); err != nil || len(moves) == 0 || time.Since(b.sent) > hold {
 			return err
 		}
-		r.ended.moved += n
-		b.moved[move.target.Name] = n
+		if more, err := r.reload(ctx, turn, moves); !more {
+			return err
+		}
 	}
-	return nil
+}
+
+// round makes one call for each move. It returns the rest of those that a paging queue has not read far enough for.
+func (r *pacedRun) round(ctx context.Context, turn *broker.Turn, b *batch, moves []batchMove) (rest []batchMove, _ error) {
+	for _, move := range moves {
+		if !r.lease.Holds(r.action.Runner) {
+			return nil, errLeaseLost
+		}
+		part := move
+		part.count = r.pages.take(move)
+		n, err := r.sendMove(ctx, turn, part, b.clearance)
+		b.moved[move.target.Name] += n
+		r.ended.moved += n
+		if report.Is(err, report.NoAnswer) || errors.Is(err, broker.ErrFailed) {
+			r.ended.doubtful = part.count - n
+		}
+		if err != nil {
+			return nil, err
+		}
+		move.count -= n
+		if move.fromMemory && n == part.count && move.count > 0 {
+			rest = append(rest, move)
+		}
+	}
+	return rest, nil
 }
 
 func (r *pacedRun) sendMove(ctx context.Context, turn *broker.Turn, move batchMove, clearance Clearance) (int64, error) {
 	match := selector.And(move.match, move.only, clearance.only[move.target])
-	if slices.Contains(clearance.ByRetry, move.target) {
-		return r.retryFirst(ctx, turn, match, move.count)
+	switch {
+	case move.count == 0:
+		return 0, nil
+	case move.picks != nil:
+		return r.sendPicks(ctx, turn, move)
+	case move.scheduled:
+		return turn.Writer.MoveAll(ctx, r.action.Source, match, move.target.Name)
+	case slices.Contains(clearance.ByRetry, move.target):
+		return r.retryFirst(ctx, turn, r.unscheduled(match), move.count)
 	}
-	return turn.Writer.MoveFirst(ctx, r.action.Source, match, move.target.Name, move.count)
+	return turn.Writer.MoveFirst(ctx, r.action.Source, r.unscheduled(match), move.target.Name, move.count)
 }
 
 // errOvertaken is for a batch that must be planned again.
@@ -118,33 +153,7 @@ func (r *pacedRun) overtaken(ctx context.Context) (bool, error) {
 	before := r.movement
 	now, err := r.readMovement(ctx)
 	pushedOut := now.source.Replaces() && now.arrived > before.arrived
-	changed := now.taken > before.taken || pushedOut || now.source.Consumers > 0 || now.reset != before.reset
-	return changed && now.mayHaveArrivals() && before.source.Consumers == 0, err
-}
-
-// account adds what a receipt has shown.
-func (a *Action) account(balance receipt.Balance) {
-	a.Unaccounted += balance.Unaccounted
-	for _, notice := range balance.Notices {
-		a.notify(notice)
-	}
-}
-
-// stopAfterLoss stops a paced action whose last receipt has not balanced.
-func (a *Action) stopAfterLoss() {
-	a.doubt()
-	if a.remaining() <= 0 {
-		a.finish()
-		return
-	}
-	a.become(cmp.Or(a.Wanted, Paused), receipt.Unaccounted(a.Unaccounted))
-}
-
-// succeedUnlessUnaccounted ends an action that has done its work.
-func (a *Action) succeedUnlessUnaccounted() {
-	if a.Unaccounted > 0 {
-		a.become(Failed, receipt.Unaccounted(a.Unaccounted))
-		return
-	}
-	a.become(Succeeded, nil)
+	acknowledged := now.taken > before.taken && now.source.Consumers == 0
+	changed := acknowledged || pushedOut || now.delivering() || now.reset != before.reset
+	return changed && now.mayHaveArrivals() && !before.delivering(), err
 }

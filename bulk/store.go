@@ -17,22 +17,24 @@ type row struct {
 	Position   int64          `db:"position"`
 	Revision   int64          `db:"revision"`
 	Unreported bool           `db:"unreported"`
+	Holding    bool           `db:"holding"`
 	Record     string         `db:"record"`
 	Plan       sql.NullString `db:"plan"`
 }
 
 const (
-	selectRows   = "SELECT position, revision, unreported, record, plan FROM bulk_actions"
+	selectRows   = "SELECT position, revision, unreported, holding, record, plan FROM bulk_actions"
 	nextRevision = "(SELECT coalesce(max(revision), 0) + 1 FROM bulk_actions)"
 	isUnderWay   = "state IN ('QUEUED', 'RUNNING', 'PAUSED')"
 )
 
 func (r row) action() (*Action, error) {
-	a := &Action{Position: r.Position, Revision: r.Revision, unreported: r.Unreported}
+	a := &Action{Position: r.Position, Revision: r.Revision, unreported: r.Unreported, holding: r.Holding}
 	err := json.Unmarshal([]byte(r.Record), a)
 	if err == nil && r.Plan.Valid {
 		err = json.Unmarshal([]byte(r.Plan.String), &a.Plan)
 	}
+	a.dropStaleAdvice() // an earlier release kept it
 	return a, err
 }
 
@@ -148,8 +150,8 @@ func (m *Manager) update(ctx context.Context, id string, change func(*Action) er
 		if r, err = a.row(); err != nil {
 			return err
 		}
-		return tx.Get(&a.Revision, `UPDATE bulk_actions SET revision = `+nextRevision+`, state = ?, unreported = ?, record = ?, plan = ?
-			WHERE id = ? AND revision = ? RETURNING revision`, a.State, a.unreported, r.Record, r.Plan, id, a.Revision)
+		return tx.Get(&a.Revision, `UPDATE bulk_actions SET revision = `+nextRevision+`, state = ?, unreported = ?, holding = ?, record = ?, plan = ?
+			WHERE id = ? AND revision = ? RETURNING revision`, a.State, a.unreported, a.holding, r.Record, r.Plan, id, a.Revision)
 	})
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ const followInterval = 250 * time.Millisecond
 // Run follows the changes that other servers make until ctx ends. It then stops
 // this server's actions, letting each batch that is out finish.
 func (m *Manager) Run(ctx context.Context) {
+	m.running.Go(func() { m.releaseLeftovers(ctx) })
 	for revision := int64(-1); sleep(ctx, followInterval); {
 		var changed []*Action
 		if revision >= 0 {
@@ -41,6 +42,7 @@ func (m *Manager) Recover(ctx context.Context) error {
 	for _, left := range active {
 		ended, err := m.db.LeaseHasEnded(ctx, left.Runner)
 		if ended {
+			m.release(ctx, left)
 			_, err = m.updateOwn(ctx, left, func(a *Action) error {
 				if !a.State.active() {
 					return errStopped
@@ -67,10 +69,10 @@ func (a *Action) interrupted() {
 		a.become(a.Wanted, nil)
 	case a.Paced:
 		a.doubt()
-		a.notify(report.Warnf("INTERRUPTED", "fletch stopped while this was running. It does not go on by itself: resume or cancel it."))
+		a.Notify(report.Warnf("INTERRUPTED", "fletch stopped while this was running. It does not go on by itself: resume or cancel it."))
 		a.become(Paused, nil)
 	default:
-		a.notify(report.Warnf("INTERRUPTED", "fletch stopped before the call was sent, so nothing was changed."))
+		a.Notify(report.Warnf("INTERRUPTED", "fletch stopped before the call was sent, so nothing was changed."))
 		a.become(Cancelled, nil)
 	}
 }

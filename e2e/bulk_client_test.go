@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-const actionFields = "id kind state actor paced rateLimit matches { value exact } done { value exact " + notices + " } skipped unaccounted error { code message } " + notices
+const actionFields = "id kind state actor paced rateLimit matches { value exact } done { value exact " + notices + " } skipped missed { messageId error { code message } } estimatedEnd unaccounted error { code message } " + notices
 
 // The arguments of bulk actions.
 
@@ -35,7 +35,7 @@ var (
 // bulk sends a bulk mutation, with a reason.
 func (c client) bulk(name string, args ...vars) value {
 	c.t.Helper()
-	return c.mutate(name, merged(because, merged(args...)), "matches { value exact } action { "+actionFields+" }")
+	return c.mutate(name, merged(because, merged(args...)), "matches { value exact } missed { messageId error { code } } action { "+actionFields+" }")
 }
 
 // start returns the id of an action that must start.

@@ -247,9 +247,13 @@ func TestDepthKeepsFlowingWhileARealCallHoldsTheLock(t *testing.T) {
 	watching := c.watchDepth("source", "depth")
 	watching.until(`{"depth": %s}`, n)
 
+	// With a consumer the move cannot go in batches.
+	release, err := own.Hold(t.Context(), "source", 0)
+	check(t, err)
+	defer release()
 	started := c.start("bulkMove", c.all("source"), to("target"))
 	if seen := watching.untilState(func(s value) bool { return s.at("depth").number() < n }); seen.at("depth").number() <= 0 {
 		t.Error("no depth came between the start of the move and its end")
 	}
-	c.awaitAction(started, "SUCCEEDED").wantCounts(n, 0)
+	c.awaitAction(started, "SUCCEEDED").at("paced").want("false")
 }

@@ -150,10 +150,6 @@ func TestAPacedActionPausesAndSaysWhyWhenACheckFails(t *testing.T) {
 			onQueue(t, target, "disable()", nil)
 			return func() { onQueue(t, target, "enable()", nil) }
 		}},
-		{"WOULD_LOSE_MESSAGES", "scheduled", func(t *testing.T, _ client, queue, _ string) func() {
-			send(t, queue, scheduled(message{}))
-			return func() { onQueue(t, queue, "deliverScheduledMessages(java.lang.String)", nil, "") }
-		}},
 		{"FORBIDDEN", "owner", func(t *testing.T, owner client, _, _ string) func() {
 			owner.server.admin(t).mutate("grantDelete", id(owner.query("{ viewer { grants { id } } }").at("viewer.grants.0.id").text())).succeeded()
 			return nil

@@ -88,16 +88,11 @@ func TestARetryOverPageFilesTakesEachMessageExactlyOnce(t *testing.T) {
 	}
 }
 
-func TestTheFirstNOfAPagingQueueAreExactlyThoseAndOneGoWarnsOfDuplicates(t *testing.T) {
+func TestTheFirstNOfAPagingQueueAreExactlyThose(t *testing.T) {
 	needsPacing(t)
 	c, target := admin(t), newQueue(t)
 	queue, bodies := numbered(t, 600, func(i int) string { return fmt.Sprint(i >= 60) })
 
-	if preview := c.bulk("bulkMove", c.all(queue), to(target), dryRun); artemis.AtLeast("2.53.0") {
-		preview.wantNotice("MAY_DUPLICATE", "`pace`")
-	} else {
-		preview.wantNoNotice("MAY_DUPLICATE")
-	}
 	c.finish("bulkMove", c.where(queue, "t = 'true'"), to(target), options(vars{"limit": 300})).wantCounts(300, 0)
 	wantDelivers(t, target, bodies["true"][:300])
 	wantDelivers(t, queue, append(bodies["false"], bodies["true"][300:]...))
@@ -122,16 +117,76 @@ func TestLongBatchesOverPageFilesDuplicateNothing(t *testing.T) {
 	}
 }
 
-func TestAPagingQueueThatDeliversIsPacedOnlyOnceItIsPaused(t *testing.T) {
-	t.Parallel()
+func skipWithoutPageGuard(t *testing.T) {
+	t.Helper()
 	if !artemis.AtLeast("2.53.0") {
 		t.Skip("older brokers read page files with the queue's own cursor, and need no guard")
 	}
+}
+
+func TestWithoutPaceAPagingQueueGoesInBatchesWhereTheyDoTheSame(t *testing.T) {
+	t.Parallel()
+	skipWithoutPageGuard(t)
+	t.Run("a move, with its scheduled matches", func(t *testing.T) {
+		c, target := admin(t), newQueue(t)
+		queue, bodies := numbered(t, 300, func(int) string { return "a" }, func(i int, m *message) {
+			if i < 2 {
+				*m = scheduled(*m)
+			}
+		})
+		done := c.finish("bulkMove", c.all(queue), to(target)).wantCounts(300, 0)
+		done.wantNotice("IN_BATCHES", "duplicate")
+		done.wantNoNotice("MAY_DUPLICATE")
+		wantDelivers(t, queue, nil)
+		awaitDepth(t, target, 300)
+		if got := deliveredTexts(t, target, 300); !slices.Equal(got, bodies["a"][2:]) {
+			t.Errorf("the target delivers %v", got)
+		}
+	})
+	t.Run("a retry", func(t *testing.T) {
+		c, origin := admin(t), newQueue(t)
+		dead, bodies := numbered(t, 300, func(int) string { return origin })
+		c.finish("bulkRetry", c.all(dead)).wantCounts(300, 0).wantNotice("IN_BATCHES")
+		wantDelivers(t, dead, nil)
+		wantDelivers(t, origin, bodies[origin])
+	})
+	t.Run("but not a retry that a divert copies", func(t *testing.T) {
+		c, origin, copies := admin(t), newQueue(t), newQueue(t)
+		createDivert(t, origin, copies, false, "")
+		dead, _ := numbered(t, 100, func(int) string { return origin })
+		done := c.finish("bulkRetry", c.all(dead))
+		done.wantNotice("MAY_DUPLICATE", "diverts", "`pace`")
+		done.at("done").at("exact").want("false")
+		awaitDepth(t, copies, 100)
+		eventually(t, "the intent and the outcome have the warning", func() bool {
+			return admin(t).trail(vars{"queue": dead}, "detail").at("*.detail.warning").is(`["MAY_DUPLICATE", "MAY_DUPLICATE"]`)
+		})
+	})
+}
+
+func TestAQueueThatBeginsToPageInMidRunLosesNoArrivalAndDeliversNoneTwice(t *testing.T) {
+	needsPacing(t)
+	queue, target := queueWith(t, vars{"maxSizeMessages": 100, "maxReadPageMessages": 30, "pageSizeBytes": 10_000}), newQueue(t)
+	senders["no id or time"](t, queue, 90, "old", 4)
+	c, action, release := startHeld(t, "bulkMove", func(c client) vars { return merged(c.all(queue), to(target), pace(vars{"batchSize": 200})) })
+	receive(t, queue, 9)
+	senders["no id or time"](t, queue, 300, "new", 4)
+	awaitDepth(t, queue, 380)
+	release()
+
+	c.awaitAction(action, "SUCCEEDED").wantCounts(81, 0)
+	wantDelivers(t, target, slices.Repeat([]string{"old"}, 81))
+	wantDelivers(t, queue, slices.Repeat([]string{"new"}, 300))
+}
+
+func TestAPagingQueueThatDeliversIsPacedOnlyOnceItIsPaused(t *testing.T) {
+	t.Parallel()
+	skipWithoutPageGuard(t)
 	c, target := admin(t), newQueue(t)
 	queue, bodies := numbered(t, 300, func(int) string { return "a" })
 	release := hold(t, queue, 0)
 
-	c.bulk("bulkMove", c.all(queue), to(target), pace(vars{})).refused("WOULD_LOSE_MESSAGES", "1 consumer", "queuePause")
+	c.bulk("bulkMove", c.all(queue), to(target), pace(vars{})).refused("WOULD_LOSE_MESSAGES", "1 consumer", "holdDeliveries", "queuePause")
 	c.bulk("bulkChangePriority", c.all(queue), vars{"priority": 9}).refused("WOULD_LOSE_MESSAGES", "queuePause")
 
 	onQueue(t, queue, "pause()", nil)

@@ -189,8 +189,12 @@ func TestAFirstNMoveMovesExactlyNOrIsRefused(t *testing.T) {
 	c.bodies(target).want(`["1", "2"]`)
 
 	send(t, queue, scheduled(message{}), scheduled(message{}))
-	c.bulk("bulkMove", c.all(queue), to(target), first(4)).refused("WOULD_LOSE_MESSAGES", "2 scheduled", "bulkDeliverNow")
-	wantDepth(t, queue, 5)
+	if artemis.AtLeast("2.38.0") {
+		c.finish("bulkMove", c.all(queue), to(target), first(4)).wantCounts(3, 0).wantNotice("SCHEDULED_LEFT_OUT", "2 scheduled")
+		wantDepth(t, queue, 2)
+	} else {
+		c.bulk("bulkMove", c.all(queue), to(target), first(4)).refused("WOULD_LOSE_MESSAGES", "2 scheduled", "bulkDeliverNow")
+	}
 
 	deep := pagingQueue(t, 100)
 	if !canPace() {
@@ -228,7 +232,6 @@ func TestABulkActionThatWouldLoseMessagesIsRefused(t *testing.T) {
 			c.bulk("bulkExpire", lonely).refused("WOULD_LOSE_MESSAGES")
 		}
 		c.bulk("bulkRetry", c.all(newQueue(t, failedIn(queue), failedIn(disabled))), form).refused("WOULD_LOSE_MESSAGES", disabled)
-		c.bulk("bulkRetry", c.all(newQueue(t, failedIn(queue), scheduled(message{}))), form).refused("WOULD_LOSE_MESSAGES", "scheduled", "bulkDeliverNow")
 		wantDepth(t, queue, 3)
 
 		c.finish("bulkDeadLetter", c.where(queue, "t <> 'b'"), form).wantCounts(2, 0)
@@ -267,6 +270,25 @@ func TestASelectorOverADeepPagingQueueIsRefusedWhereItFillsTheHeap(t *testing.T)
 	c.bulk("bulkDelete", c.all(queue), dryRun).wantOutcome("PREVIEWED")
 }
 
+func TestOnlyWhatIsReallyPassedOverCountsAgainstAnOldBrokersHeap(t *testing.T) {
+	needsPacing(t)
+	c, orders, others := admin(t), newQueue(t), newQueue(t)
+	dead := queueWith(t, vars{"maxSizeMessages": 10, "pageSizeBytes": 200_000})
+	sendSingly(t, dead, slices.Repeat([]message{failedIn(orders)}, 30)...)
+	sendMany(t, dead, 10_100, failedIn(others))
+	send(t, dead, failedIn(orders))
+	awaitDepth(t, dead, 10_131)
+	fromOrders := c.matching(dead, vars{"originalAddress": orders})
+
+	c.finish("bulkRetry", fromOrders, options(vars{"limit": 10})).wantCounts(10, 0)
+	c.finish("bulkRetry", c.matching(dead, vars{"originalAddress": others}), options(vars{"limit": 10})).wantCounts(10, 0)
+	if rest := c.bulk("bulkRetry", fromOrders, paced, dryRun); artemis.AtLeast("2.53.0") {
+		rest.wantOutcome("PREVIEWED")
+	} else {
+		rest.refused("UNSUPPORTED", "memory")
+	}
+}
+
 func deliveredTexts(t *testing.T, queue string, n int) (texts []string) {
 	t.Helper()
 	for _, m := range receive(t, queue, n) {
@@ -301,11 +323,7 @@ func TestAChangeOfPriorityMovesNothingAndSaysWhetherItReorders(t *testing.T) {
 
 	c.finish("bulkChangePriority", c.all(filled(t, 5)), vars{"priority": 0}).wantCounts(5, 0)
 	among := newQueue(t, tagged("a"), scheduled(tagged("a")))
-	if result := c.bulk("bulkChangePriority", c.all(among), vars{"priority": 9}); artemis.AtLeast("2.53.0") {
-		result.refused("WOULD_LOSE_MESSAGES", "scheduled")
-	} else {
-		c.awaitAction(result.at("action.id").text(), "SUCCEEDED")
-	}
+	c.finish("bulkChangePriority", c.all(among), vars{"priority": 9}).wantCounts(1, 0)
 	wantDepth(t, among, 2)
 }
 

@@ -135,6 +135,28 @@ func TestAnArrivalNeverTakesThePlaceOfAMessageThatWasPushedOutOrAside(t *testing
 	}
 }
 
+func TestMessagesThatWereSentBeforeTheStartAndCommittedAfterItAreLeft(t *testing.T) {
+	needsPacing(t)
+	for name, priority := range map[string]int{"behind the others": 4, "ahead of them": 9} {
+		t.Run(name, func(t *testing.T) {
+			queue := newQueue(t)
+			late := tagged("new")
+			late.Priority = &priority
+			commit := sendLater(t, queue, slices.Repeat([]message{late}, 20)...)
+			senders["core"](t, queue, 60, "old", 4)
+			awaitDepth(t, queue, 60)
+			c, action, release := startHeldDelete(t, queue, 10)
+			receive(t, queue, 25)
+			commit()
+			awaitDepth(t, queue, 45)
+			release()
+
+			c.awaitAction(action, "SUCCEEDED").wantCounts(35, 0)
+			wantTagged(t, queue, map[string]int{"old": 0, "new": 20})
+		})
+	}
+}
+
 func TestAnIdleQueueIsEmptiedWholeWhateverItsSendersSet(t *testing.T) {
 	needsPacing(t)
 	for _, settings := range []vars{{"maxSizeMessages": -1}, paging} {

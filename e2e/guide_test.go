@@ -27,10 +27,10 @@ func (g *guide) step(name string) string {
 
 func TestTheGuideEmptiesADeadLetterQueue(t *testing.T) {
 	needsPacing(t)
-	// At the guide's first pace these take over a minute, so the pause finds it running.
-	const failed, stale = 15_000, 30
-	dead := newQueue(t)
-	orders := queueWith(t, vars{"deadLetterAddress": dead})
+	// That is more than an old broker may pass over in a paging queue.
+	const failed, stale, maxTargetDepth = 10_500, 30, 1000
+	dead := queueWith(t, vars{"maxSizeBytes": 1 << 20, "pageSizeBytes": 1 << 19})
+	orders := queueWith(t, vars{"deadLetterAddress": dead, "maxDeliveryAttempts": 1})
 	newsletter := newQueue(t)
 	sendMany(t, dead, stale, failedIn(newsletter))
 	sendMany(t, dead, failed, failedIn(orders))
@@ -65,17 +65,57 @@ func TestTheGuideEmptiesADeadLetterQueue(t *testing.T) {
 	start := g.step("Start")
 	action := c.query(start).at("bulkRetry").wantOutcome("STARTED").at("action.id").text()
 	c.query(start).at("bulkRetry.action.id").want("%s", action)
-	follower := c.connect()
-	follower.subscribe("follow", strings.Replace(g.step("Follow"), "bulkAction(", "state: bulkAction(", 1), id(action))
+	follow := strings.Replace(g.step("Follow"), "bulkAction(", "state: bulkAction(", 1)
 	until := func(state string) value {
+		follower := c.connect()
+		follower.subscribe("follow", follow, id(action))
 		return follower.untilState(func(a value) bool { return a.at("state").text() == state })
 	}
 
-	c.query(g.step("Pause"), id(action)).at("bulkActionPause").succeeded()
-	until("PAUSED")
+	processed := 0
+	consume := func(most int) {
+		n := depth(t, orders)
+		if n > maxTargetDepth {
+			t.Fatalf("the target holds %d", n)
+		}
+		if n > 0 {
+			processed += len(receive(t, orders, min(n, most)))
+		}
+	}
+
+	// The consumer is slow,
+	c.awaitWaiting(action)
+	for processed < 600 {
+		consume(100)
+	}
+	// then broken,
+	mend, err := artemis.Reject(t.Context(), orders)
+	check(t, err)
+	t.Cleanup(mend)
+	paused := until("PAUSED")
+	wantContains(t, paused.at("error.message").text(), "pauseAfterArrivals")
+	if sent := int(paused.at("done.value").number()); sent > processed+maxTargetDepth+500 {
+		t.Errorf("it paused only after %d", sent)
+	}
+	awaitDepth(t, orders, 0)
+	mend()
+	awaitDepth(t, dead, stale+failed-processed)
+	// and then mended.
 	c.query(g.step("Resume"), id(action)).at("bulkActionResume.error").want("null")
+	consumeUntilDone := func(action string) {
+		for state := "RUNNING"; state == "QUEUED" || state == "RUNNING"; state = c.action(action).at("state").text() {
+			consume(maxTargetDepth)
+		}
+		c.awaitAction(action, "SUCCEEDED")
+		consume(maxTargetDepth)
+	}
+	consumeUntilDone(action)
+	withNewKey := strings.Replace(start, `idempotencyKey: "`, `idempotencyKey: "again-`, 1)
+	consumeUntilDone(c.query(withNewKey).at("bulkRetry").wantOutcome("STARTED").at("action.id").text())
 	until("SUCCEEDED").wantCounts(failed-10, 0)
-	awaitDepth(t, orders, failed)
+	if processed != failed {
+		t.Errorf("%d were processed, want each of %d once", processed, failed)
+	}
 
 	discard := g.step("Discard")
 	c.query(discard).at("bulkDelete").wantOutcome("PREVIEWED").at("matches.value").want("%s", stale)
@@ -87,7 +127,7 @@ func TestTheGuideEmptiesADeadLetterQueue(t *testing.T) {
 
 	handover := g.step("Handover")
 	eventually(t, "the trail has every step", func() bool {
-		return c.query(handover).at("auditEntries.nodes.*.action").is(`["bulkDelete", "bulkRetry", "bulkActionResume", "bulkActionPause", "bulkRetry"]`)
+		return c.query(handover).at("auditEntries.nodes.*.action").is(`["bulkDelete", "bulkRetry", "bulkRetry", "bulkActionResume", "bulkRetry"]`)
 	})
 	if len(g.steps) > 0 {
 		t.Errorf("these steps were not run: %q", g.steps)

@@ -152,6 +152,20 @@ func TestARuleThatComesDuringAPacedActionPausesItAndAResumeLeavesItsMessagesOut(
 	c.bodies(target).want(`["a", "b", "c"]`)
 }
 
+func TestARuleThatTakesNothingFromAPacedActionDoesNotPauseIt(t *testing.T) {
+	needsPacing(t)
+	orders, payments := newQueue(t), newQueue(t)
+	dead := newQueue(t, failedIn(orders), failedIn(orders), from(carded("4111"), payments, payments), failedIn(orders))
+	c, started, release := startHeld(t, "bulkRetry", func(c client) vars {
+		return merged(c.matching(dead, vars{"originalAddress": orders}), pace(vars{"batchSize": 1}))
+	})
+	c.maskCards(payments)
+	release()
+
+	c.awaitAction(started, "SUCCEEDED").wantCounts(3, 0)
+	wantDepth(t, dead, 1)
+}
+
 func TestAResumeKeepsWhatWasWithheldAndRecordsAnUnmaskedCount(t *testing.T) {
 	needsPacing(t)
 	c := ownServer(t)

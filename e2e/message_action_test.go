@@ -279,7 +279,7 @@ func TestAKnownDuplicateIDDoesNotMakeAMoveLoseTheMessage(t *testing.T) {
 	wantDepth(t, target, 2)
 }
 
-func TestARetryThatWouldLoadADeepPagingQueueIntoAnOldBrokersHeapIsRefused(t *testing.T) {
+func TestTheFirstMessageOfADeepPagingQueueIsRetriedOnEveryVersion(t *testing.T) {
 	t.Parallel()
 	dead := queueWith(t, paging)
 	origin := queueWith(t, vars{"deadLetterAddress": dead}, texts("failed")...)
@@ -287,12 +287,9 @@ func TestARetryThatWouldLoadADeepPagingQueueIntoAnOldBrokersHeapIsRefused(t *tes
 	sendMany(t, dead, 10_100)
 	awaitDepth(t, dead, 10_101)
 
-	result := admin(t).mutate("messageRetry", admin(t).first(dead))
-	if artemis.AtLeast("2.53.0") {
-		result.succeeded()
-		wantDepth(t, origin, 1)
-		return
+	result := admin(t).mutate("messageRetry", admin(t).first(dead)).succeeded()
+	wantDepth(t, origin, 1)
+	if !artemis.AtLeast("2.53.0") {
+		result.wantNotice("RETRY_AS_MOVE", "memory")
 	}
-	result.refused("UNSUPPORTED", "memory", "messageMove")
-	admin(t).mutate("messageMove", merged(admin(t).first(dead), to(origin))).succeeded()
 }

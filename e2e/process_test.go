@@ -118,6 +118,12 @@ func (f *fletch) start(variables []string, args ...string) error {
 	return nil
 }
 
+// configure replaces the configuration, for the next start.
+func (f *fletch) configure(t *testing.T, configuration string) {
+	t.Helper()
+	check(t, os.WriteFile(filepath.Join(f.dir, "fletch.yaml"), []byte(configuration), 0o600))
+}
+
 // stop ends the server as a service manager would, and holds it to a clean exit and a clean log.
 func (f *fletch) stop() error {
 	if f.process == nil {

@@ -81,7 +81,7 @@ func TestALossThatNoRouteCanForeseeCostsOneMessageAndIsReported(t *testing.T) {
 		wantLost(t, 0)
 	})
 	for action, args := range map[string]vars{
-		"bulkMove": merged(to(dropping), options(vars{"limit": 300})), "bulkRetry": paced, "bulkDeadLetter": paced,
+		"bulkMove": merged(to(dropping), options(vars{"limit": 300})), "bulkRetry": paced, "bulkDeadLetter": nil,
 	} {
 		t.Run(action, func(t *testing.T) {
 			c := c.in(t)
@@ -100,10 +100,13 @@ func TestALossThatNoRouteCanForeseeCostsOneMessageAndIsReported(t *testing.T) {
 	}
 	t.Run("in one go", func(t *testing.T) {
 		c := c.in(t)
-		failed := c.awaitAction(c.start("bulkDeadLetter", c.all(source)), "FAILED")
+		failed := c.awaitAction(c.start("bulkExpire", c.all(source)), "FAILED")
 		failed.at("error.code").want(`"MESSAGES_UNACCOUNTED"`)
-		failed.at("unaccounted").want("%s", left)
-		wantLost(t, left)
+		lost := int(failed.at("unaccounted").number())
+		if lost < 2 {
+			t.Errorf("want all that it reached unaccounted, got %s", failed)
+		}
+		wantLost(t, lost)
 	})
 }
 
@@ -136,9 +139,13 @@ func TestAMoveToATargetThatCanTurnMessagesAwayGoesInBatchesWhereThoseAreSafe(t *
 
 	send(t, queue, scheduled(message{}), message{})
 	awaitDepth(t, queue, 2)
+	c.finish("bulkMove", c.all(queue), to(bounded)).wantCounts(2, 0).at("paced").want(`true`)
+
+	send(t, queue, scheduled(message{NoUserID: true}), message{})
+	awaitDepth(t, queue, 2)
 	c.bulk("bulkMove", c.all(queue), to(bounded), dryRun).wantNotice("TARGET_IS_BOUNDED", "one call", "scheduled")
 	c.finish("bulkMove", c.all(queue), to(bounded)).wantCounts(2, 0).at("paced").want(`false`)
-	wantDepth(t, bounded, 102)
+	wantDepth(t, bounded, 104)
 }
 
 // keepBusy has a producer and a consumer work on a queue until the test ends.

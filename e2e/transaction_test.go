@@ -23,6 +23,13 @@ func prepare(t *testing.T, branch localbroker.Branch) string {
 	return xid
 }
 
+// sendLater sends messages in a transaction, which stays open until commit.
+func sendLater(t *testing.T, queue string, messages ...message) (commit func()) {
+	t.Helper()
+	xid := prepare(t, localbroker.Branch{Address: queue, Sends: messages})
+	return func() { onBroker(t, "commitPreparedTransaction(java.lang.String)", nil, xid) }
+}
+
 func (c client) transaction(xid string) vars { return vars{"broker": c.broker, "xid": xid} }
 
 func TestATransactionInDoubtShowsItsIdsTimeAndMessagesInAnotherLocaleAndZone(t *testing.T) {

@@ -141,7 +141,7 @@ type MutationResolver interface {
 	BulkChangePriority(ctx context.Context, match plan.Match, priority int, requeue bool, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkDeliverNow(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkActionPause(ctx context.Context, id string, reason *string, dryRun bool) (*ops.BulkResult, error)
-	BulkActionResume(ctx context.Context, id string, pace *plan.Pace, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkActionResume(ctx context.Context, id string, pace *plan.Pace, holdDeliveries *bool, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkActionCancel(ctx context.Context, id string, reason *string, dryRun bool) (*ops.BulkResult, error)
 	QueueCreate(ctx context.Context, input ops.QueueInput, reason *string, dryRun bool) (*gate.Result, error)
 	QueueDelete(ctx context.Context, broker string, queue string, reason *string, dryRun bool) (*gate.Result, error)
@@ -252,6 +252,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("MaskingRuleInput", ec.unmarshalInputMaskingRuleInput),
 			graphql.NewInputUnmarshaler("MessageEdit", ec.unmarshalInputMessageEdit),
 			graphql.NewInputUnmarshaler("MessageMatch", ec.unmarshalInputMessageMatch),
+			graphql.NewInputUnmarshaler("MessagePick", ec.unmarshalInputMessagePick),
 			graphql.NewInputUnmarshaler("MessageRef", ec.unmarshalInputMessageRef),
 			graphql.NewInputUnmarshaler("PaceInput", ec.unmarshalInputPaceInput),
 			graphql.NewInputUnmarshaler("PropertyInput", ec.unmarshalInputPropertyInput),
@@ -528,7 +529,7 @@ type Mutation {
   "Pauses a paced action after the batch that is out. Needs the permission that started it, and no reason."
   bulkActionPause("The action's ` + "`" + `id` + "`" + `." id: ID!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Sets a paused action going again, and makes you its owner. It goes through all the checks of a start."
-  bulkActionResume("The action's ` + "`" + `id` + "`" + `." id: ID!, "A new pace. Left out: the one that it had." pace: PaceInput, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
+  bulkActionResume("The action's ` + "`" + `id` + "`" + `." id: ID!, "A new pace. Left out: the one that it had." pace: PaceInput, "Whether it holds the source's deliveries from now on. Left out: as before." holdDeliveries: Boolean, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Ends a paced action after the batch that is out, or one in one go that has not been sent. It undoes nothing. Needs the permission that started it, and no reason."
   bulkActionCancel("The action's ` + "`" + `id` + "`" + `." id: ID!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
 
@@ -647,10 +648,12 @@ type BulkResult implements WriteResult {
   notices: [Notice!]!
   "The write's last entry in the trail. Null for a dry run, and when the trail cannot be written."
   auditId: ID
-  "How many waiting messages match now, whatever the limit."
+  "How many waiting messages match now, whatever the limit. Of picked ones, how many it will act on."
   matches: Count
   "How many waiting messages are left out because they are masked for you. Null where no rule could."
   withheld: Count
+  "The picked messages that it already knows it will leave, and why."
+  missed: [MissedPick!]!
   "The action. Null for a refusal, and for the dry run of a start."
   action: BulkAction
 }
@@ -1585,7 +1588,7 @@ input PropertyInput {
 
 # Bulk actions
 
-"Which messages a bulk action is for: every match in the queue, not a page. It needs a selector, an original address or ` + "`" + `all: true` + "`" + `. An empty selector never means everything."
+"Which messages a bulk action is for: every match in the queue, not a page. It needs a selector, an original address, ` + "`" + `messages` + "`" + ` or ` + "`" + `all: true` + "`" + `. An empty selector never means everything."
 input MessageMatch {
   "The broker's name."
   broker: String!
@@ -1597,6 +1600,24 @@ input MessageMatch {
   originalAddress: String
   "Every message in the queue. It cannot go with the two above."
   all: Boolean! = false
+  "Exactly these messages, up to 1,000. It cannot go with the other ways of matching. Those that cannot be acted on are in ` + "`" + `missed` + "`" + `."
+  messages: [MessagePick!]
+}
+
+"One message that a person has picked."
+input MessagePick {
+  "Its ` + "`" + `messageId` + "`" + `."
+  messageId: ID!
+  "Its ` + "`" + `timestamp` + "`" + `, which finds it at any depth. Without it fletch looks only as far as ` + "`" + `limits.lookupMessages` + "`" + `."
+  timestamp: DateTime
+}
+
+"A picked message that an action has left where it was."
+type MissedPick {
+  "The id that was given."
+  messageId: ID!
+  "The cause and the remedy."
+  error: UserError!
 }
 
 "How a bulk action is run."
@@ -1605,10 +1626,12 @@ input BulkOptions {
   limit: Int64
   "Refuse if more than this many match. Scheduled messages that may be hit count as matches."
   expectAtMost: Int64
-  "Work in batches, between which others get their turn. Left out: one call, which holds the broker's management lock to its end."
+  "Work in batches, between which others get their turn. Left out: one call, which holds the broker's management lock to its end, unless batches are safer and give the same result."
   pace: PaceInput
   "Repeating a request with the same key returns the first action and starts nothing."
   idempotencyKey: String
+  "Pause the source's deliveries while the action works, and no longer. A queue that is paused already stays so. Needs ` + "`" + `queues.write` + "`" + `."
+  holdDeliveries: Boolean! = false
 }
 
 "How fast a paced action goes. Empty: as fast as it can while others get their turn."
@@ -1617,6 +1640,10 @@ input PaceInput {
   perSecond: Int
   "Messages in each batch. Left out: as many as hold the lock for about a quarter of a second."
   batchSize: Int
+  "Fill no target past this depth, and so send only as fast as its consumers take. The action stays RUNNING while it waits."
+  maxTargetDepth: Int64
+  "Pause once this many messages have arrived in the source since the action was started or resumed, as a retry's do that fail again."
+  pauseAfterArrivals: Int64
 }
 
 "A stored job that acts on many messages. It outlasts a restart of fletch. A queue has at most one that has not ended."
@@ -1645,6 +1672,12 @@ type BulkAction {
   limit: Int64
   "The most messages a second."
   rateLimit: Int
+  "The most that it fills a target to."
+  maxTargetDepth: Int64
+  "The number of arrivals in the source at which it pauses."
+  pauseAfterArrivals: Int64
+  "Whether it pauses the source's deliveries while it works."
+  holdDeliveries: Boolean!
   "Its owner, under whose rights it runs: whoever started or last resumed it."
   actor: String!
   "The reason that it was started with."
@@ -1655,14 +1688,18 @@ type BulkAction {
   matches: Count
   "How many it leaves out because they are masked for its owner. Null where no rule could."
   withheld: Count
-  "How many it has dealt with. Not exact while a call in one go is out, when it is an estimate, nor after a batch got no answer."
+  "How many it has dealt with. Not exact while a call in one go is out, when it is an estimate, nor after a batch got no answer, nor after one call through page files."
   done: Count!
   "Matches that it left where they were. A notice says why."
   skipped: Int64!
+  "The picked messages that it has not acted on, and why."
+  missed: [MissedPick!]!
   "Messages that left the source and were not seen to stay anywhere, or that they pushed out of the target. ` + "`" + `done` + "`" + ` includes them."
   unaccounted: Int64!
   "Its speed since it was started or last resumed."
   perSecond: Float
+  "When it will end at its present speed. Null unless it is running in batches, and while its speed cannot be told."
+  estimatedEnd: DateTime
   "When it was started."
   createdAt: DateTime!
   "When it ended."
@@ -2300,6 +2337,12 @@ func (ec *executionContext) childFields_BulkAction(ctx context.Context, field gr
 		return ec.fieldContext_BulkAction_limit(ctx, field)
 	case "rateLimit":
 		return ec.fieldContext_BulkAction_rateLimit(ctx, field)
+	case "maxTargetDepth":
+		return ec.fieldContext_BulkAction_maxTargetDepth(ctx, field)
+	case "pauseAfterArrivals":
+		return ec.fieldContext_BulkAction_pauseAfterArrivals(ctx, field)
+	case "holdDeliveries":
+		return ec.fieldContext_BulkAction_holdDeliveries(ctx, field)
 	case "actor":
 		return ec.fieldContext_BulkAction_actor(ctx, field)
 	case "reason":
@@ -2314,10 +2357,14 @@ func (ec *executionContext) childFields_BulkAction(ctx context.Context, field gr
 		return ec.fieldContext_BulkAction_done(ctx, field)
 	case "skipped":
 		return ec.fieldContext_BulkAction_skipped(ctx, field)
+	case "missed":
+		return ec.fieldContext_BulkAction_missed(ctx, field)
 	case "unaccounted":
 		return ec.fieldContext_BulkAction_unaccounted(ctx, field)
 	case "perSecond":
 		return ec.fieldContext_BulkAction_perSecond(ctx, field)
+	case "estimatedEnd":
+		return ec.fieldContext_BulkAction_estimatedEnd(ctx, field)
 	case "createdAt":
 		return ec.fieldContext_BulkAction_createdAt(ctx, field)
 	case "finishedAt":
@@ -2356,6 +2403,8 @@ func (ec *executionContext) childFields_BulkResult(ctx context.Context, field gr
 		return ec.fieldContext_BulkResult_matches(ctx, field)
 	case "withheld":
 		return ec.fieldContext_BulkResult_withheld(ctx, field)
+	case "missed":
+		return ec.fieldContext_BulkResult_missed(ctx, field)
 	case "action":
 		return ec.fieldContext_BulkResult_action(ctx, field)
 	}
@@ -2726,6 +2775,16 @@ func (ec *executionContext) childFields_MessagePage(ctx context.Context, field g
 		return ec.fieldContext_MessagePage_notices(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type MessagePage", field.Name)
+}
+
+func (ec *executionContext) childFields_MissedPick(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "messageId":
+		return ec.fieldContext_MissedPick_messageId(ctx, field)
+	case "error":
+		return ec.fieldContext_MissedPick_error(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type MissedPick", field.Name)
 }
 
 func (ec *executionContext) childFields_Notice(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3477,22 +3536,30 @@ func (ec *executionContext) field_Mutation_bulkActionResume_args(ctx context.Con
 		return nil, err
 	}
 	args["pace"] = arg1
-	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "holdDeliveries",
+		func(ctx context.Context, v any) (*bool, error) {
+			return ec.unmarshalOBoolean2ᚖbool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["holdDeliveries"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
 		func(ctx context.Context, v any) (*string, error) {
 			return ec.unmarshalOString2ᚖstring(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["reason"] = arg2
-	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+	args["reason"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
 		func(ctx context.Context, v any) (bool, error) {
 			return ec.unmarshalNBoolean2bool(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["dryRun"] = arg3
+	args["dryRun"] = arg4
 	return args, nil
 }
 
@@ -7691,6 +7758,75 @@ func (ec *executionContext) fieldContext_BulkAction_rateLimit(_ context.Context,
 	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Int")
 }
 
+func (ec *executionContext) _BulkAction_maxTargetDepth(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_maxTargetDepth(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MaxTargetDepth, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int64) graphql.Marshaler {
+			return ec.marshalOInt642ᚖint64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_maxTargetDepth(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _BulkAction_pauseAfterArrivals(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_pauseAfterArrivals(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PauseAfterArrivals, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int64) graphql.Marshaler {
+			return ec.marshalOInt642ᚖint64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_pauseAfterArrivals(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Int64")
+}
+
+func (ec *executionContext) _BulkAction_holdDeliveries(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_holdDeliveries(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HoldDeliveries, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_holdDeliveries(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _BulkAction_actor(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7879,6 +8015,38 @@ func (ec *executionContext) fieldContext_BulkAction_skipped(_ context.Context, f
 	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Int64")
 }
 
+func (ec *executionContext) _BulkAction_missed(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_missed(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Missed(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []bulk.MissedPick) graphql.Marshaler {
+			return ec.marshalNMissedPick2ᚕfletchᚋbulkᚐMissedPickᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_missed(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkAction",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MissedPick(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _BulkAction_unaccounted(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7923,6 +8091,29 @@ func (ec *executionContext) _BulkAction_perSecond(ctx context.Context, field gra
 }
 func (ec *executionContext) fieldContext_BulkAction_perSecond(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "Float")
+}
+
+func (ec *executionContext) _BulkAction_estimatedEnd(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_estimatedEnd(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.EstimatedEnd, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalODateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_estimatedEnd(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "DateTime")
 }
 
 func (ec *executionContext) _BulkAction_createdAt(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
@@ -8300,6 +8491,38 @@ func (ec *executionContext) fieldContext_BulkResult_withheld(_ context.Context, 
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Count(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _BulkResult_missed(ctx context.Context, field graphql.CollectedField, obj *ops.BulkResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkResult_missed(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Missed, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []bulk.MissedPick) graphql.Marshaler {
+			return ec.marshalNMissedPick2ᚕfletchᚋbulkᚐMissedPickᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_BulkResult_missed(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MissedPick(ctx, field)
 		},
 	}
 	return fc, nil
@@ -11358,6 +11581,61 @@ func (ec *executionContext) fieldContext_MessagePage_notices(_ context.Context, 
 	return fc, nil
 }
 
+func (ec *executionContext) _MissedPick_messageId(ctx context.Context, field graphql.CollectedField, obj *bulk.MissedPick) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MissedPick_messageId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MessageID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MissedPick_messageId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MissedPick", field, false, false, "ID")
+}
+
+func (ec *executionContext) _MissedPick_error(ctx context.Context, field graphql.CollectedField, obj *bulk.MissedPick) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MissedPick_error(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Error, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Error) graphql.Marshaler {
+			return ec.marshalNUserError2ᚖfletchᚋreportᚐError(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MissedPick_error(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "MissedPick",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UserError(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_messageMove(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -12116,7 +12394,7 @@ func (ec *executionContext) _Mutation_bulkActionResume(ctx context.Context, fiel
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().BulkActionResume(ctx, fc.Args["id"].(string), fc.Args["pace"].(*plan.Pace), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().BulkActionResume(ctx, fc.Args["id"].(string), fc.Args["pace"].(*plan.Pace), fc.Args["holdDeliveries"].(*bool), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
@@ -18365,7 +18643,11 @@ func (ec *executionContext) unmarshalInputBulkOptions(ctx context.Context, obj a
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"limit", "expectAtMost", "pace", "idempotencyKey"}
+	if _, present := asMap["holdDeliveries"]; !present {
+		asMap["holdDeliveries"] = false
+	}
+
+	fieldsInOrder := [...]string{"limit", "expectAtMost", "pace", "idempotencyKey", "holdDeliveries"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -18400,6 +18682,13 @@ func (ec *executionContext) unmarshalInputBulkOptions(ctx context.Context, obj a
 				return it, err
 			}
 			it.IdempotencyKey = data
+		case "holdDeliveries":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("holdDeliveries"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.HoldDeliveries = data
 		}
 	}
 	return it, nil
@@ -18891,7 +19180,7 @@ func (ec *executionContext) unmarshalInputMessageMatch(ctx context.Context, obj 
 		asMap["all"] = false
 	}
 
-	fieldsInOrder := [...]string{"broker", "queue", "selector", "originalAddress", "all"}
+	fieldsInOrder := [...]string{"broker", "queue", "selector", "originalAddress", "all", "messages"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -18933,6 +19222,13 @@ func (ec *executionContext) unmarshalInputMessageMatch(ctx context.Context, obj 
 				return it, err
 			}
 			it.All = data
+		case "messages":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("messages"))
+			data, err := ec.unmarshalOMessagePick2ᚕfletchᚋopsᚋplanᚐPickᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Messages = data
 		}
 	}
 	return it, nil
@@ -18947,6 +19243,55 @@ func (ec *executionContext) unmarshalInputMessageMatch(ctx context.Context, obj 
 func UnmarshalMessageMatch(ctx context.Context, raw any) (plan.Match, error) {
 	var out plan.Match
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "MessageMatch", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputMessagePick(ctx context.Context, obj any) (plan.Pick, error) {
+	var it plan.Pick
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"messageId", "timestamp"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "messageId":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("messageId"))
+			data, err := ec.unmarshalNID2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MessageID = data
+		case "timestamp":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("timestamp"))
+			data, err := ec.unmarshalODateTime2timeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Timestamp = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalMessagePick unmarshals raw into the MessagePick input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalMessagePick(ctx context.Context, raw any) (plan.Pick, error) {
+	var out plan.Pick
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "MessagePick", raw, &out)
 	return out, err
 }
 
@@ -19024,7 +19369,7 @@ func (ec *executionContext) unmarshalInputPaceInput(ctx context.Context, obj any
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"perSecond", "batchSize"}
+	fieldsInOrder := [...]string{"perSecond", "batchSize", "maxTargetDepth", "pauseAfterArrivals"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -19045,6 +19390,20 @@ func (ec *executionContext) unmarshalInputPaceInput(ctx context.Context, obj any
 				return it, err
 			}
 			it.BatchSize = data
+		case "maxTargetDepth":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxTargetDepth"))
+			data, err := ec.unmarshalOInt642ᚖint64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxTargetDepth = data
+		case "pauseAfterArrivals":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("pauseAfterArrivals"))
+			data, err := ec.unmarshalOInt642ᚖint64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.PauseAfterArrivals = data
 		}
 	}
 	return it, nil
@@ -20183,6 +20542,21 @@ func (ec *executionContext) _BulkAction(ctx context.Context, sel ast.SelectionSe
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "maxTargetDepth":
+			out.Values[i] = ec._BulkAction_maxTargetDepth(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "pauseAfterArrivals":
+			out.Values[i] = ec._BulkAction_pauseAfterArrivals(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "holdDeliveries":
+			out.Values[i] = ec._BulkAction_holdDeliveries(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "actor":
 			out.Values[i] = ec._BulkAction_actor(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -20218,6 +20592,11 @@ func (ec *executionContext) _BulkAction(ctx context.Context, sel ast.SelectionSe
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "missed":
+			out.Values[i] = ec._BulkAction_missed(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "unaccounted":
 			out.Values[i] = ec._BulkAction_unaccounted(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -20225,6 +20604,11 @@ func (ec *executionContext) _BulkAction(ctx context.Context, sel ast.SelectionSe
 			}
 		case "perSecond":
 			out.Values[i] = ec._BulkAction_perSecond(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "estimatedEnd":
+			out.Values[i] = ec._BulkAction_estimatedEnd(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
@@ -20348,6 +20732,11 @@ func (ec *executionContext) _BulkResult(ctx context.Context, sel ast.SelectionSe
 		case "withheld":
 			out.Values[i] = ec._BulkResult_withheld(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "missed":
+			out.Values[i] = ec._BulkResult_missed(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		case "action":
@@ -21548,6 +21937,44 @@ func (ec *executionContext) _MessagePage(ctx context.Context, sel ast.SelectionS
 			out.Values[i] = ec._MessagePage_notices(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var missedPickImplementors = []string{"MissedPick"}
+
+func (ec *executionContext) _MissedPick(ctx context.Context, sel ast.SelectionSet, obj *bulk.MissedPick) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, missedPickImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("MissedPick")
+		case "messageId":
+			out.Values[i] = ec._MissedPick_messageId(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "error":
+			out.Values[i] = ec._MissedPick_error(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -24253,9 +24680,34 @@ func (ec *executionContext) unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(c
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) unmarshalNMessagePick2fletchᚋopsᚋplanᚐPick(ctx context.Context, v any) (plan.Pick, error) {
+	res, err := ec.unmarshalInputMessagePick(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNMessageRef2fletchᚋopsᚐMessageRef(ctx context.Context, v any) (ops.MessageRef, error) {
 	res, err := ec.unmarshalInputMessageRef(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNMissedPick2fletchᚋbulkᚐMissedPick(ctx context.Context, sel ast.SelectionSet, v bulk.MissedPick) graphql.Marshaler {
+	return ec._MissedPick(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNMissedPick2ᚕfletchᚋbulkᚐMissedPickᚄ(ctx context.Context, sel ast.SelectionSet, v []bulk.MissedPick) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNMissedPick2fletchᚋbulkᚐMissedPick(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) marshalNNotice2fletchᚋreportᚐNotice(ctx context.Context, sel ast.SelectionSet, v report.Notice) graphql.Marshaler {
@@ -24618,6 +25070,14 @@ func (ec *executionContext) marshalNTransaction2ᚖfletchᚋopsᚐTransaction(ct
 		return graphql.Null
 	}
 	return ec._Transaction(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNUserError2ᚖfletchᚋreportᚐError(ctx context.Context, sel ast.SelectionSet, v *report.Error) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "UserError!")
+		return graphql.Null
+	}
+	return ec._UserError(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNViewer2ᚖfletchᚋopsᚐViewer(ctx context.Context, sel ast.SelectionSet, v *ops.Viewer) graphql.Marshaler {
@@ -25373,6 +25833,23 @@ func (ec *executionContext) marshalOMessagePage2ᚖfletchᚋopsᚐMessagePage(ct
 		return graphql.Null
 	}
 	return ec._MessagePage(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOMessagePick2ᚕfletchᚋopsᚋplanᚐPickᚄ(ctx context.Context, v any) ([]plan.Pick, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]plan.Pick, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNMessagePick2fletchᚋopsᚋplanᚐPick(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
 }
 
 func (ec *executionContext) unmarshalOMessageType2fletchᚋbrokerᚐMessageType(ctx context.Context, v any) (broker.MessageType, error) {

@@ -17,6 +17,8 @@ type BulkResult struct {
 	gate.Result
 	// Matches and Withheld are set once they have been counted, also for a refusal.
 	Matches, Withheld *report.Count
+	// Missed is the picked messages that it already knows it will leave.
+	Missed []bulk.MissedPick
 	// Action is nil for a refusal, and for the dry run of a start.
 	Action *bulk.Action
 }
@@ -32,7 +34,7 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in plan.Reques
 	var result BulkResult
 	start := &plan.Start{Request: in}
 	result.Result = s.gate.Write(ctx, c, gate.Request{
-		Action: plan.Of(in.Kind).Action, Options: o, Target: gate.OnQueue(in.Match.Broker, in.Match.Queue, ""),
+		Action: plan.ActionOf(a), Options: o, Target: gate.OnQueue(in.Match.Broker, in.Match.Queue, ""),
 		Detail: in.Detail(a), BulkActionID: a.ID, Background: true,
 		Input: func(w *gate.Write) error {
 			if err := start.CheckInput(w); err != nil || !keyed {
@@ -50,11 +52,20 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in plan.Reques
 			if err != nil {
 				return nil, err
 			}
+			result.Missed = a.Missed()
 			w.Detail["matches"] = a.Matches.Value
+			addRisks(w.Detail, a)
 			return func(ctx context.Context, _ *broker.Writer) error { return s.startBulk(ctx, w, a, &result) }, nil
 		},
 	})
 	return result
+}
+
+// addRisks puts in the trail what the broker may do behind an action's counts.
+func addRisks(d gate.Detail, a *bulk.Action) {
+	if a.MayDuplicate() {
+		d["warning"] = "MAY_DUPLICATE"
+	}
 }
 
 func (s *Service) startBulk(ctx context.Context, w *gate.Write, a *bulk.Action, result *BulkResult) error {
@@ -82,7 +93,7 @@ func (s *Service) checkKey(ctx context.Context, w *gate.Write, a *bulk.Action, f
 	if first.Fingerprint != a.Fingerprint || first.Plan != nil && first.Plan.Asked != filter {
 		return report.Errorf(report.Conflict, "This idempotency key has started a bulk action with other arguments. Use a new key for a new action.").On("idempotencyKey")
 	}
-	result.Action, result.Matches, result.Withheld = first, first.Matches, first.Withheld
+	result.Action, result.Matches, result.Withheld, result.Missed = first, first.Matches, first.Withheld, first.Missed()
 	w.Intent = first.IntentID
 	w.Notify(report.Infof("REPEATED", "This idempotency key has already started the bulk action %s, which is returned. Nothing new was started.", first.ID))
 	return gate.ErrRepeated

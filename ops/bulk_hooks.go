@@ -20,10 +20,14 @@ func (s *Service) bulkHooks() bulk.Hooks {
 			_, conn, err := s.asOwner(a)
 			return conn, ownerLost(a, err)
 		},
-		Recheck: s.recheckBulk,
-		Replan:  s.replanBulk,
-		Prepare: plan.Prepare,
-		Call:    plan.Call,
+		Recheck:  s.recheckBulk,
+		Replan:   s.replanBulk,
+		Prepare:  plan.Prepare,
+		Call:     plan.Call,
+		CallByID: plan.CallByID,
+		Release: func(ctx context.Context, a *bulk.Action) error {
+			return s.gate.ReleaseDeliveries(ctx, a.Broker, a.Source)
+		},
 		Refresh: s.refreshBulk,
 		Report:  s.reportBulk,
 		Changed: s.bulkChanges.Raise,
@@ -33,7 +37,7 @@ func (s *Service) bulkHooks() bulk.Hooks {
 // asOwner takes an action through the gate's checks once more, for its owner.
 func (s *Service) asOwner(a *bulk.Action) (*gate.Write, *broker.Connection, error) {
 	owner := policy.Caller{Subject: a.Actor, Groups: a.Groups}
-	return s.gate.Continue(owner, a.IntentID, gate.Request{Action: plan.Of(a.Kind).Action, Target: gate.At(bulkPlace(a))})
+	return s.gate.Continue(owner, a.IntentID, gate.Request{Action: plan.ActionOf(a), Target: gate.At(bulkPlace(a))})
 }
 
 func (s *Service) recheckBulk(ctx context.Context, a *bulk.Action, targets map[broker.QueueRef]int64) (clearance bulk.Clearance, err error) {
@@ -92,6 +96,14 @@ func (s *Service) reportBulk(tx *store.Tx, a *bulk.Action) (err error) {
 	if a.Withheld != nil {
 		d["withheld"] = a.Withheld.Value
 	}
+	if missed := a.Missed(); len(missed) > 0 {
+		var ids []string
+		for _, pick := range missed {
+			ids = append(ids, pick.MessageID)
+		}
+		d["missed"] = ids
+	}
+	addRisks(d, a)
 	if a.Unaccounted > 0 {
 		d["unaccounted"] = a.Unaccounted
 		entry.Outcome, entry.ErrorCode = report.Failed, report.MessagesUnaccounted

@@ -17,13 +17,17 @@ var steering = map[bulk.State]string{bulk.Paused: "bulkActionPause", bulk.Runnin
 // steerRequest is the gate's view of pausing, resuming or cancelling an action:
 // each needs the permission that started it, and resuming all else that that needed.
 func steerRequest(a *bulk.Action, wanted bulk.State) gate.Request {
-	action := plan.Of(a.Kind).Action
+	action := plan.ActionOf(a)
 	if wanted != bulk.Running {
 		action = gate.Action{Permission: action.Permission, OnlyStops: true}
 	}
 	action.Name = steering[wanted]
+	target := gate.OnQueue(a.Broker, a.Source.Name, a.Source.Address)
+	if action.OnlyStops {
+		target = gate.At(bulkPlace(a))
+	}
 	return gate.Request{
-		Action: action, Target: gate.OnQueue(a.Broker, a.Source.Name, a.Source.Address), BulkActionID: a.ID,
+		Action: action, Target: target, BulkActionID: a.ID,
 		Feasible: func(*gate.Write) error {
 			if refusal := a.CanBecome(wanted); refusal != nil {
 				return refusal
@@ -34,26 +38,32 @@ func steerRequest(a *bulk.Action, wanted bulk.State) gate.Request {
 }
 
 // findToSteer returns the action and the request for it. If there is none that the caller may know of, the request is refused.
-func (s *Service) findToSteer(ctx context.Context, c policy.Caller, id string, wanted bulk.State) (*bulk.Action, gate.Request) {
+func (s *Service) findToSteer(ctx context.Context, c policy.Caller, id string, wanted bulk.State, hold *bool) (*bulk.Action, gate.Request) {
 	unknown := gate.Request{Action: gate.Action{Name: steering[wanted]}, Refusal: noBulkAction(id)}
 	a, err := s.bulk.Action(ctx, id)
 	if err != nil {
 		unknown.Refusal = err
 	}
 	rights, err := s.policy.Rights(c)
-	if a == nil || err != nil || s.gate.Broker(a.Broker) == nil {
+	if a == nil || err != nil {
 		return nil, unknown
+	}
+	if hold != nil {
+		a.HoldDeliveries = *hold
 	}
 	r := steerRequest(a, wanted)
 	if !rights.Allows(policy.BrokerView, bulkPlace(a)) && !rights.Allows(r.Action.Permission, bulkPlace(a)) {
 		return nil, unknown
+	}
+	if wanted == bulk.Running && s.gate.Broker(a.Broker) == nil {
+		r.Refusal = report.Errorf(report.NotFound, "Its broker, %q, is no longer in fletch's configuration. Put that back, or cancel the action.", a.Broker)
 	}
 	return a, r
 }
 
 // StopBulk pauses or cancels an action, once the batch that is out has ended.
 func (s *Service) StopBulk(ctx context.Context, c policy.Caller, id string, wanted bulk.State, o gate.Options) (result BulkResult) {
-	a, r := s.findToSteer(ctx, c, id, wanted)
+	a, r := s.findToSteer(ctx, c, id, wanted, nil)
 	r.Options = o
 	r.Prepare = func(_ context.Context, w *gate.Write) (gate.Act, error) {
 		if wanted == bulk.Cancelled && a.Paced {
@@ -71,11 +81,12 @@ func (s *Service) StopBulk(ctx context.Context, c policy.Caller, id string, want
 	return result
 }
 
-// ResumeBulk sets a paused action going again, as the caller's own. A nil pace keeps the one that it had.
-func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pace *plan.Pace, o gate.Options) (result BulkResult) {
-	a, r := s.findToSteer(ctx, c, id, bulk.Running)
+// ResumeBulk sets a paused action going again, as the caller's own. A nil pace or hold keeps the one that it had.
+func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pace *plan.Pace, hold *bool, o gate.Options) (result BulkResult) {
+	a, r := s.findToSteer(ctx, c, id, bulk.Running, hold)
 	r.Options, r.Detail = o, pace.Detail()
-	r.Input = func(*gate.Write) error { return pace.Check() }
+	gate.AddGiven(r.Detail, "holdDeliveries", hold)
+	r.Input = func(*gate.Write) error { return pace.Check(plan.Of(a.Kind)) }
 	r.Prepare = func(ctx context.Context, w *gate.Write) (gate.Act, error) {
 		renewed := *a
 		renewed.Actor, renewed.Groups = c.Subject, c.Groups
@@ -85,7 +96,7 @@ func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pa
 		if err := plan.Resume(ctx, w, &renewed); err != nil {
 			return nil, err
 		}
-		result.Matches, result.Withheld = renewed.Matches, renewed.Withheld
+		result.Matches, result.Withheld, result.Missed = renewed.Matches, renewed.Withheld, renewed.Missed()
 		return func(ctx context.Context, _ *broker.Writer) (err error) {
 			result.Action, err = s.bulk.Resume(ctx, &renewed)
 			return err

@@ -51,11 +51,6 @@ func (s *Service) RetryMessage(ctx context.Context, c policy.Caller, ref Message
 	return s.writeMessage(ctx, c, ref, messageRetry, gate.Request{Options: o}, func(ctx context.Context, m *messageWrite) (gate.Act, error) {
 		origin := m.message.Origin.Queue
 		m.Detail["target"] = origin
-		if m.address.FillsHeap(m.version, m.Queue, m.Queue.Depth) {
-			return nil, report.Errorf(report.Unsupported,
-				"To retry one message, Artemis %s loads all of this paging queue (%s) into memory, which can bring the broker down. Use messageMove to %q, or upgrade to %s.",
-				m.version, report.Plural(m.Queue.Depth, "message"), origin, broker.SinceDeepActions)
-		}
 		home, err := route.FindHome(ctx, m.View(), m.Queue.QueueRef, origin)
 		if errors.Is(err, route.ErrNoHome) || errors.Is(err, route.ErrCircular) {
 			return nil, notRetryable(m.message.ID, "the origin that it records, "+strconv.Quote(origin)+", is not a queue now")
@@ -64,7 +59,21 @@ func (s *Service) RetryMessage(ctx context.Context, c policy.Caller, ref Message
 			return nil, err
 		}
 		m.Notify(route.TwinWarning(ctx, m.View(), m.Queue, home)...)
+		if m.address.FillsHeap(m.version, m.Queue, m.Queue.Depth) {
+			return m.retryByMove(ctx, home)
+		}
 		return m.send(ctx, route.Retry(home), (*broker.Writer).RetryMessage)
+	})
+}
+
+// retryByMove is for a broker whose own retry reads on past its message, and loads the whole queue. A move passes over no paged message.
+func (m *messageWrite) retryByMove(ctx context.Context, home route.Home) (gate.Act, error) {
+	m.kind.paged = pagedSinceDeepActions
+	m.Notify(report.Infof("RETRY_AS_MOVE",
+		"Artemis %s would load all of this paging queue into memory to retry one message. So it is moved straight to its original queue, past that queue's filter, diverts and other subscribers.", m.version))
+	m.warnIfOutOfReach()
+	return m.send(ctx, route.Move(home.QueueConfig), func(w *broker.Writer, ctx context.Context, q broker.QueueRef, id int64) error {
+		return w.MoveMessage(ctx, q, id, home.Name)
 	})
 }
 

@@ -100,11 +100,15 @@ func (m *messageWrite) find(ctx context.Context, id int64, timestamp time.Time) 
 			return err
 		}
 	}
+	m.warnIfOutOfReach()
+	return nil
+}
+
+func (m *messageWrite) warnIfOutOfReach() {
 	if m.mayBePaged() && !m.kind.reachesPaged(m.version) {
 		m.Notify(report.Warnf("MAY_BE_PAGED",
 			"The queue is paging, and Artemis %s cannot reach a message with %s while it is in a page file. If this one is, it stays where it is, and the result says so.", m.version, m.kind.Name))
 	}
-	return nil
 }
 
 func (m *messageWrite) mayBePaged() bool {

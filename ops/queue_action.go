@@ -146,7 +146,7 @@ func (s *Service) PauseQueue(ctx context.Context, c policy.Caller, brokerName, q
 			w.Notify(report.Infof("PAUSE_EFFECT",
 				"The queue goes on taking messages, and delivers none until it is resumed, even if the broker restarts. Consumers keep those that they already have."))
 			w.WarnOfPausingLink()
-			return setPaused(w, (*broker.Writer).PauseQueue, true), nil
+			return s.setPaused(w, (*broker.Writer).PauseQueue, true), nil
 		},
 	})
 }
@@ -161,18 +161,18 @@ func (s *Service) ResumeQueue(ctx context.Context, c policy.Caller, brokerName, 
 				return nil, report.Errorf(report.Conflict,
 					"The whole address %q is paused, so resuming this queue would deliver nothing. Resume the address in the broker's console.", address.Name)
 			}
-			return setPaused(w, (*broker.Writer).ResumeQueue, false), err
+			return s.setPaused(w, (*broker.Writer).ResumeQueue, false), err
 		},
 	})
 }
 
 // setPaused returns the act that makes the call, and has the shared sample show its result at once.
-func setPaused(w *gate.Write, call func(*broker.Writer, context.Context, broker.QueueRef) error, paused bool) gate.Act {
+func (s *Service) setPaused(w *gate.Write, call func(*broker.Writer, context.Context, broker.QueueRef) error, paused bool) gate.Act {
 	return func(ctx context.Context, writer *broker.Writer) error {
-		err := call(writer, ctx, w.Queue.QueueRef)
-		if err == nil {
-			w.Broker.Poller.NotePaused(w.Queue.Name, paused)
+		if err := call(writer, ctx, w.Queue.QueueRef); err != nil {
+			return err
 		}
-		return err
+		w.Broker.Poller.NotePaused(w.Queue.Name, paused)
+		return s.bulk.YieldHold(ctx, w.Broker.Name, w.Queue.Name)
 	}
 }

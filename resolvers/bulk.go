@@ -75,8 +75,8 @@ func (r mutation) BulkActionPause(ctx context.Context, id string, reason *string
 	return new(r.ops.StopBulk(ctx, Caller(ctx), id, bulk.Paused, options(reason, dryRun))), nil
 }
 
-func (r mutation) BulkActionResume(ctx context.Context, id string, pace *plan.Pace, reason *string, dryRun bool) (*ops.BulkResult, error) {
-	return new(r.ops.ResumeBulk(ctx, Caller(ctx), id, pace, options(reason, dryRun))), nil
+func (r mutation) BulkActionResume(ctx context.Context, id string, pace *plan.Pace, holdDeliveries *bool, reason *string, dryRun bool) (*ops.BulkResult, error) {
+	return new(r.ops.ResumeBulk(ctx, Caller(ctx), id, pace, holdDeliveries, options(reason, dryRun))), nil
 }
 
 func (r mutation) BulkActionCancel(ctx context.Context, id string, reason *string, dryRun bool) (*ops.BulkResult, error) {

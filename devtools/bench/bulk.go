@@ -104,6 +104,11 @@ func (b *bulkBench) runAll(ctx context.Context, s settings, n, repeat int) error
 			median(oneGo[1]), median(paced[1]), median(oneGo[1])/median(paced[1]), median(paced[2]), median(paced[3]), median(paced[4]),
 			100*median(paced[5])/(median(paced[0])-median(paced[5])))
 	}
+	if b.paging && s.only.MatchString("picks") {
+		if err := b.picks(ctx, min(n, pickedFrom)); err != nil {
+			return fmt.Errorf("picks: %w", err)
+		}
+	}
 	if s.only.MatchString("steering") {
 		return b.steer(ctx, n)
 	}

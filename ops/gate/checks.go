@@ -57,7 +57,7 @@ func (w *Write) checkVisible() error {
 	switch {
 	case w.Refusal != nil:
 		return w.Refusal
-	case w.Target == nil:
+	case w.Target == nil, w.Target.kind == knownPlace && w.Action.OnlyStops:
 		return nil
 	case w.Broker == nil:
 		return NoBroker(w.Target.broker)

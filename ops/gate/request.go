@@ -75,8 +75,9 @@ type Result struct {
 
 // Target is where on a broker a write happens.
 type Target struct {
-	broker, queue, address string
-	kind                   targetKind
+	// environment is set for a knownPlace, whose broker may have left the configuration.
+	environment, broker, queue, address string
+	kind                                targetKind
 }
 
 type targetKind int
@@ -107,7 +108,7 @@ func OnBroker(brokerName string) *Target { return OnAddress(brokerName, "", "") 
 
 // At is a place that the caller has been shown, and that need not be read again.
 func At(place policy.Place) *Target {
-	return &Target{broker: place.Broker, queue: place.Queue, address: place.Address, kind: knownPlace}
+	return &Target{environment: place.Environment, broker: place.Broker, queue: place.Queue, address: place.Address, kind: knownPlace}
 }
 
 // OnAnyQueue asks, for an Ability, whether there is any place on a broker where the action is allowed.

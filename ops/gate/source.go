@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 
+	"fletch/broker"
 	"fletch/report"
 )
 
@@ -67,4 +68,18 @@ func (w *Write) WarnOfPausingLink() {
 		w.Notify(report.Warnf("LINK_QUEUE",
 			"This queue is the broker's way to another broker. While it is paused nothing passes, for any address: messages pile up here, consumers there go without, and a mirror falls behind, or if it is synchronous makes producers wait."))
 	}
+}
+
+// ReleaseDeliveries ends the hold that a bulk action has had on its queue. It only
+// undoes what has passed the write gate, and so needs nobody's rights.
+func (g *Gate) ReleaseDeliveries(ctx context.Context, brokerName string, q broker.QueueRef) error {
+	b := g.Broker(brokerName)
+	if b == nil {
+		return report.Errorf(report.BrokerUnreachable, "Broker %q is no longer in fletch's configuration.", brokerName)
+	}
+	if err := b.conn.Writer.ReleaseDeliveries(ctx, q); err != nil {
+		return err
+	}
+	b.Refresh(ctx, []string{q.Name})
+	return nil
 }

@@ -142,7 +142,7 @@ func (g *Gate) newWrite(c policy.Caller, r Request) *Write {
 	if r.Target == nil {
 		return w
 	}
-	w.Place = policy.Place{Broker: r.Target.broker, Address: r.Target.address}
+	w.Place = policy.Place{Environment: r.Target.environment, Broker: r.Target.broker, Address: r.Target.address}
 	if r.Target.kind != namedAddress {
 		w.Place.Queue = r.Target.queue
 	}

@@ -18,13 +18,8 @@ var changePriority = Kind{
 	Name:            bulk.ChangePriority,
 	Action:          gate.Action{Name: "bulkChangePriority", Permission: policy.MessagesWrite},
 	movesPageCursor: true,
-	dropsScheduled: func(version broker.Version) string {
-		if version.Before(broker.SinceRelabelling) {
-			return ""
-		}
-		return "a change of priority"
-	},
-	foretell: foretellRequeue, plan: (*planner).planPriority, call: callChangePriority,
+	dropsScheduled:  func(version broker.Version) bool { return !version.Before(broker.SinceRelabelling) },
+	foretell:        foretellRequeue, plan: (*planner).planPriority, call: callChangePriority, callByID: changePriorityByID,
 }
 
 func foretellRequeue(w *gate.Write) {
@@ -40,14 +35,31 @@ func (p *planner) planPriority(ctx context.Context) error {
 	if p.requeue {
 		return p.planRequeue(ctx)
 	}
-	p.Notify(report.Infof("PRIORITY_NOT_STORED", "Nothing is moved or removed. The broker changes the priority only in memory, so its next restart undoes this, unless you give `requeue: true`."))
+	advice, err := p.adviseOnOrder(ctx)
+	if err != nil {
+		return err
+	}
+	p.Notify(report.Infof("PRIORITY_NOT_STORED", "Nothing is moved or removed. The broker changes the priority only in memory, so its next restart undoes this. %s", advice))
 	if !p.version.Before(broker.SinceRelabelling) {
-		p.Notify(report.Warnf("PRIORITY_ONLY_RELABELS", "Artemis %s changes the priority that a message shows, but not the order of delivery. Give `requeue: true` to change the order.", p.version))
+		p.Notify(report.Warnf("PRIORITY_ONLY_RELABELS", "Artemis %s changes the priority that a message shows, but not the order of delivery. %s", p.version, advice))
 	}
 	if p.address.Paging {
 		p.Notify(report.Warnf("MAY_BE_PAGED", "The queue is paging, and the broker changes few or none of the messages that are in page files. Those are skipped."))
 	}
 	return nil
+}
+
+// adviseOnOrder names a way to change the order for good, if there is one that would be accepted.
+func (p *planner) adviseOnOrder(ctx context.Context) (string, error) {
+	q := p.Queue.QueueRef
+	lasts, err := p.RemovalLasts(ctx)
+	switch {
+	case !lasts, q.IsLink(), len(p.Masks.Queue(q).Bound.With(p.Masks.Following(q).Bound)) > 0:
+		return "No change of order that lasts is open to you in this queue.", err
+	case p.address.Paging:
+		return "To have them dealt with first, use bulkMove to a queue of their own.", nil
+	}
+	return "Give `requeue: true` for a change of order that lasts.", nil
 }
 
 func (p *planner) planRequeue(ctx context.Context) error {
@@ -89,13 +101,13 @@ func (p *planner) matchesOnceChanged(ctx context.Context) (selector.Selector, er
 	return changed, err
 }
 
-func callChangePriority(ctx context.Context, w *broker.Writer, a *bulk.Action, match selector.Selector) bulk.Answer {
-	answer := exactly(w.ChangePriorities(ctx, a.Source, match, *a.Priority))
+func callChangePriority(ctx context.Context, w *broker.Writer, a *bulk.Action, s scope) bulk.Answer {
+	answer := exactly(w.ChangePriorities(ctx, a.Source, s.selector(), *a.Priority))
 	if answer.Err != nil {
 		return answer
 	}
 	if a.Plan.Requeue != "" && a.Matches.Value > 0 {
-		answer = exactly(requeue(ctx, w, a, max(a.Matches.Value, answer.Done.Value)))
+		answer = exactly(requeue(ctx, w, a, s.only, max(a.Matches.Value, answer.Done.Value)))
 	}
 	answer.Skipped = max(0, a.Matches.Value-answer.Done.Value)
 	if answer.Skipped > 0 {
@@ -105,14 +117,25 @@ func callChangePriority(ctx context.Context, w *broker.Writer, a *bulk.Action, m
 	return answer
 }
 
-// requeue comes after the change of priority, so a failure here is one in the middle.
-func requeue(ctx context.Context, w *broker.Writer, a *bulk.Action, count int64) (moved int64, err error) {
+func requeue(ctx context.Context, w *broker.Writer, a *bulk.Action, only selector.Selector, count int64) (moved int64, err error) {
 	changed, err := selector.ParseStored(a.Plan.Requeue)
 	if err == nil {
-		moved, err = w.RequeueMessages(ctx, a.Source, changed, count)
+		moved, err = w.RequeueMessages(ctx, a.Source, selector.And(changed, only), count)
 	}
-	if err != nil && !report.Is(err, report.NoAnswer) {
-		err = fmt.Errorf("%w: %w", broker.ErrFailed, err)
+	return moved, midway(err)
+}
+
+func changePriorityByID(ctx context.Context, w *broker.Writer, a *bulk.Action, id int64) error {
+	if err := w.ChangePriority(ctx, a.Source, id, *a.Priority); err != nil || a.Plan.Requeue == "" {
+		return err
 	}
-	return moved, err
+	return midway(w.RequeueMessage(ctx, a.Source, id))
+}
+
+// midway marks the failure of a requeue, which comes after the change of priority.
+func midway(err error) error {
+	if err == nil || report.Is(err, report.NoAnswer) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", broker.ErrFailed, err)
 }

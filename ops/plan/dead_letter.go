@@ -10,7 +10,6 @@ import (
 	"fletch/ops/route"
 	"fletch/policy"
 	"fletch/report"
-	"fletch/selector"
 )
 
 var deadLetter = Kind{
@@ -18,6 +17,10 @@ var deadLetter = Kind{
 	Action:     gate.Action{Name: "bulkDeadLetter", Permission: policy.MessagesWrite, TakesOut: true},
 	canBePaced: true, scheduled: alsoScheduled,
 	plan: (*planner).planDeadLetter, call: callDeadLetter,
+	harmsByID: func(p *planner) bool { return p.a.Plan.LoadsWhatItPasses }, // it strands what it passes
+	callByID: func(ctx context.Context, w *broker.Writer, a *bulk.Action, id int64) error {
+		return w.DeadLetterMessage(ctx, a.Source, id)
+	},
 }
 
 func (p *planner) planDeadLetter(ctx context.Context) error {
@@ -36,7 +39,7 @@ func (p *planner) planDeadLetter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.a.Paced {
+	if p.a.ByMoves() {
 		return p.aimBatches(ctx, arrivals)
 	}
 	p.aimAt(arrivals)
@@ -90,6 +93,6 @@ func (p *planner) checkStraightTo(ctx context.Context, target broker.QueueRef) e
 	return err
 }
 
-func callDeadLetter(ctx context.Context, w *broker.Writer, a *bulk.Action, match selector.Selector) bulk.Answer {
-	return exactly(w.DeadLetterMessages(ctx, a.Source, match))
+func callDeadLetter(ctx context.Context, w *broker.Writer, a *bulk.Action, s scope) bulk.Answer {
+	return exactly(w.DeadLetterMessages(ctx, a.Source, s.selector()))
 }

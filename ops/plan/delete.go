@@ -14,13 +14,16 @@ import (
 var deletion = Kind{
 	Name:       bulk.Delete,
 	Action:     gate.Action{Name: "bulkDelete", Permission: policy.MessagesDelete, AlwaysNeedsReason: true},
-	canBePaced: true, scheduled: alsoScheduled,
+	canBePaced: true, scheduled: alsoScheduled, onlyHidesByID: true,
 	plan:    (*planner).planDelete,
 	prepare: func(ctx context.Context, w *broker.Writer) error { return w.CreateDiscard(ctx) },
 	recheckTarget: func(_ context.Context, _ *batchCheck, discard broker.QueueConfig) error {
 		return checkDiscard(discard)
 	},
 	call: callDelete,
+	callByID: func(ctx context.Context, w *broker.Writer, a *bulk.Action, id int64) error {
+		return w.DeleteMessage(ctx, a.Source, id)
+	},
 }
 
 func (p *planner) planDelete(ctx context.Context) error {
@@ -31,7 +34,7 @@ func (p *planner) planDelete(ctx context.Context) error {
 			return err
 		}
 	}
-	if !p.a.Paced {
+	if !p.a.ByMoves() {
 		return nil
 	}
 	p.a.Plan.Targets = []broker.QueueRef{broker.Discard}
@@ -80,6 +83,6 @@ func (p *planner) countMasked(ctx context.Context) (err error) {
 	return nil
 }
 
-func callDelete(ctx context.Context, w *broker.Writer, a *bulk.Action, match selector.Selector) bulk.Answer {
-	return exactly(w.DeleteMessages(ctx, a.Source, match))
+func callDelete(ctx context.Context, w *broker.Writer, a *bulk.Action, s scope) bulk.Answer {
+	return exactly(w.DeleteMessages(ctx, a.Source, s.selector()))
 }

@@ -8,7 +8,6 @@ import (
 	"fletch/ops/gate"
 	"fletch/policy"
 	"fletch/report"
-	"fletch/selector"
 )
 
 var deliverNow = Kind{
@@ -18,6 +17,9 @@ var deliverNow = Kind{
 	count:     (*planner).countScheduled,
 	plan:      func(*planner, context.Context) error { return nil }, // nothing leaves the queue
 	call:      callDeliverNow,
+	callByID: func(ctx context.Context, w *broker.Writer, a *bulk.Action, id int64) error {
+		return w.DeliverMessage(ctx, a.Source, id)
+	},
 }
 
 func (p *planner) countScheduled(context.Context) error {
@@ -29,7 +31,7 @@ func (p *planner) countScheduled(context.Context) error {
 	return nil
 }
 
-func callDeliverNow(ctx context.Context, w *broker.Writer, a *bulk.Action, match selector.Selector) bulk.Answer {
-	done, err := w.DeliverMessages(ctx, a.Source, match)
+func callDeliverNow(ctx context.Context, w *broker.Writer, a *bulk.Action, s scope) bulk.Answer {
+	done, err := w.DeliverMessages(ctx, a.Source, s.selector())
 	return bulk.Answer{Done: done, Err: err}
 }

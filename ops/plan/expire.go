@@ -9,13 +9,15 @@ import (
 	"fletch/ops/route"
 	"fletch/policy"
 	"fletch/report"
-	"fletch/selector"
 )
 
 var expire = Kind{
 	Name:   bulk.Expire,
 	Action: gate.Action{Name: "bulkExpire", Permission: policy.MessagesWrite, TakesOut: true},
 	plan:   (*planner).planExpire, call: callExpire,
+	callByID: func(ctx context.Context, w *broker.Writer, a *bulk.Action, id int64) error {
+		return w.ExpireMessage(ctx, a.Source, id)
+	},
 }
 
 func (p *planner) planExpire(ctx context.Context) error {
@@ -33,8 +35,8 @@ func (p *planner) planExpire(ctx context.Context) error {
 	return err
 }
 
-func callExpire(ctx context.Context, w *broker.Writer, a *bulk.Action, match selector.Selector) bulk.Answer {
-	answer := exactly(w.ExpireMessages(ctx, a.Source, match))
+func callExpire(ctx context.Context, w *broker.Writer, a *bulk.Action, s scope) bulk.Answer {
+	answer := exactly(w.ExpireMessages(ctx, a.Source, s.selector()))
 	if left := max(0, a.Matches.Value-answer.Done.Value); a.Plan.Paging && (left > 0 || !a.Matches.Exact) {
 		answer.Skipped = left
 		answer.Notices = []report.Notice{report.Warnf("SKIPPED",

@@ -9,6 +9,7 @@ import (
 	"fletch/broker"
 	"fletch/bulk"
 	"fletch/ops/gate"
+	"fletch/policy"
 	"fletch/report"
 	"fletch/selector"
 )
@@ -16,7 +17,7 @@ import (
 // kinds is in the order of the schema. Each row is in the file of its name.
 var kinds = []*Kind{&move, &retry, &expire, &deadLetter, &deletion, &changePriority, &deliverNow}
 
-// Kind is one kind of bulk action. Only Name, Action, plan and call are needed.
+// Kind is one kind of bulk action. Only Name, Action, plan, call and callByID are needed.
 type Kind struct {
 	Name   bulk.Kind
 	Action gate.Action
@@ -26,12 +27,16 @@ type Kind struct {
 	canBePaced, hasCount bool
 	// scheduled says whether its one call reaches scheduled messages.
 	scheduled reach
-	// dropsScheduled names its one call, if on this version that makes scheduled matches vanish.
-	dropsScheduled func(broker.Version) string
+	// dropsScheduled reports whether on this version its one call makes scheduled matches vanish.
+	dropsScheduled func(broker.Version) bool
 	// movesPageCursor is set if its one call shares a paging queue's cursor with the deliveries.
 	movesPageCursor bool
 	// onlyHides is set if its one call, like every batch, takes from a non-destructive queue only until the next restart.
 	onlyHides bool
+	// onlyHidesByID is set if that is so only of its call by id.
+	onlyHidesByID bool
+	// harmsByID reports whether its call by id would harm this paging queue, so that picked messages must be moved instead.
+	harmsByID func(*planner) bool
 	// returnsHome is set if it takes messages back under the masking rules of their origins.
 	returnsHome bool
 	// checkForm refuses a form of it that a version cannot do.
@@ -45,6 +50,8 @@ type Kind struct {
 	shortcut func(*planner, context.Context) bool
 	// count sets the action's Matches, in place of a plain count.
 	count func(*planner, context.Context) error
+	// checkPick gives the cause for which a picked message must be left, or nil.
+	checkPick func(*planner, context.Context, broker.Message) (*report.Error, error)
 	// plan checks where the matches would go, and sets the plan's Targets.
 	plan func(*planner, context.Context) error
 
@@ -52,8 +59,9 @@ type Kind struct {
 	prepare func(context.Context, *broker.Writer) error
 	// recheckTarget is asked before each batch, in place of the usual route to a target.
 	recheckTarget func(context.Context, *batchCheck, broker.QueueConfig) error
-	// call does the whole action in one go.
-	call func(context.Context, *broker.Writer, *bulk.Action, selector.Selector) bulk.Answer
+	// call does the whole action in one go, and callByID does it to one picked message.
+	call     func(context.Context, *broker.Writer, *bulk.Action, scope) bulk.Answer
+	callByID func(context.Context, *broker.Writer, *bulk.Action, int64) error
 }
 
 // reach is which of a queue's messages one call acts on.
@@ -81,13 +89,32 @@ func Prepare(ctx context.Context, w *broker.Writer, a *bulk.Action) error {
 	return nil
 }
 
-// Call does an action in one go, and works out what really happened.
-func Call(ctx context.Context, w *broker.Writer, a *bulk.Action) bulk.Answer {
+// scope is the messages that one call is for: the plan's matches, as far as they meet only.
+type scope struct{ match, only selector.Selector }
+
+func (s scope) selector() selector.Selector { return selector.And(s.match, s.only) }
+
+// Call acts in one go on the matches that also meet only, and works out what really happened.
+func Call(ctx context.Context, w *broker.Writer, a *bulk.Action, only selector.Selector) bulk.Answer {
 	match, err := selector.ParseStored(a.Plan.Filter)
 	if err != nil {
 		return bulk.Answer{Err: err}
 	}
-	return Of(a.Kind).call(ctx, w, a, match)
+	return Of(a.Kind).call(ctx, w, a, scope{match, only})
+}
+
+// CallByID acts on one picked message.
+func CallByID(ctx context.Context, w *broker.Writer, a *bulk.Action, id int64) error {
+	return Of(a.Kind).callByID(ctx, w, a, id)
+}
+
+// ActionOf is what the gate must know of an action.
+func ActionOf(a *bulk.Action) gate.Action {
+	action := Of(a.Kind).Action
+	if a.HoldDeliveries {
+		action.AlsoNeeds, action.Instead = policy.QueuesWrite, "It is `holdDeliveries` that needs it."
+	}
+	return action
 }
 
 // exactly is the answer of a call whose count can be trusted.

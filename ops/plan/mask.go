@@ -43,38 +43,31 @@ func checkMasking(w *gate.Write, match selector.Selector, requeue bool) (withhol
 	return h, nil
 }
 
-// recheckMasking stops an action that would now have to leave out more than it does.
+// recheckMasking has an action planned again if it may now have to leave out more than it does.
 func recheckMasking(ctx context.Context, w *gate.Write, a *bulk.Action, match selector.Selector) error {
 	if err := w.FollowStrays(ctx); err != nil {
 		return err
 	}
 	h, err := checkMasking(w, match, a.Plan.Requeue != "")
 	if err == nil && !h.masked.IsEmpty() && h.steady != a.Plan.Withholds {
-		return report.Errorf(report.Masked, "Masking has changed since it was checked, and it must now leave out what is covered by %s. Resume it, or start it again.", h.rules().Describe())
+		return bulk.ErrMaskingChanged
 	}
 	return err
 }
 
 // applyMasking narrows the planner's match to what the caller may act on, and counts the rest.
 func (p *planner) applyMasking(ctx context.Context) error {
-	if err := p.FollowStrays(ctx); err != nil {
+	h, err := p.readMasking(ctx)
+	if err != nil || h.masked.IsEmpty() || h.steady == p.a.Plan.Withholds {
 		return err
-	}
-	q := p.Queue.QueueRef
-	h, err := checkMasking(p.Write, p.asked, p.requeue)
-	if err != nil {
-		return err
-	}
-	p.Covering = p.Masks.Queue(q).Lifted
-	if !p.kind.returnsHome {
-		p.Covering = p.Covering.With(p.Masks.Following(q).Lifted)
-	}
-	if h.masked.IsEmpty() || h.steady == p.a.Plan.Withholds {
-		return nil
 	}
 	// What an earlier plan left out stays out: it was not confirmed.
+	before := p.match
 	p.withholding, p.match = h, mask.LeaveOut(h.masked, p.match)
 	p.a.Plan.Filter, p.a.Plan.Withholds = p.match.Filter(), h.steady
+	if err := p.checkNoMoreWithheld(ctx, before); err != nil {
+		return err
+	}
 	if err := p.countWithheld(ctx); err != nil {
 		return err
 	}
@@ -88,13 +81,43 @@ func (p *planner) applyMasking(ctx context.Context) error {
 	return nil
 }
 
-func (p *planner) countWithheld(ctx context.Context) error {
-	// Where the selector reads a hidden field, the count must not depend on it.
-	unread := p.Masks.Masked(p.Queue.QueueRef, p.withholding.unread)
-	withheld := selector.And(mask.LeaveOut(unread, p.asked), selector.Fails(p.match))
-	if !unread.IsEmpty() {
-		withheld = selector.Or(unread, withheld)
+func (p *planner) readMasking(ctx context.Context) (withholding, error) {
+	if err := p.FollowStrays(ctx); err != nil {
+		return withholding{}, err
 	}
+	q := p.Queue.QueueRef
+	p.Covering = p.Masks.Queue(q).Lifted
+	if !p.kind.returnsHome {
+		p.Covering = p.Covering.With(p.Masks.Following(q).Lifted)
+	}
+	return checkMasking(p.Write, p.asked, p.requeue)
+}
+
+// withheldOf selects what masking takes from a wider match. Where that reads a hidden field, the result must not depend on it.
+func (p *planner) withheldOf(wider selector.Selector) selector.Selector {
+	unread := p.Masks.Masked(p.Queue.QueueRef, p.withholding.unread)
+	withheld := selector.And(mask.LeaveOut(unread, wider), selector.Fails(p.match))
+	if unread.IsEmpty() {
+		return withheld
+	}
+	return selector.Or(unread, withheld)
+}
+
+// checkNoMoreWithheld stops an action under way from which a change of the rules takes any message.
+func (p *planner) checkNoMoreWithheld(ctx context.Context, before selector.Selector) error {
+	if !p.underWay {
+		return nil
+	}
+	first, err := p.Reader.Browse(ctx, p.Queue.QueueRef, p.withheldOf(before), 1, 1)
+	if err != nil || len(first) == 0 || p.earlier.Fence.IsAfter(first[0]) {
+		return err
+	}
+	return report.Errorf(report.Masked,
+		"Masking has changed since it was checked, and it must now leave out what is covered by %s. Resume it to go on without that.", p.withholding.rules().Describe())
+}
+
+func (p *planner) countWithheld(ctx context.Context) error {
+	withheld := p.withheldOf(p.asked)
 	count, err := p.count(ctx, withheld)
 	if err != nil {
 		return err

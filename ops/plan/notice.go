@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"fletch/broker"
+	"fletch/bulk"
 	"fletch/report"
 )
 
@@ -24,28 +25,26 @@ func (p *planner) describeScope() {
 		return
 	}
 	scheduled := report.Plural(p.Queue.Scheduled, "scheduled message")
-	switch p.kind.scheduled {
-	case alsoScheduled:
+	switch {
+	case p.a.Plan.LeavesScheduled && !p.a.Plan.ScheduledLast:
+		p.Notify(bulk.ScheduledStay(p.Queue.Scheduled))
+	case p.kind.scheduled == alsoScheduled:
 		p.Notify(report.Warnf("SCHEDULED_INCLUDED", "The queue also holds %s, which the count leaves out. Those that match are hit too.", scheduled))
-	case onlyWaiting:
+	case p.kind.scheduled == onlyWaiting:
 		p.Notify(report.Infof("SCHEDULED_NOT_SHOWN", "The queue also holds %s, which this does not reach.", scheduled))
 	}
 }
 
-// describeForm tells of the risks of batches, or of one call.
-func (p *planner) describeForm() {
-	if p.a.Paced {
-		p.describePace()
-	} else {
-		p.describeOneGo()
+func (p *planner) describeHold() {
+	if p.a.HoldDeliveries {
+		p.Notify(report.Infof("HOLDS_DELIVERIES",
+			"The queue delivers nothing while this works, and does again once it pauses or ends, unless it is paused already. Consumers keep what they have."))
+		p.WarnOfPausingLink()
 	}
 }
 
-func (p *planner) describeOneGo() {
-	if p.a.Plan.RereadsPages && p.kind.canBePaced {
-		p.Notify(report.Warnf("MAY_DUPLICATE",
-			"The queue is paging, and after one call through its page files Artemis %s can deliver some of those messages again, up to a page file's worth. Give `pace`, which guards against that.", p.version))
-	}
+// describeLockHold tells of the risk of one long call.
+func (p *planner) describeLockHold() {
 	work := p.Queue.Waiting()
 	if p.a.Limit != nil && p.match.IsEmpty() {
 		work = min(work, *p.a.Limit)
@@ -62,9 +61,9 @@ func (p *planner) describeOneGo() {
 }
 
 func (p *planner) describePace() {
-	if p.Queue.Consumers > 0 {
+	if p.Queue.Consumers > 0 && !p.a.HoldDeliveries {
 		p.Notify(report.Warnf("SOURCE_HAS_CONSUMERS",
-			"The queue has %s. If a failed delivery is scheduled for later just as a batch is sent, the broker can drop that message until its next restart. Stop the consumers, or pause the queue, first.",
+			"The queue has %s, so unless it is paused each batch is read first, which is slow, and the action may end short. A failed delivery with no user id that is scheduled just then can be dropped until the broker's next restart. `holdDeliveries: true` avoids both.",
 			report.Plural(p.Queue.Consumers, "consumer")))
 	}
 	if passed := p.passedOver(); passed >= largeAction {

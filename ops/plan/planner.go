@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"fletch/broker"
@@ -24,6 +25,18 @@ type planner struct {
 	asked, match selector.Selector
 	requeue      bool
 	expectAtMost *int64
+	// picks has the timestamp, or zero, of each picked message by its id, and picked those of them that it will act on.
+	picks  map[int64]time.Time
+	picked []broker.Message
+	// underWay is set for a paced action that is planned again while it runs, with nobody to confirm it.
+	underWay bool
+
+	// scheduled is the source's scheduled messages, if a call must leave them out.
+	scheduled bulk.Scheduled
+	// oneGoRefusal is why it cannot be done in one call, as it was asked. It is the answer unless batches do the same.
+	oneGoRefusal error
+	// bent is set if one call would send messages by a way that moves do not take.
+	bent bool
 
 	withholding withholding
 	// withheldBy is the rules under which some messages really are left out.
@@ -48,7 +61,7 @@ type planner struct {
 }
 
 func (p *planner) run(ctx context.Context) error {
-	if err := p.check(ctx); err != nil || !p.a.Paced || p.DryRun {
+	if err := p.check(ctx); err != nil || !p.a.Paced || p.DryRun || p.picks != nil {
 		return err
 	}
 	return p.setFence(ctx)
@@ -56,7 +69,7 @@ func (p *planner) run(ctx context.Context) error {
 
 func (p *planner) check(ctx context.Context) (err error) {
 	p.version = p.Broker.Version()
-	if refusal := p.kind.form(p.a.Paced, p.asked, p.version); refusal != nil {
+	if refusal := p.kind.form(p.a.Paced, p.asked, p.version); refusal != nil && p.picks == nil {
 		return refusal
 	}
 	if p.address, err = p.View().Address(ctx, p.Queue.Address); err != nil {
@@ -71,17 +84,15 @@ func (p *planner) check(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := p.checkLimit(); err != nil {
-		return err
-	}
-	if err := p.kind.checkSource(ctx, p.Write, p.a, p.requeue); err != nil {
-		return err
-	}
-	if err := p.checkRemovalLasts(ctx); err != nil {
-		return err
-	}
+	p.describeHold()
 	// What follows is a handful of scans, whatever the request.
 	if ctx, err = broker.AsOneCall(ctx); err != nil {
+		return err
+	}
+	if p.picks != nil {
+		return p.planPicks(ctx)
+	}
+	if err := p.checkSource(ctx); err != nil {
 		return err
 	}
 	if err := p.applyMasking(ctx); err != nil {
@@ -102,6 +113,8 @@ func (p *planner) newPlan() *bulk.Plan {
 		Paging:            p.address.Paging,
 		LoadsWhatItPasses: p.address.LoadsWhatItPasses(p.version),
 		RereadsPages:      p.address.Paging && !p.version.Before(broker.SinceDeepActions),
+		WouldRereadPages:  p.kind.canBePaced && !p.version.Before(broker.SinceDeepActions),
+		Redelivers:        p.address.RedeliveryDelay > 0,
 		Progress:          bulk.Progress{Incarnation: p.Queue.Incarnation, Most: p.Queue.Waiting(), Added: p.Queue.Added},
 	}
 	if p.expectAtMost != nil {
@@ -142,23 +155,27 @@ func (p *planner) planCounted(ctx context.Context) error {
 	if refusal := p.kind.form(p.a.Paced, p.match, p.version); refusal != nil {
 		return report.Errorf(refusal.Code, "Leaving masked messages out takes a selector. %s", refusal.Message)
 	}
+	if p.a.Paced {
+		return p.planPaced(ctx)
+	}
+	return p.planOneGo(ctx)
+}
+
+// planAsItIs makes the checks that follow the count, for the form that the action now has.
+func (p *planner) planAsItIs(ctx context.Context) error {
 	if err := p.checkExpected(ctx); err != nil {
 		return err
 	}
-	if err := p.checkHeap(); err != nil {
+	if err := p.unlessBatchesMay(p.checkHeap(ctx)); err != nil {
 		return err
 	}
 	p.describeScope()
-	if err := p.kind.plan(p, ctx); err != nil {
-		return err
-	}
-	p.describeForm()
-	return nil
+	return p.kind.plan(p, ctx)
 }
 
-// scheduledHit is the most scheduled messages that the action can reach.
+// scheduledHit is the most scheduled messages that the action can reach, beside its matches.
 func (p *planner) scheduledHit() int64 {
-	if p.kind.scheduled == onlyWaiting {
+	if plan := p.a.Plan; p.kind.scheduled == onlyWaiting || p.picks != nil || plan.LeavesScheduled && !plan.ScheduledLast {
 		return 0
 	}
 	return p.Queue.Scheduled
@@ -171,7 +188,7 @@ func (p *planner) checkExpected(ctx context.Context) (err error) {
 		return nil
 	}
 	waiting := *p.a.Matches
-	if p.kind.scheduled == onlyScheduled {
+	if p.kind.scheduled == onlyScheduled && p.picks == nil {
 		waiting = report.Count{Exact: true}
 	}
 	room := min(*p.expectAtMost, math.MaxInt32) - p.scheduledHit()
@@ -207,6 +224,9 @@ func (p *planner) setFence(ctx context.Context) (err error) {
 // follow checks a way that the matches take, and notes in the plan where they can arrive.
 func (p *planner) follow(ctx context.Context, cargo route.Cargo, way route.Way) (route.Route, error) {
 	found, err := p.CheckRoute(ctx, cargo, way)
+	if err == nil && !p.a.Paced && !p.bent {
+		p.bent, err = found.IsBent(ctx, p.View())
+	}
 	p.a.Plan.Bounded = p.a.Plan.Bounded || found.Bounded
 	p.a.Plan.Routed = p.a.Plan.Routed || len(found.Addresses) > 0
 	p.a.Plan.Expected = append(p.a.Plan.Expected, gate.Expected(found)...)
@@ -222,7 +242,7 @@ func (p *planner) cargo(ctx context.Context, sentTo string) route.Cargo {
 	if !p.a.Matches.Exact {
 		cargo.Count = p.Queue.Waiting()
 	}
-	if p.scheduledHit() > 0 {
+	if p.scheduledHit() > 0 || slices.ContainsFunc(p.picked, isScheduled) {
 		cargo.Count += p.scheduledHit() // and no call tests a condition on those
 	} else {
 		cargo.Some = func(condition selector.Selector) (bool, error) { return p.anyMatch(ctx, condition) }

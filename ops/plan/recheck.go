@@ -19,16 +19,24 @@ type batchCheck struct {
 	// counts is how many messages the batch has for each target.
 	counts    map[broker.QueueRef]int64
 	clearance bulk.Clearance
-	paced     bool
+	byMoves   bool
 	// ways has the queues that can get them, by target.
 	ways receipt.Ways
 }
 
 // Recheck looks at the source again, and at the way of so many messages to each target, and opens their receipt.
 func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[broker.QueueRef]int64) (bulk.Clearance, error) {
-	queues, err := w.Reader.QueueConfigs(ctx, slices.AppendSeq([]broker.QueueRef{a.Source}, maps.Keys(counts))...)
+	if !a.ByMoves() {
+		counts = everyTarget(a.Plan, counts)
+	}
+	refs := slices.AppendSeq([]broker.QueueRef{a.Source}, maps.Keys(counts))
+	reading, err := w.Reader.ReadQueues(ctx, refs...)
 	if err != nil {
 		return bulk.Clearance{}, err
+	}
+	queues := reading.Queues
+	if gone := slices.Index(queues, nil); gone >= 0 {
+		return bulk.Clearance{}, broker.NoQueue(a.Broker, refs[gone].Name)
 	}
 	if err := w.SetQueue(ctx, queues[0].Queue); err != nil {
 		return bulk.Clearance{}, err
@@ -41,24 +49,47 @@ func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[brok
 		return bulk.Clearance{}, err
 	}
 	kind := Of(a.Kind)
-	if err := kind.checkSource(ctx, w, a, a.Plan.Requeue != ""); err != nil {
+	if err := kind.recheckSource(ctx, w, a, reading.Paging); err != nil {
 		return bulk.Clearance{}, err
 	}
-	check := &batchCheck{Write: w, counts: counts, paced: a.Paced, ways: receipt.Ways{}}
+	check := &batchCheck{
+		Write: w, counts: counts, byMoves: a.ByMoves(), ways: receipt.Ways{},
+		clearance: bulk.Clearance{Source: w.Queue, Beyond: map[broker.QueueRef]int64{}},
+	}
 	recheckTarget := kind.recheckTarget
 	if recheckTarget == nil {
 		recheckTarget = recheckRoute
 	}
 	for _, target := range queues[1:] {
-		if err := recheckTarget(ctx, check, target); err != nil {
+		if err := recheckTarget(ctx, check, *target); err != nil {
 			return bulk.Clearance{}, err
 		}
 	}
-	if !a.Paced && len(a.Plan.Expected) > 0 {
+	if !a.ByMoves() && len(a.Plan.Expected) > 0 {
 		check.ways = receipt.Ways{bulk.WholeAction: a.Plan.Expected}
 	}
 	check.clearance.Receipt = w.OpenReceipt(ctx, check.ways)
 	return check.clearance, nil
+}
+
+// everyTarget is for the broker's own call, which chooses among them. The plan has checked each one's whole share.
+func everyTarget(plan *bulk.Plan, counts map[broker.QueueRef]int64) map[broker.QueueRef]int64 {
+	all := map[broker.QueueRef]int64{}
+	for _, target := range plan.Targets {
+		all[target] = max(1, counts[target])
+	}
+	return all
+}
+
+func (k *Kind) recheckSource(ctx context.Context, w *gate.Write, a *bulk.Action, paging bool) error {
+	if err := k.checkCanLeaveScheduled(w, a); err != nil || !paging {
+		return err
+	}
+	delivers, err := isDelivering(ctx, w)
+	if err != nil {
+		return err
+	}
+	return k.checkDeliveries(w, a, paging, delivers)
 }
 
 func recheckRoute(ctx context.Context, c *batchCheck, target broker.QueueConfig) error {
@@ -77,6 +108,6 @@ func (c *batchCheck) follow(ctx context.Context, target broker.QueueConfig, way 
 		},
 	}
 	found, err := c.CheckRoute(ctx, cargo, way)
-	c.ways[target.Name] = gate.Expected(found)
+	c.ways[target.Name], c.clearance.Beyond[target.QueueRef] = gate.Expected(found), found.Beyond()
 	return found, err
 }

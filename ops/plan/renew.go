@@ -22,7 +22,7 @@ func Resume(ctx context.Context, w *gate.Write, a *bulk.Action) error {
 	return p.run(ctx)
 }
 
-// Renew is Resume for a call in one go that has had to wait, or a retry that has met another origin.
+// Renew is Resume for a call in one go that has had to wait, or a paced action that has met another origin or new masking rules.
 func Renew(ctx context.Context, w *gate.Write, a *bulk.Action) error {
 	q, err := w.Reader.Queue(ctx, a.Source.Name, &a.Source)
 	if err != nil {
@@ -35,14 +35,11 @@ func Renew(ctx context.Context, w *gate.Write, a *bulk.Action) error {
 	if err != nil {
 		return err
 	}
-	if a.Paced {
-		return p.run(ctx) // its ceiling holds it to what was expected
+	p.underWay = a.Paced
+	if !a.Paced { // a paced one's ceiling holds it to what was expected
+		p.expectAtMost, p.earlier, a.Notices = a.Plan.ExpectAtMost, nil, nil
 	}
-	p.expectAtMost = a.Plan.ExpectAtMost
-	if err := p.check(ctx); err != nil || !a.Paced {
-		return err
-	}
-	return report.Errorf(report.Conflict, "The queue or its target has changed meanwhile, and this can now be done only in batches. Start it again.")
+	return p.run(ctx)
 }
 
 // stored returns the planner for an action that has a plan already.
@@ -55,7 +52,7 @@ func stored(w *gate.Write, a *bulk.Action) (*planner, error) {
 	return &planner{
 		Write: w, kind: Of(a.Kind), a: a, asked: asked, match: match,
 		withholds: a.Plan.Withholds, requeue: a.Plan.Requeue != "",
-		earlier: a.Plan, maySample: a.Plan.Sampled && !a.Plan.KnowsLastID(),
+		picks: picksLeft(a.Plan.Picks), earlier: a.Plan, maySample: a.Plan.Sampled && !a.Plan.KnowsLastID(),
 	}, err
 }
 

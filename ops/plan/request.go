@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	"fletch/broker"
 	"fletch/bulk"
@@ -37,6 +38,13 @@ type Match struct {
 	Broker, Queue             string
 	Selector, OriginalAddress *string
 	All                       bool
+	Messages                  []Pick `json:",omitzero"`
+}
+
+// Pick is one picked message. Its timestamp, if it is not zero, finds it at any depth.
+type Pick struct {
+	MessageID string
+	Timestamp time.Time
 }
 
 // Options is what every bulk action may take. Each is nil if it is not given.
@@ -44,11 +52,7 @@ type Options struct {
 	Limit, ExpectAtMost *int64
 	Pace                *Pace
 	IdempotencyKey      *string
-}
-
-// Pace is how fast a paced action goes.
-type Pace struct {
-	PerSecond, BatchSize *int
+	HoldDeliveries      bool `json:",omitzero"`
 }
 
 // NewAction is the request as it is stored and shown, without values that the rules hide.
@@ -57,7 +61,7 @@ func (in Request) NewAction(c policy.Caller, reason string, rules mask.Rules) *b
 		ID: strings.ToLower(rand.Text()[:16]), Kind: in.Kind, Actor: c.Subject, Groups: c.Groups, Reason: shownText(&reason),
 		Selector: shownText(in.Match.Selector), OriginalAddress: in.Match.OriginalAddress,
 		Target: in.Target, Priority: in.Priority, Limit: in.Options.Limit,
-		Paced: in.paced(), Pace: in.Options.Pace.Stored(),
+		Paced: in.paced(), Pace: in.Options.Pace.Stored(), HoldDeliveries: in.Options.HoldDeliveries,
 	}
 	if a.Selector != nil {
 		a.Selector = new(rules.Blank(*a.Selector))
@@ -71,9 +75,9 @@ func (in Request) NewAction(c policy.Caller, reason string, rules mask.Rules) *b
 	return a
 }
 
-// paced is also true for a limit that only batches can keep to.
+// paced is also true for picked messages, and for a limit that only batches can keep to.
 func (in Request) paced() bool {
-	return in.Options.Pace != nil || in.Options.Limit != nil && !Of(in.Kind).hasCount
+	return in.Options.Pace != nil || in.Match.Messages != nil || in.Options.Limit != nil && !Of(in.Kind).hasCount
 }
 
 func (in Request) fingerprint(c policy.Caller, blanked *string) string {
@@ -108,6 +112,16 @@ func (in Request) Detail(shown *bulk.Action) gate.Detail {
 	if in.Requeue {
 		d["requeue"] = true
 	}
+	if in.Options.HoldDeliveries {
+		d["holdDeliveries"] = true
+	}
+	if in.Match.Messages != nil {
+		var ids []string
+		for _, pick := range in.Match.Messages {
+			ids = append(ids, pick.MessageID)
+		}
+		d["messageIds"] = ids
+	}
 	return d
 }
 
@@ -118,9 +132,11 @@ func (in Request) checkArguments() error {
 		return report.Invalid("priority", "The priority is %d. Give 0 to 9.", *in.Priority)
 	case o.Limit != nil && (*o.Limit < 1 || *o.Limit > math.MaxInt32):
 		return report.Invalid("limit", "`limit` is %d. Give 1 to %d, or leave it out for every match.", *o.Limit, math.MaxInt32)
+	case o.Limit != nil && in.Match.Messages != nil:
+		return report.Invalid("limit", "`limit` cannot go with `messages`. Leave it out, and pick fewer.")
 	case o.Limit != nil && !kind.canBePaced:
 		return report.Invalid("limit", "The broker cannot stop %s after a number of messages. Leave `limit` out, and narrow the selector.", kind.Action.Name)
-	case o.Pace != nil && !kind.canBePaced:
+	case o.Pace != nil && !kind.canBePaced && in.Match.Messages == nil:
 		return kind.cannotBePaced()
 	case o.ExpectAtMost != nil && *o.ExpectAtMost < 0:
 		return report.Invalid("expectAtMost", "`expectAtMost` is %d. Give 0 or more.", *o.ExpectAtMost)
@@ -131,40 +147,9 @@ func (in Request) checkArguments() error {
 			return err
 		}
 	}
-	return o.Pace.Check()
+	return o.Pace.Check(kind)
 }
 
 func isKey(key string) bool {
 	return !gate.IsBlank(key) && len(key) <= longestKey && !strings.ContainsRune(key, 0)
-}
-
-// Check refuses a pace that cannot be kept. Like the other methods, it takes a nil Pace for none.
-func (p *Pace) Check() error {
-	switch {
-	case p == nil:
-	case p.PerSecond != nil && *p.PerSecond < 1:
-		return report.Invalid("perSecond", "`perSecond` is %d. Give 1 or more, or leave it out for no limit.", *p.PerSecond)
-	case p.BatchSize != nil && (*p.BatchSize < 1 || *p.BatchSize > bulk.LargestBatch):
-		return report.Invalid("batchSize", "`batchSize` is %d. Give 1 to %d, or leave it out and fletch sizes the batches.", *p.BatchSize, bulk.LargestBatch)
-	}
-	return nil
-}
-
-// Stored is the pace as an action keeps it.
-func (p *Pace) Stored() bulk.Pace {
-	if p == nil {
-		return bulk.Pace{}
-	}
-	return bulk.Pace{RateLimit: p.PerSecond, BatchSize: p.BatchSize}
-}
-
-// Detail is the pace for the trail.
-func (p *Pace) Detail() gate.Detail {
-	d := gate.Detail{}
-	if p != nil {
-		d["paced"] = true
-		gate.AddGiven(d, "perSecond", p.PerSecond)
-		gate.AddGiven(d, "batchSize", p.BatchSize)
-	}
-	return d
 }

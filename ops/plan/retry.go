@@ -30,10 +30,15 @@ var retry = Kind{
 	Name:       bulk.Retry,
 	Action:     gate.Action{Name: "bulkRetry", Permission: policy.MessagesWrite, TakesOut: true},
 	canBePaced: true, returnsHome: true, onlyHides: true,
-	dropsScheduled: func(broker.Version) string { return "a retry" },
+	dropsScheduled: func(broker.Version) bool { return true },
 	checkForm:      checkRetryForm,
 	shortcut:       (*planner).planFromHead, count: (*planner).countOrigins, plan: (*planner).planRetry,
 	recheckTarget: recheckHome, call: callRetry,
+	checkPick: (*planner).checkPickHasHome,
+	harmsByID: func(p *planner) bool { return p.address.FillsHeap(p.version, p.Queue, p.Queue.Depth) },
+	callByID: func(ctx context.Context, w *broker.Writer, a *bulk.Action, id int64) error {
+		return w.RetryMessage(ctx, a.Source, id)
+	},
 }
 
 func checkRetryForm(paced bool, match selector.Selector, version broker.Version) *report.Error {
@@ -73,10 +78,10 @@ func (p *planner) planFromHead(ctx context.Context) bool {
 	if err := p.findHomes(ctx, names, nil); err != nil || len(p.homes) < len(names) {
 		return false
 	}
-	plan, notices := *p.a.Plan, p.Notices
+	before := p.draft()
 	p.a.Matches, p.a.Plan.Sampled = &report.Count{Value: p.Queue.Waiting(), Exact: true}, true
 	if p.planCounted(ctx) != nil {
-		*p.a.Plan, p.Notices = plan, notices
+		p.restore(before)
 		return false
 	}
 	p.Notify(report.Infof("ORIGINS_SAMPLED", "Those are the origins at the head of the queue. Any other is checked when the retry reaches it, and the dry run names them all."))
@@ -103,7 +108,7 @@ func (p *planner) countOrigins(ctx context.Context) error {
 	if err := p.findHomes(ctx, names, groups.ByValue); err != nil {
 		return err
 	}
-	if !groups.Exact || p.address.Paging && p.Queue.InFlight > 0 {
+	if !groups.Exact || p.Queue.Blur(p.address.Paging) > 0 {
 		return p.countUnretryable(ctx)
 	}
 	p.a.Matches = &report.Count{Value: groups.Total(), Exact: true}
@@ -123,13 +128,35 @@ func (p *planner) countUnretryable(ctx context.Context) (err error) {
 	if err := p.countWaiting(ctx); err != nil {
 		return err
 	}
+	p.a.Plan.Unretryable, err = p.Reader.ExactCount(ctx, p.Queue, selector.And(p.match, selector.Fails(p.hasHome())))
+	return err
+}
+
+func (p *planner) hasHome() selector.Selector {
 	var names []string
 	for _, home := range p.homes {
 		names = append(names, home.Name)
 	}
-	homeless := selector.And(p.match, selector.Fails(selector.In(broker.OriginalQueueProperty, names...)))
-	p.a.Plan.Unretryable, err = p.Reader.ExactCount(ctx, p.Queue, homeless)
-	return err
+	return selector.In(broker.OriginalQueueProperty, names...)
+}
+
+// checkPickHasHome also notes that home.
+func (p *planner) checkPickHasHome(ctx context.Context, m broker.Message) (*report.Error, error) {
+	noHome := report.Errorf(report.NotRetryable, "It records no origin that is another queue now. Use bulkMove to choose one for it.")
+	if m.Origin == nil || m.Origin.Queue == "" || m.Origin.Cut {
+		return noHome, nil
+	}
+	if at := slices.IndexFunc(p.homes, func(home route.Home) bool { return home.Name == m.Origin.Queue }); at >= 0 {
+		p.homes[at].Count++
+		return nil, nil
+	}
+	home, err := route.FindHome(ctx, p.View(), p.Queue.QueueRef, m.Origin.Queue)
+	if errors.Is(err, route.ErrCircular) || errors.Is(err, route.ErrNoHome) {
+		return noHome, nil
+	}
+	home.Count = 1
+	p.homes = append(p.homes, home)
+	return nil, err
 }
 
 // findHomes reads those of the origins that are other queues today.
@@ -163,13 +190,15 @@ func (p *planner) planRetry(ctx context.Context) error {
 		p.a.Plan.Targets = append(p.a.Plan.Targets, home.QueueRef)
 	}
 	way := route.Retry(p.homes...)
-	if p.a.Paced {
+	if p.a.ByMoves() {
 		way = route.MoveHome(p.homes...)
 		p.Notify(report.Infof("PACED_AS_MOVE",
 			"A paced retry goes straight to each message's original queue, past its filter, diverts and other subscribers. A message that fails again meanwhile is not retried twice."))
 	}
 	found, err := p.follow(ctx, p.cargo(ctx, p.Queue.Address), way)
-	if err != nil || !p.a.Paced || len(found.Stranded) == 0 {
+	isElsewhere := func(a route.Arrival) bool { return !slices.Contains(p.a.Plan.Targets, a.QueueRef) }
+	p.bent = p.bent || slices.ContainsFunc(found.Arrivals, isElsewhere)
+	if err != nil || !p.a.ByMoves() || len(found.Stranded) == 0 {
 		return err
 	}
 	return p.planBalanced(ctx, found.Stranded)
@@ -195,8 +224,8 @@ func (p *planner) describeHomes() {
 	}
 }
 
-func callRetry(ctx context.Context, w *broker.Writer, a *bulk.Action, match selector.Selector) bulk.Answer {
-	counted, left, err := w.RetryMessages(ctx, a.Source, match)
+func callRetry(ctx context.Context, w *broker.Writer, a *bulk.Action, s scope) bulk.Answer {
+	counted, left, err := w.RetryMessages(ctx, a.Source, s.selector())
 	answer := exactly(max(0, min(left, counted-a.Plan.Unretryable)), err)
 	answer.Skipped = counted - answer.Done.Value
 	if answer.Skipped > 0 {

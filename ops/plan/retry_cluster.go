@@ -47,7 +47,7 @@ func strands(s route.Stranding, way string) error {
 // recheckHome chooses anew for each batch, since consumers come and go.
 func recheckHome(ctx context.Context, c *batchCheck, home broker.QueueConfig) error {
 	found, err := c.follow(ctx, home, route.Move(home))
-	if err != nil || !c.paced || len(found.Stranded) == 0 {
+	if err != nil || !c.byMoves || len(found.Stranded) == 0 {
 		return err
 	}
 	if err := checkBalanced(found.Stranded[0], c.Broker.Version()); err != nil {

@@ -2,14 +2,22 @@ package plan
 
 import (
 	"context"
+	"slices"
 
 	"fletch/broker"
 	"fletch/ops/route"
 	"fletch/selector"
 )
 
-// sentTo lists the addresses that the matches were sent to. That takes a scan.
+// sentTo lists the addresses that the matches were sent to. Unless they are picked, that takes a scan.
 func (p *planner) sentTo(ctx context.Context) ([]string, error) {
+	if p.picks != nil {
+		addresses := []string{p.Queue.Address}
+		for _, m := range p.picked {
+			addresses = append(addresses, m.Address)
+		}
+		return slices.Compact(slices.Sorted(slices.Values(addresses))), nil
+	}
 	addressOf := func(m broker.Message) string { return m.Address }
 	return p.Reader.Distinct(ctx, p.Queue.QueueRef, p.match, broker.AddressHeader, addressOf, p.Queue.Address)
 }

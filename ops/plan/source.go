@@ -7,27 +7,64 @@ import (
 	"fletch/bulk"
 	"fletch/ops/gate"
 	"fletch/report"
+	"fletch/selector"
 )
 
 // checkSource refuses the calls that would harm the messages which they leave in the source.
-func (k *Kind) checkSource(ctx context.Context, w *gate.Write, a *bulk.Action, requeue bool) error {
-	if err := k.checkScheduled(w, a.Paced || a.Limit != nil || requeue); err != nil {
+func (p *planner) checkSource(ctx context.Context) error {
+	if p.a.Limit != nil && p.address.Paging && p.version.Before(broker.SinceCountedMove) {
+		return report.Errorf(report.Unsupported,
+			"The queue is paging, and Artemis %s would move every paged match, whatever the limit. Leave `limit` out, or upgrade to %s.", p.version, broker.SinceCountedMove)
+	}
+	delivers, err := p.delivers(ctx)
+	if err != nil {
 		return err
 	}
-	if a.Plan.RereadsPages && (a.Paced || k.movesPageCursor) {
-		return checkNotDelivering(ctx, w)
+	if err := p.kind.checkDeliveries(p.Write, p.a, p.address.Paging, delivers); err != nil {
+		return err
 	}
-	return nil
+	if err := p.checkRemovalLasts(ctx); err != nil {
+		return err
+	}
+	if p.picks != nil {
+		return nil // a call by id meets no other message
+	}
+	return p.unlessBatchesMay(p.checkScheduled(ctx, delivers))
 }
 
-// checkCounted gives the refusal that the action would get if it were paced.
-func (p *planner) checkCounted(ctx context.Context) error {
-	if refusal := p.kind.form(true, p.match, p.version); refusal != nil {
-		return refusal
+// delivers reports whether consumers will take messages while the action works.
+func (p *planner) delivers(ctx context.Context) (bool, error) {
+	if p.a.HoldDeliveries {
+		return false, nil
 	}
-	paced := *p.a
-	paced.Paced = true
-	return p.kind.checkSource(ctx, p.Write, &paced, p.requeue)
+	return isDelivering(ctx, p.Write)
+}
+
+func isDelivering(ctx context.Context, w *gate.Write) (bool, error) {
+	if w.Queue.Consumers == 0 {
+		return false, nil
+	}
+	paused, err := w.Reader.Paused(ctx, w.Queue.QueueRef)
+	return !paused, err
+}
+
+// checkDeliveries refuses what must not meet a paging queue's deliveries.
+func (k *Kind) checkDeliveries(w *gate.Write, a *bulk.Action, paging, delivers bool) error {
+	inBatches := a.Paced && a.Plan.Picks == nil
+	var harm string
+	switch {
+	case !delivers:
+		return nil
+	case a.Plan.RereadsPages && (inBatches || k.movesPageCursor):
+		harm = "the broker can skip paged messages until its next restart"
+	case inBatches && broker.Address{Paging: paging}.FillsHeap(w.Broker.Version(), w.Queue, w.Queue.Waiting()):
+		harm = "a batch can make the broker load every paged message into memory"
+	default:
+		return nil
+	}
+	return report.Errorf(report.WouldLoseMessages,
+		"The queue is paging and has %s. If it delivers during this action, %s. Give `holdDeliveries: true`, or pause it with queuePause first.",
+		report.Plural(w.Queue.Consumers, "consumer"), harm)
 }
 
 func (p *planner) checkRemovalLasts(ctx context.Context) error {
@@ -36,62 +73,49 @@ func (p *planner) checkRemovalLasts(ctx context.Context) error {
 		return p.CheckRemovalLasts(ctx, "Leave `requeue` out.")
 	case p.kind.onlyHides:
 		return p.CheckRemovalLasts(ctx, "A dead-letter lasts: use bulkDeadLetter in one go, and move or retry from there.")
-	case p.a.Paced:
+	case p.picks != nil && (p.kind.onlyHidesByID || p.a.ByMoves()):
+		return p.CheckRemovalLasts(ctx, "Give a selector in place of `messages`: in one go it lasts.")
+	case p.a.ByMoves():
 		return p.CheckRemovalLasts(ctx, "Leave `pace` and `limit` out: in one go it lasts.")
 	}
 	return nil
 }
 
-// checkScheduled refuses the calls that make the scheduled matches which they
-// do not act on vanish. No call tells which scheduled messages match.
-func (k *Kind) checkScheduled(w *gate.Write, counted bool) error {
-	var call string
-	if counted {
-		call = "a move with a count, which this needs,"
-	} else if k.dropsScheduled != nil {
-		call = k.dropsScheduled(w.Broker.Version())
-	}
-	if call == "" || w.Queue.Scheduled == 0 {
+// checkScheduled has a call leave the scheduled messages out if it would drop some, or refuses it.
+func (p *planner) checkScheduled(ctx context.Context, delivers bool) (err error) {
+	counted := p.a.Paced || p.a.Limit != nil || p.requeue
+	if !counted && !p.kind.drops(p.version) {
 		return nil
 	}
-	return report.Errorf(report.WouldLoseMessages,
-		"The queue holds %s, and %s can make the broker drop scheduled ones until its next restart. Wait until they are due, or use bulkDeliverNow first.",
-		report.Plural(w.Queue.Scheduled, "scheduled message"), call)
-}
-
-// checkNotDelivering is for the calls that share a paging queue's cursor with its deliveries.
-func checkNotDelivering(ctx context.Context, w *gate.Write) error {
-	if w.Queue.Consumers == 0 {
-		return nil
-	}
-	if paused, err := w.Reader.Paused(ctx, w.Queue.QueueRef); paused || err != nil {
+	p.a.Plan.LeavesScheduled = p.kind.takesSelector(p.a.Paced, p.version)
+	if err := p.kind.checkCanLeaveScheduled(p.Write, p.a); err != nil {
 		return err
 	}
+	if p.scheduled, err = bulk.ListScheduled(ctx, p.Reader, p.Queue, false); err != nil {
+		return err
+	}
+	return p.scheduled.Check(p.a.Paced, p.address.Paging, delivers)
+}
+
+func (k *Kind) drops(version broker.Version) bool {
+	return k.dropsScheduled != nil && k.dropsScheduled(version)
+}
+
+func (k *Kind) takesSelector(paced bool, version broker.Version) bool {
+	return k.form(paced, selector.IsNull(broker.UserIDHeader), version) == nil
+}
+
+// checkCanLeaveScheduled refuses a call that would drop scheduled messages, and takes no selector that could leave them out.
+func (k *Kind) checkCanLeaveScheduled(w *gate.Write, a *bulk.Action) error {
+	version := w.Broker.Version()
+	if a.Paced || a.Plan.LeavesScheduled || w.Queue.Scheduled == 0 || !k.drops(version) {
+		return nil
+	}
+	remedy := "Give `pace`, which leaves them out"
+	if version.Before(broker.SinceNullUserID) {
+		remedy = "Wait until they are due, or use bulkDeliverNow first"
+	}
 	return report.Errorf(report.WouldLoseMessages,
-		"The queue is paging and has %s. If it delivers during this action, the broker can skip paged messages until its next restart. Pause it with queuePause, or stop the consumers, first.",
-		report.Plural(w.Queue.Consumers, "consumer"))
-}
-
-func (p *planner) checkLimit() error {
-	if p.a.Limit != nil && p.address.Paging && p.version.Before(broker.SinceCountedMove) {
-		return report.Errorf(report.Unsupported,
-			"The queue is paging, and Artemis %s would move every paged match, whatever the limit. Narrow the selector instead, or upgrade to %s.", p.version, broker.SinceCountedMove)
-	}
-	return nil
-}
-
-// passedOver is the most messages that the action reads and leaves where they are.
-func (p *planner) passedOver() int64 {
-	return max(0, p.Queue.Waiting()-p.a.Matches.Value) + p.a.Plan.Unretryable
-}
-
-func (p *planner) checkHeap() error {
-	p.a.Plan.Rescans = p.passedOver() > 0
-	// The kinds that cannot be paced do not read on into the page files.
-	if p.kind.canBePaced && p.address.FillsHeap(p.version, p.Queue, p.passedOver()) {
-		return report.Errorf(report.Unsupported,
-			"The queue is paging, and Artemis %s keeps in memory each paged message that it passes over: here up to %d, which can bring it down. Move the whole queue with `all: true`, a part at a time with `limit`, to one that is not paging and select there, or upgrade to %s. A moved message forgets its origin, so to retry, take the whole queue instead.",
-			p.version, p.passedOver(), broker.SinceDeepActions)
-	}
-	return nil
+		"The queue holds %s, and in one go Artemis %s can drop scheduled ones until its next restart. %s.",
+		report.Plural(w.Queue.Scheduled, "scheduled message"), version, remedy)
 }

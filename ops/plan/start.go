@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"time"
 
 	"fletch/broker"
 	"fletch/bulk"
@@ -15,11 +16,17 @@ type Start struct {
 	Request
 	// Selector is the request's match as one selector, once CheckInput has passed.
 	Selector selector.Selector
+	picks    map[int64]time.Time
 }
 
 // CheckInput checks the arguments, and what the masking rules forbid in the whole queue.
 func (s *Start) CheckInput(w *gate.Write) (err error) {
-	if s.Selector, err = s.Match.selector(w); err != nil {
+	if s.Match.Messages != nil {
+		s.picks, err = s.Match.picks()
+	} else {
+		s.Selector, err = s.Match.selector(w)
+	}
+	if err != nil {
 		return err
 	}
 	if err := s.checkArguments(); err != nil {
@@ -31,7 +38,7 @@ func (s *Start) CheckInput(w *gate.Write) (err error) {
 
 // CheckForm refuses what the broker's version cannot do.
 func (s *Start) CheckForm(w *gate.Write) error {
-	if refusal := Of(s.Kind).form(s.paced(), s.Selector, w.Broker.Version()); refusal != nil {
+	if refusal := Of(s.Kind).form(s.paced(), s.Selector, w.Broker.Version()); refusal != nil && s.picks == nil {
 		return refusal
 	}
 	return nil
@@ -55,7 +62,7 @@ func (s *Start) Plan(ctx context.Context, w *gate.Write, a *bulk.Action) error {
 	}
 	p := &planner{
 		Write: w, kind: Of(a.Kind), a: a, asked: s.Selector, match: s.Selector,
-		requeue: s.Requeue, expectAtMost: s.Options.ExpectAtMost, maySample: !w.DryRun,
+		picks: s.picks, requeue: s.Requeue, expectAtMost: s.Options.ExpectAtMost, maySample: !w.DryRun,
 	}
 	return p.run(ctx)
 }

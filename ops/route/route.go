@@ -89,6 +89,34 @@ func (r Route) First(kinds ...LossKind) (Loss, bool) {
 	return Loss{}, false
 }
 
+// IsBent reports whether the cargo can meet what a move would pass by: another node, a divert, or other subscribers.
+func (r Route) IsBent(ctx context.Context, view View) (bool, error) {
+	isFar := func(a Arrival) bool { return !a.IsLocal() }
+	if len(r.Standby) > 0 || slices.ContainsFunc(r.Arrivals, isFar) || r.count("RETRY_FANS_OUT") > 0 {
+		return true, nil
+	}
+	for _, address := range r.Addresses {
+		if diverts, err := DivertsFrom(ctx, view, address); err != nil || len(diverts) > 0 {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// Beyond is how many messages wait in the queues of other nodes that the cargo can reach.
+func (r Route) Beyond() (waiting int64) {
+	depths := map[Location]int64{}
+	for _, arrival := range slices.Concat(r.Arrivals, r.Standby, r.Later) {
+		if !arrival.IsLocal() {
+			depths[arrival.Location()] = arrival.Depth
+		}
+	}
+	for _, depth := range depths {
+		waiting += depth
+	}
+	return waiting
+}
+
 func (r Route) count(noticeCode string) (n int) {
 	for _, notice := range r.Notices {
 		if notice.Code == noticeCode {

@@ -1,0 +1,141 @@
+package bulk
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"fletch/broker"
+	"fletch/report"
+	"fletch/selector"
+)
+
+// A counted move, a retry and a change of priority take every scheduled match off the broker's schedule,
+// and drop those that they then do not act on. So their selectors leave the scheduled ones out by user id.
+
+// Scheduled is the messages that a call must not match.
+type Scheduled struct {
+	// Count is how many are scheduled.
+	Count int64
+	// Nameless is set if some of them are not among userIDs, since they have none, or are too many to list.
+	Nameless bool
+	// userIDs names them, and failing names those in flight, which a failure could schedule at any moment.
+	userIDs, failing []string
+}
+
+// ListScheduled reads those of a queue whose counters have just been read.
+func ListScheduled(ctx context.Context, reader *broker.Reader, source broker.Queue, redelivers bool) (s Scheduled, err error) {
+	// Those in flight come first, so that none passes unseen from the one list to the other.
+	if redelivers && source.Consumers > 0 && source.InFlight > 0 {
+		if s.failing, _, err = listUserIDs(ctx, reader, source, broker.InFlight); err != nil {
+			return s, err
+		}
+		if source, err = reader.Queue(ctx, source.Name, &source.QueueRef); err != nil {
+			return s, err
+		}
+	}
+	s.Count = source.Scheduled
+	s.userIDs, s.Nameless, err = listUserIDs(ctx, reader, source, broker.Scheduled)
+	return s, err
+}
+
+func listUserIDs(ctx context.Context, reader *broker.Reader, source broker.Queue, stage broker.Stage) (ids []string, nameless bool, _ error) {
+	messages, err := reader.List(ctx, source, stage)
+	if report.Is(err, report.LimitExceeded) {
+		return nil, true, nil
+	}
+	if err != nil || len(messages) == 0 {
+		return nil, false, err
+	}
+	named := slices.DeleteFunc(slices.Clone(messages), func(m broker.Message) bool { return m.UserID == "" })
+	if _, selectable, err := reader.ByUserIDs(ctx, named); !selectable {
+		return nil, true, err
+	}
+	for _, m := range named {
+		ids = append(ids, m.UserID)
+	}
+	return ids, len(named) < len(messages), nil
+}
+
+// others selects the messages that are not named.
+func (s Scheduled) others() selector.Selector {
+	return withoutUserIDs(slices.Concat(s.userIDs, s.failing))
+}
+
+func withoutUserIDs(ids []string) selector.Selector {
+	if len(ids) == 0 {
+		return selector.Selector{}
+	}
+	return selector.Fails(selector.In(broker.UserIDHeader, ids...))
+}
+
+// Check refuses a call that could drop a Nameless one. A batch of waiting messages that
+// have just been read cannot, if they are in memory and nobody else takes any: it stops before it gets there.
+func (s Scheduled) Check(paced, paging, delivering bool) error {
+	var remedy string
+	switch {
+	case !s.Nameless, paced && !paging && !delivering:
+		return nil
+	case paced && !paging:
+		remedy = "Give `holdDeliveries: true`, or use bulkDeliverNow first."
+	default:
+		remedy = "Wait until they are due, or use bulkDeliverNow first."
+	}
+	return report.Errorf(report.WouldLoseMessages,
+		"The queue holds %s, which this could make the broker drop until its next restart. No selector can leave them out: some have no user id, or they are more than limits.listedMessages. %s",
+		report.Plural(s.Count, "scheduled message"), remedy)
+}
+
+// ScheduledStay tells of the scheduled messages that an action leaves out.
+func ScheduledStay(n int64) report.Notice {
+	return report.Warnf("SCHEDULED_LEFT_OUT",
+		"It leaves %s in the queue. A redelivery delay counts as a schedule. Run it again once they are due, or use bulkDeliverNow first.",
+		report.Plural(n, "scheduled message"))
+}
+
+// listScheduled renews what a batch leaves out.
+func (r *pacedRun) listScheduled(ctx context.Context, reader *broker.Reader, source broker.Queue) (err error) {
+	if r.scheduled, err = ListScheduled(ctx, reader, source, r.action.Plan.Redelivers); err != nil {
+		return broker.NotSent(err)
+	}
+	if r.action.Plan.Picks != nil {
+		return nil // those can go by their ids
+	}
+	return r.scheduled.Check(true, r.movement.paging, r.movement.delivering())
+}
+
+// relistScheduled is the last look before a batch, within its turn.
+func (r *pacedRun) relistScheduled(ctx context.Context, turn *broker.Turn, clearance Clearance) error {
+	if err := r.listScheduled(ctx, turn.Reader, clearance.Source); err != nil || r.action.Plan.Picks != nil {
+		return err
+	}
+	switch {
+	case len(clearance.only) > 0 || len(clearance.ByRetry) > 0:
+		return r.scheduled.Check(false, false, false) // its count may not be met
+	case r.scheduled.Nameless && r.method != byID:
+		return errOvertaken
+	}
+	return nil
+}
+
+// unscheduled narrows a match to the messages that a batch may meet. One that was scheduled when the
+// run began was not counted among the matches, and so stays out once it is due.
+func (r *pacedRun) unscheduled(match selector.Selector) selector.Selector {
+	ids := slices.Concat(r.scheduledAtStart.userIDs, r.scheduled.userIDs, r.scheduled.failing)
+	return selector.And(match, withoutUserIDs(slices.Compact(slices.Sorted(slices.Values(ids)))))
+}
+
+// sendScheduled acts on the scheduled matches, once the batches have dealt with the rest. With no count that is safe.
+func (r *pacedRun) sendScheduled(ctx context.Context) error {
+	ids := r.scheduledAtStart.userIDs
+	if !r.action.Plan.ScheduledLast || len(ids) == 0 {
+		return errFinished
+	}
+	for _, target := range r.action.Plan.Targets {
+		move := batchMove{match: r.filter, only: selector.In(broker.UserIDHeader, ids...), target: target, count: int64(len(ids)), scheduled: true}
+		if err := r.send(ctx, &batch{began: time.Now(), moves: []batchMove{move}}); err != nil {
+			return err
+		}
+	}
+	return errFinished
+}
