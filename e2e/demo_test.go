@@ -148,6 +148,8 @@ func TestTheDemoServesALiveShopAndLeavesNothingBehind(t *testing.T) {
 		return now.at("added").number() > before.at("added").number() && now.at("acknowledged").number() > before.at("acknowledged").number()
 	})
 
+	closeTheHungConsumer(visitor)
+
 	addresses := d.addresses(t)
 	if processes := d.processes(t); len(addresses) != 4 || runtime.GOOS == "linux" && len(processes) < 3 {
 		t.Fatalf("found only the addresses %v and the processes %v", addresses, processes)
@@ -159,6 +161,26 @@ func TestTheDemoServesALiveShopAndLeavesNothingBehind(t *testing.T) {
 			t.Errorf("%s is still open", address)
 		}
 	}
+}
+
+// closeTheHungConsumer follows GraphiQL's tab, after which the demo's consumer comes back and works.
+func closeTheHungConsumer(c client) {
+	tab := string(graphiQLSources(c.t, "examples/hung-consumer.graphql")["examples/hung-consumer.graphql"])
+	finding, closing, _ := strings.Cut(tab, "# Then close it.")
+	_, closing, _ = strings.Cut(closing, "\n")
+	where := vars{"broker": "shop", "stuckQueue": "invoices"}
+	var found value
+	eventually(c.t, "the consumer is a finding", func() bool {
+		found = c.query(finding, where)
+		return strings.Contains(found.at("findings").String(), found.at("queue.consumers.0.id").text())
+	})
+	found.at("queue.consumers.*.stalled").want("[true]")
+	forReal := strings.Replace(closing, "dryRun: true", "dryRun: false", 1)
+	closed := c.query(forReal, where, vars{"consumerId": found.at("queue.consumers.0.id").text()}).at("consumerClose").succeeded()
+	wantContains(c.t, closed.String(), "5 messages")
+	eventually(c.t, "invoices are worked on", func() bool {
+		return c.queue("invoices", "stats { acknowledged }").at("stats.acknowledged").number() > 0
+	})
 }
 
 func TestTheDemoSaysWhatToDoAboutAPortInUse(t *testing.T) {

@@ -21,6 +21,7 @@ const stopWait = 5 * time.Second
 // The database is fletch.db, beside this file.
 const configuration = `listen: %q
 log: {level: warn}
+findings: {stalledAfter: 3s}
 cors: {allowedOrigins: [%q]}
 environments:
   - name: demo

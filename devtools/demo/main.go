@@ -32,6 +32,8 @@ The example dashboard has live depths, and dead letters to retry:
 
   %[4]s/#token=%[2]s&broker=shop&queue=DLQ
 
+A consumer of invoices has hung. GraphiQL's tab HungConsumer finds and closes it.
+
 Ctrl-C stops the demo and deletes its data.
 `
 
@@ -78,6 +80,11 @@ func run(ctx context.Context, binary, dashboard string, port int) (err error) {
 		return err
 	}
 	defer artemis.Stop()
+	// It comes first, so that it has hung for a while when the links are printed.
+	hung, err := hangConsumer(ctx, artemis)
+	if err != nil {
+		return fmt.Errorf("attach the hung consumer: %w", err)
+	}
 	if err := openShop(ctx, artemis); err != nil {
 		return fmt.Errorf("fill the shop: %w", err)
 	}
@@ -85,7 +92,7 @@ func run(ctx context.Context, binary, dashboard string, port int) (err error) {
 
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error {
-		return fmt.Errorf("the broker has stopped serving the shop: %w", runTraffic(ctx, artemis))
+		return fmt.Errorf("the broker has stopped serving the shop: %w", runTraffic(ctx, artemis, hung))
 	})
 	parts.Go(func() error {
 		return runFletch(ctx, binary, dir, port, origin, artemis, func(url, masked, unmasked string) {

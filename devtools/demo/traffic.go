@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/Azure/go-amqp"
 	"golang.org/x/sync/errgroup"
 
 	"fletch/devtools/localbroker"
@@ -24,17 +23,14 @@ const (
 
 // runTraffic keeps messages flowing through the shop. It returns only with an
 // error: that of ctx, or the broker's first failure.
-func runTraffic(ctx context.Context, artemis *localbroker.Broker) error {
-	conn, err := amqp.Dial(ctx, artemis.AMQPURL, &amqp.ConnOptions{SASLType: amqp.SASLTypePlain(artemis.User, artemis.Password)})
-	if err != nil {
-		return err
-	}
-	defer conn.Close() //nolint:errcheck // the broker stops next, if it has not already
+func runTraffic(ctx context.Context, artemis *localbroker.Broker, hung consumer) error {
 	clients, ctx := errgroup.WithContext(ctx)
+	clients.Go(func() error { return hung.recoverOnceClosed(ctx, artemis) })
 	for _, d := range shop {
 		if d.rate > 0 {
 			clients.Go(func() error { return d.produce(ctx, artemis) })
-			clients.Go(func() error { return fmt.Errorf("consume from %q: %w", d.queue, d.consume(ctx, conn)) })
+			work := time.Duration(float64(time.Second) / (d.rate * consumerLead))
+			clients.Go(func() error { return fmt.Errorf("consume from %q: %w", d.queue, consume(ctx, artemis, d.queue, work)) })
 		}
 	}
 	return clients.Wait()
@@ -54,31 +50,6 @@ func (d department) produce(ctx context.Context, artemis *localbroker.Broker) er
 			}
 		}
 		if err := pause(ctx, time.Second); err != nil {
-			return err
-		}
-	}
-}
-
-// consume stays attached and works at a steady pace, on one message at a time.
-func (d department) consume(ctx context.Context, conn *amqp.Conn) error {
-	session, err := conn.NewSession(ctx, nil)
-	if err != nil {
-		return err
-	}
-	receiver, err := session.NewReceiver(ctx, d.queue, &amqp.ReceiverOptions{Credit: 1, SourceCapabilities: []string{"queue"}})
-	if err != nil {
-		return err
-	}
-	work := time.Duration(float64(time.Second) / (d.rate * consumerLead))
-	for {
-		message, err := receiver.Receive(ctx, nil)
-		if err != nil {
-			return err
-		}
-		if err := pause(ctx, work); err != nil {
-			return err
-		}
-		if err := receiver.AcceptMessage(ctx, message); err != nil {
 			return err
 		}
 	}

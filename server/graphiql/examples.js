@@ -2,10 +2,12 @@
 
 /** @typedef {(request: {query: string, operationName?: string, variables?: object}, signal?: AbortSignal) => Promise<any>} Ask */
 /** @typedef {{queue: string, address: string}} Row */
+/** @typedef {{name: string, consumers: {id: string, stalled: boolean}[] | null}} Consumed */
 
 // GraphiQL leaves out the variables of the first tab, so that one takes none.
 const examples = [
   "examples/queues.graphql",
+  "examples/hung-consumer.graphql",
   "examples/browse.graphql",
   "examples/dead-letters.graphql",
   "examples/retry.graphql",
@@ -47,9 +49,17 @@ async function discover(ask) {
   const deadLetterQueue = (dead[0] ?? ordinary)?.queue;
   if (!deadLetterQueue) return { broker };
 
+  /** @type {Consumed[]} */
+  const consumed = (await find("Consumers", { broker }))?.queues?.nodes ?? [];
+  const stalled = consumed.flatMap(({ name, consumers }) =>
+    (consumers ?? []).filter(({ stalled }) => stalled).map(({ id }) => ({ stuckQueue: name, consumerId: id })),
+  );
+  // A healthy consumer is never put forward to be closed.
+  const hung = stalled[0] ?? { stuckQueue: ordinary?.queue, consumerId: "the id of a stalled consumer" };
+
   const first = (await find("FirstMessage", { broker, queue: deadLetterQueue }))?.queue?.messages?.nodes[0];
   const message = first && { broker, queue: deadLetterQueue, ...first };
-  return { broker, queue: ordinary?.queue, address: ordinary?.address, deadLetterQueue, message };
+  return { broker, queue: ordinary?.queue, address: ordinary?.address, deadLetterQueue, message, ...hung };
 }
 
 /**
@@ -59,8 +69,8 @@ async function discover(ask) {
 export async function exampleTabs(ask) {
   const [found, queries] = await Promise.all([discover(ask), Promise.all(examples.map(load))]);
   return queries.flatMap((query) => {
-    const [operation] = GraphiQL.GraphQL.parse(query).definitions;
-    const names = operation.variableDefinitions.map(({ variable }) => variable.name.value);
+    const { definitions } = GraphiQL.GraphQL.parse(query);
+    const names = definitions.flatMap((operation) => operation.variableDefinitions.map(({ variable }) => variable.name.value));
     if (names.some((name) => found[name] === undefined)) return [];
     const variables = Object.fromEntries(names.map((name) => [name, found[name]]));
     return [{ query, variables: names.length > 0 ? JSON.stringify(variables, null, 2) : "" }];
