@@ -36,6 +36,22 @@ func TestClosingAConsumerGivesItsMessagesBackAtNoCost(t *testing.T) {
 	}
 }
 
+func TestAConsumerThatHangsInItsListenerIsNotSaidToBeClosedButItsConnectionIs(t *testing.T) {
+	t.Parallel()
+	queue := newQueue(t, texts("a", "b", "c", "d")...)
+	c := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL))).admin(t) // the wait keeps its turn at the lock
+	release, err := artemis.Hang(t.Context(), queue, 2)
+	check(t, err)
+	t.Cleanup(release)
+
+	result := c.mutate("consumerClose", c.closing(queue, 0)).wantOutcome("UNKNOWN")
+	wantContains(t, result.at("error.message").text(), "connectionClose")
+	result.wantNotice("MESSAGES_RETURN", "1 message ")
+	result.wantNotice("STAYS_IN_TRANSACTION", "2 messages")
+	c.mutate("connectionClose", c.disconnecting(queue, 0)).succeeded().wantNotice("MESSAGES_RETURN", "3 messages")
+	wantDeliveries(t, queue, 2, 2, 2, 1)
+}
+
 func TestAConsumerIsClosedOnlyThroughItsOwnQueue(t *testing.T) {
 	anyVersion(t)
 	own, other := newQueue(t), newQueue(t)
@@ -94,12 +110,19 @@ func TestAConnectionsMessagesGoBackToEachOfItsQueues(t *testing.T) {
 	app.hold(first, 2)
 	app.hold(second, 1)
 	args := c.disconnecting(first, 0)
+	replies := createQueue(t, localbroker.Queue{Temporary: true})
+	send(t, replies, texts("a")...)
+	c.awaitListed(map[string]int{replies: 1})
 
+	c.mutate("connectionClose", merged(args, dryRun)).wantNotice("TEMPORARY_QUEUES")
 	c.mutate("connectionClose", merged(args, dryRun)).
 		wantNotice("MESSAGES_RETURN", fmt.Sprintf("3 messages to the queue %q, 1 message to the queue %q", first, second))
 	c.mutate("connectionClose", args).succeeded()
 	for queue, depth := range map[string]int{first: 3, second: 1} {
 		c.queue(queue, "stats { depth inFlight consumers }").at("stats").want(`{"depth": %s, "inFlight": 0, "consumers": 0}`, depth)
+	}
+	if artemis.AtLeast("2.57.0") {
+		wantDeliveries(t, second, 1) // this broker spares an AMQP client's messages the attempt
 	}
 }
 

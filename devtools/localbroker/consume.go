@@ -35,6 +35,16 @@ func (b *Broker) Hold(ctx context.Context, queue string, n int) (release func(),
 	return release, nil
 }
 
+// Hang attaches a consumer that acknowledges n messages and does not commit, and whose
+// listener then hangs in the next. It stays until release, which works like Hold's.
+func (b *Broker) Hang(ctx context.Context, queue string, n int) (release func(), err error) {
+	release, err = b.attach(ctx, request{Command: "hang", Target: queue, Count: n})
+	if err != nil {
+		return nil, fmt.Errorf("hang on a message of %q: %w", queue, err)
+	}
+	return release, nil
+}
+
 // Reject attaches a consumer that rolls back every message, so that the broker
 // dead-letters each after maxDeliveryAttempts, 10 by default. The consumer
 // stays until stop, which works like Hold's release.

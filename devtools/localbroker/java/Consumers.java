@@ -1,6 +1,7 @@
 import java.io.ByteArrayOutputStream;
 import java.util.Base64;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.apache.activemq.artemis.api.core.ActiveMQException;
 import org.apache.activemq.artemis.api.core.Message;
@@ -51,6 +52,26 @@ final class Consumers {
       }
       call.replyAttached();
       closed.join();
+    }
+  }
+
+  static void hang(Call call) throws Exception {
+    try (ServerLocator locator = call.newLocator();
+        ClientSession session = startSession(locator)) {
+      ClientConsumer consumer = session.createConsumer(call.target());
+      for (int i = 0; i < call.count(); i++) {
+        consumer.receive(HOLD_MILLIS).individualAcknowledge();
+      }
+      CompletableFuture<Void> ended = call.onEnd(() -> {});
+      CompletableFuture<Void> hung = new CompletableFuture<>();
+      consumer.setMessageHandler(
+          message -> {
+            hung.complete(null);
+            ended.join();
+          });
+      hung.get(HOLD_MILLIS, TimeUnit.MILLISECONDS);
+      call.replyAttached();
+      ended.join();
     }
   }
 

@@ -59,6 +59,7 @@ final class CoreClient {
         case "send" -> Producers.send(call);
         case "receive" -> Consumers.receive(call);
         case "hold" -> Consumers.hold(call);
+        case "hang" -> Consumers.hang(call);
         case "reject" -> Consumers.reject(call);
         case "prepare" -> Branches.prepare(call);
         default -> throw new IllegalArgumentException("unknown command " + call.command());
