@@ -21,17 +21,19 @@ func (c Consumer) ClosesSingly() bool {
 	return c.Protocol == coreProtocol || c.Protocol == amqpProtocol
 }
 
-// GivesBack is how many messages return to the queue when it is closed. Those in an open transaction do only
-// with the connection, and the broker counts them as in flight for every protocol but AMQP.
+// GivesBack is how many messages return to the queue when it is closed. Those
+// in an open transaction are not among its InFlight, and return only with the connection.
 func (c Consumer) GivesBack(withConnection bool) int64 {
-	unacknowledged := c.InFlight
-	if c.Protocol != amqpProtocol {
-		unacknowledged = max(0, c.InFlight-c.Uncommitted)
-	}
 	if withConnection {
-		return unacknowledged + c.Uncommitted
+		return c.InFlight + c.Uncommitted
 	}
-	return unacknowledged
+	return c.InFlight
+}
+
+// Unsubscribes reports whether a broker of this version may delete the queue when it closes this consumer singly.
+// It takes the client's answer to that for the wish to end a durable subscription.
+func (c Consumer) Unsubscribes(q Queue, v Version) bool {
+	return v.Before(SinceLastingSubscription) && c.Protocol == amqpProtocol && q.RoutingType == Multicast && q.Durable
 }
 
 // HasRenumbered reports whether the broker has lost its journal since it was first

@@ -17,6 +17,8 @@ var (
 	SinceWholeSettings = Version{2, 32, 0}
 	// SinceLastingDivertDelete is when a deleted divert stopped coming back after a restart.
 	SinceLastingDivertDelete = Version{2, 32, 0}
+	// SinceLastingSubscription is when closing an AMQP consumer stopped deleting its durable subscription.
+	SinceLastingSubscription = Version{2, 32, 0}
 	// SinceInternalAttribute is when a queue began to say whether it is internal.
 	SinceInternalAttribute = Version{2, 34, 0}
 	// SinceLinkQueues is when management began to show a cluster's store-and-forward queues.

@@ -51,7 +51,9 @@ func TestAnAddressIsBlockedWhenItIsFullOrByHand(t *testing.T) {
 	bySize := queueWith(t, vars{"addressFullMessagePolicy": "FAIL", "maxSizeBytes": 2000, "pageSizeBytes": 1000})
 	sendSingly(t, byCount, texts("a", "b")...)
 	send(t, bySize, message{Bytes: make([]byte, 3000)})
-	blocked(byCount).want("true")
+	if artemis.AtLeast("2.32.0") { // before, the broker does not tell that limit
+		blocked(byCount).want("true")
+	}
 	blocked(bySize).want("true")
 
 	byHand := newQueue(t)

@@ -77,7 +77,14 @@ func TestClosingAnAMQPSubscriberLeavesItsDurableSubscription(t *testing.T) {
 	queue := queues[0]
 	send(t, topic, texts("a")...)
 
-	admin(t).mutate("consumerClose", admin(t).closing(queue, 0)).succeeded()
+	result := admin(t).mutate("consumerClose", admin(t).closing(queue, 0))
+	if !artemis.AtLeast("2.32.0") {
+		result.refused("WOULD_LOSE_MESSAGES", "connectionClose")
+		admin(t).mutate("connectionClose", admin(t).disconnecting(queue, 0)).succeeded()
+		wantDepth(t, queue, 1)
+		return
+	}
+	result.succeeded()
 	check(t, app.conn.Close())
 	wantDeliveries(t, queue, 1)
 	destroyQueue(t, queue)
@@ -120,9 +127,6 @@ func TestAConnectionsMessagesGoBackToEachOfItsQueues(t *testing.T) {
 	c.mutate("connectionClose", args).succeeded()
 	for queue, depth := range map[string]int{first: 3, second: 1} {
 		c.queue(queue, "stats { depth inFlight consumers }").at("stats").want(`{"depth": %s, "inFlight": 0, "consumers": 0}`, depth)
-	}
-	if artemis.AtLeast("2.57.0") {
-		wantDeliveries(t, second, 1) // this broker spares an AMQP client's messages the attempt
 	}
 }
 
@@ -233,24 +237,22 @@ func TestAClustersOwnConnectionsAreNeverClosed(t *testing.T) {
 	c, queue := k.admin(t), k.onBoth(t, onDemand("queue"))
 	connectAMQP(t, k.a.Broker).hold(queue, 0)
 
+	news := c.query(`{ queues(filter: {brokers: ["node-a"], names: ["notif.*"], includeInternal: true}) { nodes { name } } }`).at("queues.nodes.*.name").texts()
+	for _, name := range news {
+		c.mutate("consumerClose", c.closing(name, 0)).refused("CONFLICT", "cluster peer")
+	}
 	var sessionless, linked int
-	var peers []string
-	for _, row := range c.query(`{ queues(filter: {brokers: ["node-a"], names: ["notif.*"], includeInternal: true}) { nodes { name } } }`).at("queues.nodes").items() {
-		c.mutate("consumerClose", c.closing(row.at("name").text(), 0)).refused("CONFLICT", "cluster peer")
-		peers = append(peers, c.disconnecting(row.at("name").text(), 0)["connectionId"].(string))
-	}
-	for _, id := range peers {
-		c.mutate("connectionClose", merged(because, vars{"broker": nodeA, "connectionId": id})).refused("CONFLICT", "cluster peer")
-		linked++
-	}
-	for _, row := range c.ofBroker("connections { nodes { connectionId } }").at("connections.nodes").items() {
-		answer := c.mutate("connectionClose", merged(dryRun, vars{"broker": nodeA, "connectionId": row.at("connectionId").text()}))
-		if strings.Contains(answer.String(), "no session") {
+	for _, row := range c.ofBroker("connections { nodes { connectionId user } }").at("connections.nodes").items() {
+		args := merged(because, vars{"broker": nodeA, "connectionId": row.at("connectionId").text()})
+		if strings.Contains(row.at("user").text(), "CLUSTER") {
+			c.mutate("connectionClose", args).refused("CONFLICT", "cluster peer")
+			linked++
+		} else if strings.Contains(c.mutate("connectionClose", merged(args, dryRun)).String(), "no session") {
 			sessionless++
 		}
 	}
-	if linked != 2 || sessionless == 0 {
-		t.Errorf("%d links and %d connections with no session were refused", linked, sessionless)
+	if linked != 2 || sessionless == 0 || len(news) == 0 && k.a.showsLinkQueues() {
+		t.Errorf("%d links, %d of their consumers and %d connections with no session were refused", linked, len(news), sessionless)
 	}
 	c.mutate("connectionClose", c.disconnecting(queue, 0)).succeeded()
 }

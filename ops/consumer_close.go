@@ -33,7 +33,7 @@ func (s *Service) CloseConsumer(ctx context.Context, c policy.Caller, brokerName
 				return nil, err
 			}
 			noteClient(w, consumer.ClientID, consumer.User, consumer.RemoteAddress)
-			if err := checkConsumerCloses(consumer); err != nil {
+			if err := checkConsumerCloses(w, consumer); err != nil {
 				return nil, err
 			}
 			leaving := departure{consumers: []broker.Consumer{consumer}}
@@ -86,7 +86,7 @@ func findConsumer(ctx context.Context, reader *broker.Reader, q broker.QueueRef,
 	return found, err
 }
 
-func checkConsumerCloses(c broker.Consumer) error {
+func checkConsumerCloses(w *gate.Write, c broker.Consumer) error {
 	switch {
 	case c.IsBrokersOwn():
 		return errBrokersOwn
@@ -94,6 +94,10 @@ func checkConsumerCloses(c broker.Consumer) error {
 		return report.Errorf(report.Unsupported,
 			"The broker cannot close one %s consumer cleanly, and would harm the rest of its connection. Close that, %s, with connectionClose.",
 			c.Protocol, c.ConnectionID)
+	case c.Unsubscribes(w.Queue, w.Broker.Version()):
+		return report.Errorf(report.WouldLoseMessages,
+			"Before Artemis %s the broker deletes a durable subscription, messages and all, when it closes its AMQP consumer. Close the connection, %s, with connectionClose.",
+			broker.SinceLastingSubscription, c.ConnectionID)
 	}
 	return nil
 }
