@@ -74,11 +74,11 @@ func (a *Account) ask(bytes int) (*waiter, error) {
 	switch {
 	case a.closed:
 		return nil, nil
-	case a.refusal != nil:
+	case a.refused():
 	case a.fits(bytes) && (len(b.line) == 0 || a.held+bytes <= smallBytes):
 		a.add(bytes)
 	case !a.canFit(bytes, a.held, a.held):
-		a.refusal = report.Exceeded("memoryBytes", b.size, "This needs more of the server's memory than one caller can be given")
+		a.refusal.Store(report.Exceeded("memoryBytes", b.size, "This needs more of the server's memory than one caller can be given"))
 	case len(b.line) >= 2*longestLine, len(b.line) >= longestLine && !a.isSmallRequest(bytes):
 		a.refuse()
 	default:
@@ -86,7 +86,7 @@ func (a *Account) ask(bytes int) (*waiter, error) {
 		b.enqueue(w)
 		return w, nil
 	}
-	return nil, a.refusal
+	return nil, a.Refusal()
 }
 
 func (a *Account) leaveLine(ctx context.Context, w *waiter) error {
@@ -95,7 +95,7 @@ func (a *Account) leaveLine(ctx context.Context, w *waiter) error {
 	defer b.mu.Unlock()
 	at := slices.Index(b.line, w)
 	if at < 0 {
-		return a.refusal
+		return a.Refusal()
 	}
 	b.line = slices.Delete(b.line, at, at+1)
 	defer b.serve()
@@ -103,7 +103,7 @@ func (a *Account) leaveLine(ctx context.Context, w *waiter) error {
 		return context.Cause(ctx)
 	}
 	a.refuse()
-	return a.refusal
+	return a.Refusal()
 }
 
 // Force adds bytes whether or not there is room. It is for what must not be lost, and is small.
@@ -126,12 +126,10 @@ func (a *Account) Close() {
 
 // Refusal is the error with which the work was refused memory, if it was.
 func (a *Account) Refusal() error {
-	if a == nil {
+	if a == nil || !a.refused() {
 		return nil
 	}
-	a.budget.mu.Lock()
-	defer a.budget.mu.Unlock()
-	return a.refusal
+	return a.refusal.Load()
 }
 
 func (a *Account) change(do func()) {

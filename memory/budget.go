@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"fletch/report"
@@ -62,8 +63,9 @@ type claim struct {
 	kind   Kind
 	number int64
 	held   int
-	// refusal, once set, is the answer to all that it asks for.
-	refusal error
+	// refusal, once set, is the answer to all that it asks for. It is read without the budget's
+	// lock, for which the thousands of fields of a refused request would otherwise all wait.
+	refusal atomic.Pointer[report.Error]
 	// admitted is set once it has been large, and grewAt is when it last took more.
 	admitted bool
 	grewAt   time.Time
@@ -154,7 +156,7 @@ func (b *Budget) serve() {
 		c := w.account.claim
 		ceiling := c.ceiling(w.bytes)
 		switch {
-		case c.refusal != nil, w.account.closed:
+		case c.refused(), w.account.closed:
 		case c.fits(w.bytes) && (ceiling > blocked || c.held > mediumBytes):
 			w.account.add(w.bytes)
 		case c.canFit(w.bytes, c.withLasting(), b.lasting):
@@ -210,7 +212,9 @@ func (b *Budget) breakDeadlock(first *waiter) (refused bool) {
 	return refused
 }
 
+func (c *claim) refused() bool { return c.refusal.Load() != nil }
+
 func (c *claim) refuse() {
-	c.refusal = ErrBusy
+	c.refusal.Store(ErrBusy)
 	c.budget.lackedAt = time.Now()
 }

@@ -25,6 +25,10 @@ func (p *Pool) Take(ctx context.Context, bytes int) error {
 	}
 	p.drawing.Lock()
 	defer p.drawing.Unlock()
+	if refusal := p.Account.Refusal(); refusal != nil {
+		p.Give(bytes)
+		return refusal
+	}
 	owed := -int(p.spare.Load())
 	if owed <= 0 {
 		return nil

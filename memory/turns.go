@@ -41,7 +41,7 @@ func (c *claim) hasTurn(more int) bool {
 	share := min(ceiling/4, mostPromised)
 	promised := 0
 	for _, other := range b.large {
-		if other.refusal == nil && time.Since(other.grewAt) < growthPause {
+		if !other.refused() && time.Since(other.grewAt) < growthPause {
 			promised += max(0, share-other.held)
 		}
 	}
@@ -64,7 +64,7 @@ func (c *claim) noteChange(bytes int) {
 		b.large = append(b.large, c)
 	case !is:
 		b.large = slices.DeleteFunc(b.large, func(other *claim) bool { return other == c })
-		if c.refusal == nil {
+		if !c.refused() {
 			b.endedAt = time.Now()
 		}
 	}

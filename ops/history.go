@@ -39,10 +39,19 @@ func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilt
 		return nil, err
 	}
 
+	if b, ok := ctx.Value(objectBudgetKey{}).(*objectBudget); ok {
+		b.readingHistory.Lock()
+		defer b.readingHistory.Unlock()
+	}
+	scratch := memory.From(ctx).Part()
+	defer scratch.Close()
 	var rows []*watch.Sample
 	for _, at := range picker.pickBrokers(s.gate.VisibleBrokers(rights)) {
 		visible := at.Viewable(rights)
 		wanted := func(q *broker.Queue, purpose watch.Purpose) bool { return picker.picks(visible, q, purpose) }
+		if err := scratch.Take(ctx, snapshotCost(at.Poller.Samples(), wanted)); err != nil {
+			return nil, err
+		}
 		for samples := range at.Poller.History().Queues(wanted, span) {
 			if !slices.ContainsFunc(samples, func(sample watch.Sample) bool { return sample.Depth >= filter.MinDepth }) {
 				continue
@@ -66,6 +75,17 @@ func (s *Service) History(ctx context.Context, c policy.Caller, filter QueueFilt
 		return watch.ByName.Compare(a, b)
 	})
 	return rows, nil
+}
+
+// snapshotCost is about what the history copies of the wanted queues before it gives the first row.
+func snapshotCost(queues []*watch.Sample, wanted func(*broker.Queue, watch.Purpose) bool) (bytes int) {
+	const seriesBytes = 640
+	for _, q := range queues {
+		if wanted(&q.Queue, q.Purpose) {
+			bytes += seriesBytes
+		}
+	}
+	return bytes
 }
 
 func (s *Service) countHistoryRows(ctx context.Context, rows int) error {

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"fletch/broker"
@@ -17,6 +18,8 @@ type objectBudget struct {
 	spent atomic.Int64
 	// historyRows are counted apart, against a limit of their own.
 	historyRows atomic.Int64
+	// readingHistory has the aliases of a request read one after another. Each keeps a processor busy.
+	readingHistory sync.Mutex
 }
 
 type objectBudgetKey struct{}

@@ -141,16 +141,15 @@ func (b *liveBench) browse(ctx context.Context) error {
 		return err
 	}
 	browse := execCall(mbean, "browse(int,int,java.lang.String)", 1, page, "")
-	// What fletch asks besides: the queue as it is now, and where its address cuts bodies.
+	// What fletch asks besides: the queue as it is now. Nothing on this page is cut, so it needs no settings.
 	counters := map[string]any{"type": "read", "mbean": mbean, "attribute": []string{"ID", "MessageCount", "ScheduledCount", "DeliveringCount"}}
-	settings := execCall(b.artemis.BrokerMBean(), "getAddressSettingsAsJSON(java.lang.String)", queue)
 	took, err := medians(ctx, 1000,
 		s.probe(fmt.Sprintf(`{ queue(broker: "bench", name: %q) { messages(pageSize: %d) { nodes { messageId timestamp priority body { text } properties { name value } } } } }`, queue, page), `"messageId"`, page),
-		b.probe(browse, `"messageID"`, page), b.probe(counters, `"MessageCount"`, 1), b.probe([]any{browse, settings}, `"messageID"`, page))
+		b.probe(browse, `"messageID"`, page), b.probe(counters, `"MessageCount"`, 1))
 	if err == nil {
 		fmt.Println("\n| Work | fletch | Jolokia | Ratio | More | Of that, further calls to the broker |\n|---|---|---|---|---|---|")
 		fmt.Printf("| Browse a page of %d | %.2f ms | %.2f ms | %.2f | %.2f ms | %.2f ms |\n", page, milliseconds(took[0]), milliseconds(took[1]),
-			took[0].Seconds()/took[1].Seconds(), milliseconds(took[0]-took[1]), milliseconds(took[2]+took[3]-took[1]))
+			took[0].Seconds()/took[1].Seconds(), milliseconds(took[0]-took[1]), milliseconds(took[2]))
 	}
 	return err
 }

@@ -57,6 +57,7 @@ func (b *memoryBench) loads() []load {
 		{"5 callers, an unused variable of 16 MB", repeating(5, withVariable(viewer, objects(2_000_000)))},
 		{"20 callers, a variable of 98,000 values", repeating(20, withVariable(viewer, objects(49_000)))},
 		{historyLoad, history},
+		{"20 callers, 100 aliases of a history of 5,000 queues", repeating(20, plain("{"+aliases(100, `queueHistory(filter: {minDepth: 1000000}, from: 0) { depth }`)+"}"))},
 		{"5 unread answers of 50 MB", notReading(5, unread, "application/json")},
 		{"The same as event streams", notReading(5, unread, "text/event-stream")},
 		{"The same on WebSockets", onSockets(5, 1, func(int) []byte { return unread })},
