@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// Patience is how long work waits for room while no large work ends, and longestWait how long in all.
+	// Patience is how long work waits for room while no large work grows or ends, and longestWait how long in all.
 	Patience, longestWait = 3 * time.Second, 10 * time.Second
 	// longestLine bounds the waiters, since each release goes through them all. Small requests may double it.
 	longestLine = 1024

@@ -150,6 +150,19 @@ func TestLargeRequestsThatAllGrowAtOnceTakeTurnsAndNoneIsRefused(t *testing.T) {
 	})
 }
 
+func TestWorkWaitsLongerWhileThatAheadOfItGrowsButNotForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := memory.NewBudget(64 * mib)
+		ahead := holding(t, b, memory.Request, 40*mib)
+		answer := asking(t.Context(), b.Open(memory.Request), 40*mib)
+		for range 9 {
+			time.Sleep(time.Second) // of the test's own clock
+			ahead.Force(kib)
+		}
+		wantAnswer(t, answer, memory.ErrBusy, time.Second)
+	})
+}
+
 func TestLargeWorkThatHasStoppedGrowingKeepsNobodyWaiting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := memory.NewBudget(320 * mib)

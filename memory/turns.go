@@ -17,9 +17,9 @@ const (
 
 // turns is the part of a Budget that decides when a request may become large.
 type turns struct {
-	// large has the requests that are, and endedAt is when one last ended without a refusal.
+	// large has the requests that are, and movedAt is when one last grew, or ended without a refusal.
 	large   []*claim
-	endedAt time.Time
+	movedAt time.Time
 	// favoured is the claim for which others were last refused, at favouredAt.
 	favoured   *claim
 	favouredAt time.Time
@@ -57,6 +57,7 @@ func (c *claim) noteChange(bytes int) {
 	}
 	if bytes > 0 {
 		c.grewAt = time.Now()
+		b.movedAt = c.grewAt
 	}
 	switch {
 	case !was:
@@ -65,7 +66,7 @@ func (c *claim) noteChange(bytes int) {
 	case !is:
 		b.large = slices.DeleteFunc(b.large, func(other *claim) bool { return other == c })
 		if !c.refused() {
-			b.endedAt = time.Now()
+			b.movedAt = time.Now()
 		}
 	}
 }
@@ -88,5 +89,5 @@ func (b *Budget) patienceLeft(began time.Time) time.Duration {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	waited := time.Since(began)
-	return min(Patience-min(waited, time.Since(b.endedAt)), longestWait-waited)
+	return min(Patience-min(waited, time.Since(b.movedAt)), longestWait-waited)
 }
