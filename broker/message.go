@@ -218,13 +218,18 @@ func (r *flatRow) UnmarshalJSON(data []byte) error {
 	}
 	// One by one, since encoding/json would take the property "Priority" for the header.
 	for key, into := range map[string]any{
-		"messageID": &r.MessageID, "userID": &r.UserID, "address": &r.Address, "durable": &r.Durable,
+		"messageID": &r.MessageID, "address": &r.Address, "durable": &r.Durable,
 		"priority": &r.Priority, "timestamp": &r.Timestamp, "expiration": &r.Expiration,
 	} {
-		// A header that is not set leaves a property of that name in its place.
 		if value, ok := r.values[key]; ok && json.Unmarshal(value, into) == nil {
 			delete(r.values, key)
 		}
+	}
+	// A message with no user id leaves a property of that name in its place, which lacks the prefix.
+	var userID string
+	if json.Unmarshal(r.values["userID"], &userID) == nil && strings.HasPrefix(userID, "ID:") {
+		r.UserID = userID
+		delete(r.values, "userID")
 	}
 	return nil
 }

@@ -202,8 +202,8 @@ func (r *pacedRun) beforeFence(ctx context.Context, rows []broker.Message) (_ []
 	return rows, r.storeFence(ctx, fence)
 }
 
-func takeWhile(rows []broker.Message, keep func(broker.Message) bool) []broker.Message {
-	if end := slices.IndexFunc(rows, func(m broker.Message) bool { return !keep(m) }); end >= 0 {
+func takeWhile[T any](rows []T, keep func(T) bool) []T {
+	if end := slices.IndexFunc(rows, func(row T) bool { return !keep(row) }); end >= 0 {
 		return rows[:end]
 	}
 	return rows

@@ -76,11 +76,14 @@ func (f *Fence) since(reading broker.Reading, done int64) movement {
 	}
 	return movement{
 		source: source, paging: reading.Paging,
-		arrived: max(0, source.Added-f.Added, source.Held()-f.Depth-f.Gone),
+		arrived: max(0, source.Added-f.Added, f.grownBy(source.Counters)),
 		taken:   max(0, source.Gone()-f.Gone-done),
 		reset:   reading.RestartedSince(f.At) || source.Added < f.Added || source.Gone() < f.Gone,
 	}
 }
+
+// grownBy is how many more messages the source has held than at the fence.
+func (f *Fence) grownBy(source broker.Counters) int64 { return source.Held() - f.Depth - f.Gone }
 
 func (m movement) mayHaveArrivals() bool { return m.arrived > 0 || m.reset }
 

@@ -97,5 +97,9 @@ func (r *pacedRun) arrivalsArePlain(ctx context.Context) (bool, error) {
 	}
 	all, err := r.conn.Reader.Browse(ctx, r.action.Source, selector.Selector{}, 1, longestWindow)
 	later := slices.DeleteFunc(all, func(m broker.Message) bool { return !r.action.Plan.Fence.IsAfter(m) })
-	return int64(len(later)) >= r.movement.arrived, err
+	arrived, source := r.movement.arrived, r.movement.source
+	if source.Consumers == 0 && !source.Replaces() {
+		arrived = r.action.Plan.Fence.grownBy(source.Counters) // before 2.53 a change of priority counts as added
+	}
+	return int64(len(later)) >= arrived, err
 }

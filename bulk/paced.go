@@ -223,14 +223,8 @@ func (r *pacedRun) batch(ctx context.Context) error {
 		err = r.send(ctx, b)
 	}
 	switch {
-	case errors.Is(err, errNewOrigin), errors.Is(err, ErrMaskingChanged):
-		return r.replan(ctx)
-	case report.Is(err, report.BrokerBusy) && !b.sent.IsZero():
-		return nil // someone outside fletch has the lock, and nothing was done
-	case errors.Is(err, errOvertaken):
-		return nil
 	case err != nil:
-		return err
+		return r.afterFailure(ctx, b, err)
 	case len(b.moves) == 0 && r.steering.waits():
 		return nil
 	case r.action.Plan.Picks == nil && (len(b.moves) == 0 || r.ended.moved == 0):
@@ -238,6 +232,19 @@ func (r *pacedRun) batch(ctx context.Context) error {
 	}
 	r.empty = 0
 	return nil
+}
+
+// afterFailure returns nil if the run can go on with another batch.
+func (r *pacedRun) afterFailure(ctx context.Context, b *batch, err error) error {
+	switch {
+	case errors.Is(err, errNewOrigin), errors.Is(err, ErrMaskingChanged):
+		return r.replan(ctx)
+	case report.Is(err, report.BrokerBusy) && !b.sent.IsZero():
+		return nil // someone outside fletch has the lock, and nothing was done
+	case errors.Is(err, errOvertaken):
+		return nil
+	}
+	return err
 }
 
 func (r *pacedRun) foundNone(ctx context.Context) error {

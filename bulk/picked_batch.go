@@ -39,50 +39,76 @@ func (r *pacedRun) sendPicks(ctx context.Context, turn *broker.Turn, move batchM
 	picks := move.picks[:move.count]
 	plan := r.action.Plan
 	// A call by selector would not say which of its messages someone else has taken first.
-	bySelector := plan.Picks.BySelector && !r.movement.contested() && !r.scheduled.Nameless
-	if !bySelector || len(picks) == 1 && !plan.LoadsWhatItPasses {
+	if !plan.Picks.BySelector || r.movement.contested() {
 		return r.sendEach(ctx, turn, move.target, picks)
 	}
-	candidates := slices.DeleteFunc(slices.Clone(picks), func(pick Pick) bool { return pick.Scheduled || r.mistakable[pick.looks()] })
-	loaded, err := r.loadedPicks(ctx, turn, candidates)
+	loaded, err := r.loadedPicks(ctx, turn, picks)
 	if err != nil {
 		return 0, broker.NotSent(err)
 	}
-	if loaded > 0 {
-		return r.sendEach(ctx, turn, move.target, candidates[:min(int(loaded), len(candidates))])
+	if len(loaded) > 0 {
+		return r.sendEach(ctx, turn, move.target, loaded)
 	}
+	if r.scheduled.Nameless || len(picks) == 1 && !plan.LoadsWhatItPasses {
+		return r.sendEach(ctx, turn, move.target, picks)
+	}
+	candidates := slices.DeleteFunc(slices.Clone(picks), func(pick Pick) bool { return pick.Scheduled || r.mistakable[pick.looks()] })
 	together, err := r.unmistakable(ctx, turn.Reader, candidates)
 	if err != nil {
 		return 0, broker.NotSent(err)
 	}
-	if len(together) == 0 {
-		return r.sendEach(ctx, turn, move.target, picks)
+	if len(together) > 0 {
+		return r.sendTogether(ctx, turn, move.target, together)
 	}
-	return r.sendTogether(ctx, turn, move.target, together)
+	if plan.RereadsPages {
+		picks = picks[1:] // the first may be what the queue has loaded last, uncounted, and keeps its file from emptying
+	}
+	return r.sendEach(ctx, turn, move.target, picks)
 }
 
 func (r *pacedRun) selecting(picks []Pick) selector.Selector { return r.unscheduled(Like(picks, true)) }
 
-// loadedPicks counts those that a paging queue has read ahead. They go first, for the reason that pageGuard gives.
-func (r *pacedRun) loadedPicks(ctx context.Context, turn *broker.Turn, picks []Pick) (loaded int64, _ error) {
+// loadedPicks returns those that a paging queue has read ahead. They go first, for the reason that pageGuard gives.
+func (r *pacedRun) loadedPicks(ctx context.Context, turn *broker.Turn, picks []Pick) (loaded []Pick, _ error) {
 	if !r.action.Plan.RereadsPages {
-		return 0, nil
+		return nil, nil
 	}
-	priorities := map[int]bool{}
+	byPriority := map[int][]Pick{}
 	for _, pick := range picks {
-		priorities[pick.Priority] = true
+		byPriority[pick.Priority] = append(byPriority[pick.Priority], pick)
 	}
-	for range 2 { // a count leaves out the last message that it loads
-		loaded = 0
-		for priority := range priorities {
-			n, err := turn.Writer.LoadAndCount(ctx, r.action.Source, r.selecting(picks), priority)
-			if err != nil {
-				return 0, err
-			}
-			loaded += n
+	for priority, its := range byPriority {
+		last, err := r.lastLoaded(ctx, turn, Like(its, false), priority)
+		if err != nil {
+			return nil, err
 		}
+		loaded = append(loaded, takeWhile(its, func(pick Pick) bool { return pick.ID <= last })...)
 	}
 	return loaded, nil
+}
+
+// lastLoaded is the id of the last match of a priority that is in memory, or 0.
+// Their count would not do, since it includes the look-alikes of the picks.
+func (r *pacedRun) lastLoaded(ctx context.Context, turn *broker.Turn, match selector.Selector, priority int) (int64, error) {
+	var loaded int64
+	for range 2 { // a count leaves out the last message that it loads
+		// Reading ahead starts the delay that an AMQP sender has asked for, and the next count would drop that message.
+		source, err := turn.Reader.Queue(ctx, r.action.Source.Name, &r.action.Source)
+		if err != nil {
+			return 0, err
+		}
+		if err := r.listScheduled(ctx, turn.Reader, source); err != nil || r.scheduled.Nameless {
+			return 0, err
+		}
+		if loaded, err = turn.Writer.LoadAndCount(ctx, r.action.Source, r.unscheduled(match), priority); err != nil {
+			return 0, err
+		}
+	}
+	if loaded == 0 {
+		return 0, nil
+	}
+	last, err := turn.Reader.Browse(ctx, r.action.Source, r.unscheduled(selector.And(broker.WithPriority(priority), match)), int(loaded), 1)
+	return highestID(last), err
 }
 
 // unmistakable returns the picks that a selector finds, and no other message with them. Copies share a user id.
@@ -135,12 +161,19 @@ func (r *pacedRun) sendTogether(ctx context.Context, turn *broker.Turn, target b
 	return n, nil
 }
 
+var scheduledSince = report.Errorf(report.Unsupported,
+	"It has been scheduled since the start, as by a failed delivery, and this does not reach it before it is due. Wait, or use bulkDeliverNow first.")
+
 // sendEach goes by id, for as long as a batch may hold the lock.
 func (r *pacedRun) sendEach(ctx context.Context, turn *broker.Turn, target broker.QueueRef, picks []Pick) (done int64, _ error) {
 	began := time.Now()
 	for i, pick := range picks {
 		if i > 0 && (time.Since(began) > hold || !r.lease.Holds(r.action.Runner)) {
 			break
+		}
+		if r.action.Plan.LeavesScheduled && r.scheduled.has(pick.ID) {
+			r.ended.settled[pick.ID] = scheduledSince
+			continue
 		}
 		switch err := r.sendOne(ctx, turn.Writer, target, pick.ID); {
 		case err == nil:

@@ -21,13 +21,15 @@ type Scheduled struct {
 	Nameless bool
 	// userIDs names them, and failing names those in flight, which a failure could schedule at any moment.
 	userIDs, failing []string
+	// messages is their list, unless that is too long.
+	messages []broker.Message
 }
 
 // ListScheduled reads those of a queue whose counters have just been read.
 func ListScheduled(ctx context.Context, reader *broker.Reader, source broker.Queue, redelivers bool) (s Scheduled, err error) {
 	// Those in flight come first, so that none passes unseen from the one list to the other.
 	if redelivers && source.Consumers > 0 && source.InFlight > 0 {
-		if s.failing, _, err = listUserIDs(ctx, reader, source, broker.InFlight); err != nil {
+		if _, s.failing, err = listWithUserIDs(ctx, reader, source, broker.InFlight); err != nil {
 			return s, err
 		}
 		if source, err = reader.Queue(ctx, source.Name, &source.QueueRef); err != nil {
@@ -35,26 +37,33 @@ func ListScheduled(ctx context.Context, reader *broker.Reader, source broker.Que
 		}
 	}
 	s.Count = source.Scheduled
-	s.userIDs, s.Nameless, err = listUserIDs(ctx, reader, source, broker.Scheduled)
+	s.messages, s.userIDs, err = listWithUserIDs(ctx, reader, source, broker.Scheduled)
+	isTooLong := s.messages == nil && s.Count > 0
+	s.Nameless = isTooLong || len(s.userIDs) < len(s.messages)
 	return s, err
 }
 
-func listUserIDs(ctx context.Context, reader *broker.Reader, source broker.Queue, stage broker.Stage) (ids []string, nameless bool, _ error) {
+// listWithUserIDs also returns the user ids by which a selector finds them. A list that is too long is nil.
+func listWithUserIDs(ctx context.Context, reader *broker.Reader, source broker.Queue, stage broker.Stage) (_ []broker.Message, ids []string, _ error) {
 	messages, err := reader.List(ctx, source, stage)
 	if report.Is(err, report.LimitExceeded) {
-		return nil, true, nil
+		return nil, nil, nil
 	}
 	if err != nil || len(messages) == 0 {
-		return nil, false, err
+		return []broker.Message{}, nil, err
 	}
 	named := slices.DeleteFunc(slices.Clone(messages), func(m broker.Message) bool { return m.UserID == "" })
 	if _, selectable, err := reader.ByUserIDs(ctx, named); !selectable {
-		return nil, true, err
+		return messages, nil, err
 	}
 	for _, m := range named {
 		ids = append(ids, m.UserID)
 	}
-	return ids, len(named) < len(messages), nil
+	return messages, ids, nil
+}
+
+func (s Scheduled) has(id int64) bool {
+	return slices.ContainsFunc(s.messages, func(m broker.Message) bool { return m.ID == id })
 }
 
 // others selects the messages that are not named.
@@ -131,10 +140,12 @@ func (r *pacedRun) sendScheduled(ctx context.Context) error {
 	if !r.action.Plan.ScheduledLast || len(ids) == 0 {
 		return errFinished
 	}
+	r.method = byID // it names its messages
 	for _, target := range r.action.Plan.Targets {
 		move := batchMove{match: r.filter, only: selector.In(broker.UserIDHeader, ids...), target: target, count: int64(len(ids)), scheduled: true}
-		if err := r.send(ctx, &batch{began: time.Now(), moves: []batchMove{move}}); err != nil {
-			return err
+		b := &batch{began: time.Now(), moves: []batchMove{move}}
+		if err := r.send(ctx, b); err != nil {
+			return r.afterFailure(ctx, b, err)
 		}
 	}
 	return errFinished

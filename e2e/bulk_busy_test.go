@@ -3,6 +3,9 @@ package e2e
 import (
 	"slices"
 	"testing"
+	"time"
+
+	"github.com/Azure/go-amqp"
 
 	"fletch/devtools/faultproxy"
 )
@@ -41,6 +44,10 @@ func TestScheduledMessagesAreLeftOutAndStayScheduled(t *testing.T) {
 		m.NoUserID = true
 		return m
 	}
+	misleading := func(m message) message {
+		m.NoUserID, m.Properties["userID"] = true, "alice"
+		return m
+	}
 	same := func(m message) message { return m }
 	for name, with := range map[string]struct {
 		mutation string
@@ -55,6 +62,7 @@ func TestScheduledMessagesAreLeftOutAndStayScheduled(t *testing.T) {
 		"a paging queue":              {"bulkMove", paced, paging, same},
 		"a limit, with no user ids":   {"bulkMove", options(vars{"limit": 42}), nil, nameless},
 		"a retry, with no user ids":   {"bulkRetry", nil, nil, nameless},
+		"a property named userID":     {"bulkMove", options(vars{"limit": 42}), nil, misleading},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, target := admin(t), newQueue(t)
@@ -83,6 +91,71 @@ func TestAMessageThatIsScheduledInMidRunStays(t *testing.T) {
 	c.awaitAction(action, "SUCCEEDED").wantCounts(40, 0)
 	awaitScheduled(t, queue, "2")
 	wantDepth(t, queue, 2)
+}
+
+func TestScheduledMessagesWithAMQPIDsOfEveryTypeStay(t *testing.T) {
+	needsUserIDs(t)
+	c, queue := admin(t), filled(t, 2)
+	for _, id := range []any{"plain", "ID:prefixed", "it's", long("é"), uint64(7), amqp.UUID{1, 2}, []byte{0, '\\', 0xff}} {
+		m := identified(id, "later")
+		m.Annotations = amqp.Annotations{"x-opt-delivery-time": time.Now().Add(time.Hour).UnixMilli()}
+		sendAMQP(t, queue, m)
+	}
+
+	c.finish("bulkMove", c.all(queue), to(newQueue(t)), options(vars{"limit": 3})).wantCounts(2, 0)
+	awaitScheduled(t, queue, "7")
+}
+
+func TestReadingAheadDropsNoScheduledMessageThatLayInAPageFile(t *testing.T) {
+	needsUserIDs(t)
+	annotated := func(name string, value int64) func(*testing.T, string, int) {
+		return func(t *testing.T, queue string, i int) {
+			m := identified(uint64(i), "later")
+			m.Annotations = amqp.Annotations{name: value}
+			sendAMQP(t, queue, m)
+		}
+	}
+	for name, schedule := range map[string]func(t *testing.T, queue string, i int){
+		"core":          func(t *testing.T, queue string, _ int) { send(t, queue, scheduled(message{})) },
+		"an AMQP time":  annotated("x-opt-delivery-time", time.Now().Add(time.Hour).UnixMilli()),
+		"an AMQP delay": annotated("x-opt-delivery-delay", time.Hour.Milliseconds()),
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The first 20 fill its memory, so it is the action that has it read the others.
+			c, queue, target := admin(t), pagingQueue(t, 20), newQueue(t)
+			send(t, queue, tagged("a"), tagged("a"))
+			for i := range 4 {
+				awaitDepth(t, queue, 22+3*i)
+				schedule(t, queue, i)
+				send(t, queue, tagged("a"), tagged("a"))
+			}
+			awaitDepth(t, queue, 34)
+
+			picks := c.picks(queue, everyNth(1, len(c.bodies(queue).items()))[20:]...)
+			done := int(c.finish("bulkMove", c.picked(queue, picks...), to(target)).at("done.value").number())
+			wantDepth(t, target, done)
+			wantDepth(t, queue, 34-done)
+			if got := len(receive(t, target, 34)); got != 10 {
+				t.Errorf("the target delivers %d, want the 10 that are due", got)
+			}
+			onQueue(t, queue, "deliverScheduledMessages(java.lang.String)", nil, "")
+			if got := len(receive(t, queue, 34)); got != 34-done {
+				t.Errorf("the source delivers %d, want %d", got, 34-done)
+			}
+		})
+	}
+}
+
+func TestTheLastCallForScheduledMessagesGoesOnAfterAChangeOfRules(t *testing.T) {
+	needsUserIDs(t)
+	queue := newQueue(t, tagged("a"), scheduled(tagged("b")))
+	bounded := queueWith(t, vars{"addressFullMessagePolicy": "FAIL", "maxSizeMessages": 1000})
+	c, action, release := startHeld(t, "bulkMove", func(c client) vars { return merged(c.all(queue), to(bounded)) })
+	c.maskCards(newQueue(t))
+	release()
+
+	c.awaitAction(action, "SUCCEEDED").wantCounts(2, 0)
+	awaitScheduled(t, bounded, "1")
 }
 
 var holding = vars{"holdDeliveries": true}

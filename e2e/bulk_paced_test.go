@@ -206,6 +206,8 @@ func TestAPacedDeleteUsesAHiddenDisabledQueueThatItChecksBeforeEachBatch(t *test
 	awaitDepth(t, queue, 5)
 	onQueue(t, discard, "enable()", nil)
 	release()
+	// Without `pace` it needs no such queue, even where batches would be safer.
+	c.bulk("bulkDelete", c.all(pagingQueue(t, 20)), dryRun).wantOutcome("PREVIEWED").wantNoNotice("IN_BATCHES")
 
 	wantContains(t, c.awaitAction(started, "PAUSED").at("error.message").text(), discard)
 	onQueue(t, discard, "disable()", nil)

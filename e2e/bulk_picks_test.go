@@ -85,6 +85,27 @@ func TestPickedMessagesAreReorderedOrMadeDue(t *testing.T) {
 	}
 }
 
+func TestAPickThatFailsInMidRunKeepsItsSchedule(t *testing.T) {
+	t.Parallel()
+	if !artemis.AtLeast("2.53.0") {
+		t.Skip("a change of priority does not reach it")
+	}
+	queue := queueWith(t, vars{"redeliveryDelay": 3_600_000}, texts("a", "b", "c")...)
+	f, proxy := behindProxy(t, "")
+	c := f.admin(t)
+	release := proxy.Inject("changeMessagePriority", faultproxy.HangAfter)
+	started := c.start("bulkChangePriority", c.picked(queue, c.picks(queue, 0, 1, 2)...), vars{"priority": 9}, pace(vars{"batchSize": 1}))
+	eventually(t, "a batch is out", func() bool { return proxy.InFlight("changeMessagePriority") == 1 })
+	stop, err := artemis.Reject(t.Context(), queue)
+	check(t, err)
+	awaitScheduled(t, queue, "3")
+	stop()
+	release()
+
+	c.awaitAction(started, "SUCCEEDED").wantCounts(1, 2).at("missed.*.error.code").want(`["UNSUPPORTED", "UNSUPPORTED"]`)
+	awaitScheduled(t, queue, "3")
+}
+
 func TestEachPickThatIsLeftIsGivenWithItsCause(t *testing.T) {
 	t.Parallel()
 	c := ownServer(t)
@@ -152,6 +173,22 @@ func TestPicksInPageFilesLeaveTheirLookAlikesAndDuplicateNothing(t *testing.T) {
 	c.finish("bulkMove", c.picked(queue, c.picks(queue, places...)...), to(target)).wantCounts(len(taken), 0)
 	wantDelivers(t, queue, left)
 	wantDelivers(t, target, taken)
+}
+
+func TestPicksBehindLookAlikesThatFillTheMemoryAreEachTakenOnce(t *testing.T) {
+	t.Parallel()
+	if !artemis.AtLeast("2.53.0") {
+		t.Skip("no call reaches them")
+	}
+	const from, below = 40, 300
+	c, target := admin(t), newQueue(t)
+	queue, bodies := numbered(t, 340, func(i int) string { return fmt.Sprint(from <= i && i < below) },
+		func(_ int, m *message) { m.NoUserID, m.Timestamp = true, time.UnixMilli(1000) })
+
+	picks := c.picks(queue, everyNth(1, below)[from:]...)
+	c.finish("bulkMove", c.picked(queue, picks...), to(target)).wantCounts(len(picks), 0)
+	wantDelivers(t, queue, bodies["false"])
+	wantDelivers(t, target, bodies["true"])
 }
 
 func TestAfterABatchWithNoAnswerTheRestOfThePicksAreFoundAgain(t *testing.T) {

@@ -61,6 +61,9 @@ func TestEachRemedyThatABulkActionNamesIsAccepted(t *testing.T) {
 
 	nameless := newQueue(t, message{NoUserID: true}, scheduled(message{NoUserID: true}))
 	hold(t, nameless, 0)
+	namelessDead := newQueue(t, failedIn(target), scheduled(message{NoUserID: true}))
+	hold(t, namelessDead, 0)
+	wantRemediesWork(t, refusal("bulkRetry", c.all(namelessDead)), remedy{"`holdDeliveries: true`", preview("bulkRetry", c.all(namelessDead), options(holding))})
 	wantRemediesWork(t, refusal("bulkDelete", c.all(nameless), paced),
 		remedy{"`holdDeliveries: true`", preview("bulkDelete", c.all(nameless), pace(nil, holding))},
 		remedy{"bulkDeliverNow", afterwards(func() { c.finish("bulkDeliverNow", c.all(nameless)) }, preview("bulkDelete", c.all(nameless), paced))})
@@ -76,6 +79,11 @@ func TestEachRemedyThatABulkActionNamesIsAccepted(t *testing.T) {
 
 	homeless := c.all(newQueue(t, failedIn(unique("gone"))))
 	wantRemediesWork(t, refusal("bulkRetry", homeless), remedy{"bulkMove", preview("bulkMove", homeless, to(target))})
+	circular := newQueue(t)
+	send(t, circular, failedIn(circular))
+	wantRemediesWork(t, refusal("bulkRetry", c.all(circular)), remedy{"bulkMove", preview("bulkMove", c.all(circular), to(target))})
+	send(t, circular, failedIn(target))
+	wantRemediesWork(t, refusal("bulkRetry", c.all(circular)), remedy{"Give `pace`", preview("bulkRetry", c.all(circular), paced)})
 	astray := c.all(newQueue(t, from(message{}, unique("elsewhere"), target)))
 	wantRemediesWork(t, refusal("bulkRetry", astray), remedy{"Give `pace`", preview("bulkRetry", astray, paced)})
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -141,7 +142,10 @@ func TestAPagedMessageIsReachedOrSaidToBeOutOfReach(t *testing.T) {
 	ids := c.messages(queue, "messageId").at("*.messageId").texts()
 
 	c.mutate("messageExpire", merged(c.ref(queue, ids[99]), dryRun)).wantNotice("MAY_BE_PAGED")
-	c.mutate("messageExpire", c.ref(queue, ids[99])).refused("UNSUPPORTED", "page file")
+	notExpired := c.mutate("messageExpire", c.ref(queue, ids[99])).refused("UNSUPPORTED", "page file")
+	if advisesMove := strings.Contains(notExpired.String(), "messageMove"); advisesMove != artemis.AtLeast("2.53.0") {
+		t.Errorf("a move must be advised only where it reaches the message, got %s", notExpired)
+	}
 	moved := c.mutate("messageMove", merged(c.ref(queue, ids[98]), to(target)))
 	deleted := c.mutate("messageDelete", merged(c.ref(queue, ids[97]), because))
 	deadLettered := c.mutate("messageDeadLetter", c.ref(queue, ids[96]))

@@ -202,6 +202,9 @@ func (m *messageWrite) whyNotReached(ctx context.Context) error {
 	switch {
 	case m.kind.reachesPaged(m.version) || !m.address.Paging:
 		return report.Errorf(report.Conflict, "Message %d was with a consumer at that moment, and is back in the queue. Try again, or pause the queue first.", id)
+	case m.kind.paged == pagedNever && m.version.Before(broker.SinceDeepActions):
+		return report.Errorf(report.Unsupported,
+			"Message %d is in a page file, where no version of Artemis can reach it to expire it. Wait until it nears the head of the queue.", id)
 	case m.kind.paged == pagedNever:
 		return report.Errorf(report.Unsupported,
 			"Message %d is in a page file, where no version of Artemis can reach it to expire it. Wait until it nears the head of the queue, or use messageMove.", id)

@@ -50,7 +50,7 @@ func (p *planner) planDeadLetter(ctx context.Context) error {
 func (p *planner) aimBatches(ctx context.Context, arrivals []route.Arrival) (err error) {
 	local := slices.DeleteFunc(slices.Clone(arrivals), func(a route.Arrival) bool { return !a.IsLocal() })
 	if len(local) == 0 && len(arrivals) > 0 {
-		return report.Errorf(report.Unsupported, "The dead-letter queue is only on another node of the cluster, and a batch can only be moved to one on this. Leave `pace` and `limit` out.")
+		return report.Errorf(report.Unsupported, "The dead-letter queue is only on another node of the cluster, and a batch can only be moved to one on this. %s.", p.wayToOneGo())
 	}
 	for _, arrival := range local {
 		if slices.Contains(p.a.Plan.Targets, arrival.QueueRef) {
@@ -63,7 +63,7 @@ func (p *planner) aimBatches(ctx context.Context, arrivals []route.Arrival) (err
 			}
 		}
 		if gets && !arrival.Exists() {
-			return report.Errorf(report.Unsupported, "The broker has yet to create the dead-letter queue, and a batch can only be moved to one that exists. Dead-letter one message first, with messageDeadLetter.")
+			return report.Errorf(report.Unsupported, "The broker has yet to create the dead-letter queue, and a batch can only be moved to one that exists. %s", p.wayToFirstDeadLetter())
 		}
 		if gets {
 			p.a.Plan.Targets = append(p.a.Plan.Targets, arrival.QueueRef)
@@ -80,7 +80,14 @@ func (p *planner) aimBatches(ctx context.Context, arrivals []route.Arrival) (err
 			"Each batch is moved straight to %s. The messages record their origin as dead letters do, but the broker counts them as acknowledged, not killed.", p.View().Describe(p.a.Plan.Targets[0])))
 		return nil
 	}
-	return report.Errorf(report.Unsupported, "The dead letters would go to several queues, and a batch can only be moved to one. Leave `pace` and `limit` out, or use bulkMove to one of them.")
+	return report.Errorf(report.Unsupported, "The dead letters would go to several queues, and a batch can only be moved to one. %s, or use bulkMove to one of them.", p.wayToOneGo())
+}
+
+func (p *planner) wayToFirstDeadLetter() string {
+	if p.a.Plan.LoadsWhatItPasses { // there no message can be dead-lettered by its id
+		return p.wayToOneGo() + "."
+	}
+	return "Dead-letter one message first, with messageDeadLetter."
 }
 
 // checkStraightTo replaces what the way through the address has said of the cluster, which does not balance a move.

@@ -29,7 +29,7 @@ func (p *planner) unlessBatchesMay(err error) error {
 
 // isObstacle reports whether an error is about the form of an action, which another form may not meet.
 func isObstacle(err error) bool {
-	return report.Is(err, report.Unsupported) || report.Is(err, report.WouldLoseMessages)
+	return report.Is(err, report.Unsupported) || report.Is(err, report.WouldLoseMessages) || report.Is(err, report.Conflict)
 }
 
 // draft is the state of the planning, to go back to.
@@ -52,7 +52,7 @@ func (p *planner) planOneGo(ctx context.Context) error {
 	hasWork := p.a.Matches.Value > 0 || !p.a.Matches.Exact
 	risky := p.kind.canBePaced && hasWork && (oneGo.plan.RereadsPages || oneGo.plan.Bounded)
 	if !risky && p.oneGoRefusal == nil {
-		p.describeLockHold()
+		p.describeLockHold(p.kind.form(true, p.match, p.version) == nil)
 		return nil
 	}
 
@@ -81,6 +81,9 @@ func (p *planner) standIn(ctx context.Context) error {
 	reachedScheduled := p.scheduledHit() > 0
 	p.a.Paced, p.a.Plan.ScheduledLast = true, reachedScheduled
 	if err := p.checkSource(ctx); err != nil {
+		if report.Is(p.oneGoRefusal, report.WouldLoseMessages) {
+			p.oneGoRefusal = err // the scheduled messages need batches, so this is what must be mended
+		}
 		return err
 	}
 	switch {
@@ -114,7 +117,15 @@ func (p *planner) warnOfOneGo(obstacle error) {
 		p.Notify(report.Warnf("TARGET_IS_BOUNDED",
 			"The target can turn messages away, and this is done in one call, so a loss would show only afterwards. Batches would find it early, but cannot stand in for it. %s", report.Explain(obstacle)))
 	}
-	p.describeLockHold()
+	p.describeLockHold(false) // the warnings above have the way to batches, if there is one
+}
+
+// wayToOneGo is the remedy for what only batches cannot do.
+func (p *planner) wayToOneGo() string {
+	if p.picks != nil {
+		return "Give a selector in place of `messages`"
+	}
+	return "Leave `pace` and `limit` out"
 }
 
 // tell gives a notice in the answer, and keeps it on the action.

@@ -44,7 +44,7 @@ func (p *planner) describeHold() {
 }
 
 // describeLockHold tells of the risk of one long call.
-func (p *planner) describeLockHold() {
+func (p *planner) describeLockHold(paceHelps bool) {
 	work := p.Queue.Waiting()
 	if p.a.Limit != nil && p.match.IsEmpty() {
 		work = min(work, *p.a.Limit)
@@ -53,8 +53,8 @@ func (p *planner) describeLockHold() {
 		return
 	}
 	remedy := "Give `pace` to do it in batches, with exact progress and a way to stop."
-	if !p.kind.canBePaced {
-		remedy = "It cannot be given `pace`, as a move can, so choose a quiet moment."
+	if !paceHelps {
+		remedy = "Choose a quiet moment."
 	}
 	p.Notify(report.Warnf("HOLDS_LOCK",
 		"The broker goes through %s in one call, which cannot be stopped. It holds its management lock meanwhile, so nobody can browse, count or act on any of its queues. %s", report.Plural(work, "message"), remedy))

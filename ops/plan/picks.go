@@ -62,7 +62,7 @@ func picksLeft(stored *bulk.Picks) map[int64]time.Time {
 func (p *planner) planPicks(ctx context.Context) error {
 	picks := &bulk.Picks{OutOfReach: p.outOfReach()}
 	picks.ByMoves = p.kind.harmsByID != nil && p.kind.harmsByID(p)
-	p.a.Plan.Picks = picks
+	p.a.Plan.Picks, p.a.Plan.LeavesScheduled = picks, p.kind.drops(p.version)
 	if err := p.checkSource(ctx); err != nil {
 		return err
 	}

@@ -162,13 +162,13 @@ func (p *planner) checkPickHasHome(ctx context.Context, m broker.Message) (*repo
 // findHomes reads those of the origins that are other queues today.
 func (p *planner) findHomes(ctx context.Context, origins []string, counts map[string]int64) error {
 	p.homes = nil
+	var circular string
 	for _, name := range origins {
 		home, err := route.FindHome(ctx, p.View(), p.Queue.QueueRef, name)
 		switch {
-		case errors.Is(err, route.ErrCircular) && !p.a.Paced:
-			return report.Errorf(report.NotRetryable,
-				"Some matches record %q as their origin, which is a divert or this very queue, so the broker would send them round again. Give `pace`, which skips them, or select the others.", name)
-		case errors.Is(err, route.ErrCircular), errors.Is(err, route.ErrNoHome):
+		case errors.Is(err, route.ErrCircular):
+			circular = name
+		case errors.Is(err, route.ErrNoHome):
 		case err != nil:
 			return err
 		default:
@@ -176,7 +176,15 @@ func (p *planner) findHomes(ctx context.Context, origins []string, counts map[st
 			p.homes = append(p.homes, home)
 		}
 	}
-	return nil
+	if circular == "" || p.a.Paced {
+		return nil
+	}
+	remedy := "Give `pace`, which skips them, or select the others."
+	if len(p.homes) == 0 {
+		remedy = "No other match has a queue to go back to. Use bulkMove to choose one for them."
+	}
+	return report.Errorf(report.NotRetryable,
+		"Some matches record %q as their origin, which is a divert or this very queue, so the broker would send them round again. %s", circular, remedy)
 }
 
 func (p *planner) planRetry(ctx context.Context) error {

@@ -73,10 +73,8 @@ func (p *planner) checkRemovalLasts(ctx context.Context) error {
 		return p.CheckRemovalLasts(ctx, "Leave `requeue` out.")
 	case p.kind.onlyHides:
 		return p.CheckRemovalLasts(ctx, "A dead-letter lasts: use bulkDeadLetter in one go, and move or retry from there.")
-	case p.picks != nil && (p.kind.onlyHidesByID || p.a.ByMoves()):
-		return p.CheckRemovalLasts(ctx, "Give a selector in place of `messages`: in one go it lasts.")
-	case p.a.ByMoves():
-		return p.CheckRemovalLasts(ctx, "Leave `pace` and `limit` out: in one go it lasts.")
+	case p.a.ByMoves(), p.picks != nil && p.kind.onlyHidesByID:
+		return p.CheckRemovalLasts(ctx, p.wayToOneGo()+": in one go it lasts.")
 	}
 	return nil
 }
