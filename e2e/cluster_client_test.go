@@ -83,7 +83,7 @@ func startCluster() error {
 			return err
 		}
 	}
-	k.server, err = launch(clusterDir, oneEnvironment(k.a.config(), k.b.config()))
+	k.server, err = launch(clusterDir, oneEnvironment(k.a.config(), k.b.config())+quickFindings)
 	return err
 }
 

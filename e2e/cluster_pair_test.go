@@ -37,7 +37,7 @@ func TestAReplicatedPairWithABridgeAndAMirror(t *testing.T) {
 	p.primary, p.backup = node{Broker: primary, name: "primary"}, node{Broker: backup, name: "backup"}
 	check(t, primary.Read(t.Context(), primary.BrokerMBean(), "NodeID", &p.primary.id))
 	p.server = startFletch(t, oneEnvironment(
-		configOf(open, primary, fmt.Sprintf("backupUrl: %q", backup.URL)), p.primary.config(), p.backup.config()))
+		configOf(open, primary, fmt.Sprintf("backupUrl: %q", backup.URL)), p.primary.config(), p.backup.config())+quickFindings)
 
 	_ = t.Run("a replica in step is no finding, and no second active node", p.inStep) &&
 		t.Run("a bridge and a mirror are down with their backlogs, until the wire is mended", p.linksDown) &&
@@ -95,6 +95,8 @@ func (p *pair) linksDown(t *testing.T) {
 	}
 	ofOutbox := p.server.with(t, viewer(open, outbox))
 	ofOutbox.awaitBroker("links { name }", `{"links": [{"name": "out"}]}`)
+	c.awaitFinding(mirrorQueue, "CRITICAL", "LINK_DOWN", `mirror "dr"`)
+	ofOutbox.awaitFinding(outbox, "CRITICAL", "LINK_DOWN", `bridge "out"`)
 	ofOutbox.wantNoMetric("MIRROR")
 
 	p.wire.mend()
@@ -110,6 +112,7 @@ func (p *pair) failedOver(t *testing.T) {
 	c.awaitBroker("state nodeId replicaInSync", `{"state": "ACTIVE", "nodeId": %s, "replicaInSync": false}`, p.primary.id)
 	c.awaitMetric(replicaInSync, 0)
 	c.awaitFindings("orders", "REPLICA_OUT_OF_SYNC")
+	c.awaitFinding("", "WARNING", "REPLICA_OUT_OF_SYNC")
 	c.mutate("messagePublish", vars{"input": vars{"broker": open, "address": "orders", "text": "1"}}).succeeded()
 }
 
@@ -135,6 +138,10 @@ func (p *pair) bothActive(t *testing.T) {
 	ofOne := p.server.with(t, vars{"role": "viewer", "broker": "primary"}).on("primary")
 	if problem := ofOne.awaitState("MISCONFIGURED").String(); strings.Contains(problem, p.backup.URL) || strings.Contains(problem, open) {
 		t.Errorf("the problem names a broker that may not be viewed: %s", problem)
+	}
+	c.awaitFinding("", "CRITICAL", "SPLIT_BRAIN", p.primary.URL, p.backup.URL)
+	if split := ofOne.awaitFinding("", "CRITICAL", "SPLIT_BRAIN").String(); strings.Contains(split, p.backup.URL) || strings.Contains(split, open) {
+		t.Errorf("the finding names a broker that may not be viewed: %s", split)
 	}
 	onlyPair := startFletch(t, oneEnvironment(configOf(open, p.primary.Broker, fmt.Sprintf("backupUrl: %q", p.backup.URL)))).admin(t)
 	wantContains(t, onlyPair.awaitState("MISCONFIGURED").at("message").text(), p.primary.URL, p.backup.URL)

@@ -21,6 +21,7 @@ func TestWhileTheDiskIsFullWhatWouldBeDroppedIsRefused(t *testing.T) {
 		return strings.Contains(c.sendQueue(source, "findings { code }").String(), "DISK_FULL")
 	})
 	c.awaitState("ACTIVE")
+	c.awaitFinding("", "CRITICAL", "DISK_FULL")
 
 	for _, target := range dropping {
 		c.mutate("messageMove", merged(c.first(source), to(target))).refused("WOULD_LOSE_MESSAGES", "max-disk-usage", "DROP")
