@@ -11,7 +11,6 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"fletch/config"
 	"fletch/devtools/faultproxy"
 	"fletch/devtools/localbroker"
 )
@@ -20,8 +19,8 @@ const (
 	findingFields = "id code severity message since environment broker address queue"
 	// troubledQueues is more than one answer holds by default.
 	troubledQueues, firstFindings = 150, 100
-	// pollingFor is several sweeps, and so has a turn of everything that is read in turn.
-	pollingFor = 45 * time.Second
+	// pollingSweeps has one turn of each thing that is read whole and seldom.
+	pollingSweeps = 5
 )
 
 // findings times the query beside the 20 deepest, with queues that are paused over a backlog.
@@ -81,7 +80,10 @@ func (b *liveBench) polling(ctx context.Context) error {
 		fmt.Println("\nPolling is measured against another build: give -earlier.")
 		return nil
 	}
-	fmt.Println("\n| The broker's CPU for polling | Earlier build | This one | Ratio | For each sweep |\n|---|---|---|---|---|")
+	fmt.Println("\n| The broker's CPU for each sweep | Earlier build | This one | Ratio | Ratio for each second |\n|---|---|---|---|---|")
+	if _, _, err := b.poll(ctx, b.binary); err != nil { // a warm-up
+		return err
+	}
 	if err := b.comparePolling(ctx, "Idle queues"); err != nil {
 		return err
 	}
@@ -112,21 +114,22 @@ func (b *liveBench) occupy(ctx context.Context) (*amqp.Conn, error) {
 }
 
 func (b *liveBench) comparePolling(ctx context.Context, name string) error {
-	var share, each [2]float64
 	// This build goes first, so that the broker's warming up counts against it.
-	for i, binary := range []string{b.binary, b.earlier} {
-		cpu, sweeps, err := b.poll(ctx, binary)
-		if err != nil {
-			return err
-		}
-		share[i], each[i] = 100*cpu.Seconds()/pollingFor.Seconds(), cpu.Seconds()/float64(sweeps)
+	cpu, took, err := b.poll(ctx, b.binary)
+	if err != nil {
+		return err
 	}
-	fmt.Printf("| %s | %.1f%% | %.1f%% | %.2f | %.2f |\n", name, share[1], share[0], share[0]/share[1], each[0]/each[1])
+	earlierCPU, earlierTook, err := b.poll(ctx, b.earlier)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("| %s | %.0f ms | %.0f ms | %.2f | %.2f |\n", name, milliseconds(earlierCPU)/pollingSweeps, milliseconds(cpu)/pollingSweeps,
+		cpu.Seconds()/earlierCPU.Seconds(), cpu.Seconds()/took.Seconds()/(earlierCPU.Seconds()/earlierTook.Seconds()))
 	return nil
 }
 
-// poll returns the broker's processor time while one server polls it, and how many sweeps that made.
-func (b *liveBench) poll(ctx context.Context, binary string) (cpu time.Duration, sweeps int, err error) {
+// poll returns the broker's processor time, and the time that passes, over pollingSweeps of one server's sweeps.
+func (b *liveBench) poll(ctx context.Context, binary string) (cpu, took time.Duration, err error) {
 	proxy, err := faultproxy.Start(b.artemis.URL)
 	if err != nil {
 		return 0, 0, err
@@ -137,11 +140,18 @@ func (b *liveBench) poll(ctx context.Context, binary string) (cpu time.Duration,
 		return 0, 0, err
 	}
 	defer s.stop()
-	const oncePerSweep = "listPreparedTransactions"
-	time.Sleep(2 * config.Default().Poll.Inventory) // the first round reads everything once
-	cpu, sweeps = processCPU(b.artemis.PID()), proxy.Count(oncePerSweep)
-	time.Sleep(pollingFor)
-	return processCPU(b.artemis.PID()) - cpu, proxy.Count(oncePerSweep) - sweeps, ctx.Err()
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	awaitSweeps := func(n int) {
+		for proxy.Count("listPreparedTransactions") < n && ctx.Err() == nil {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+	const atStart = 2 // the first inspection reads everything once
+	awaitSweeps(atStart)
+	cpu, from := processCPU(b.artemis.PID()), time.Now()
+	awaitSweeps(atStart + pollingSweeps)
+	return processCPU(b.artemis.PID()) - cpu, time.Since(from), ctx.Err()
 }
 
 // processCPU is coarser than cpuOf, and includes the threads that have ended, as a broker's do.
