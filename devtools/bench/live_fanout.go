@@ -104,6 +104,9 @@ func (b *liveBench) showFletch(ctx context.Context, viewers, sets int) (showing,
 		return showing{}, err
 	}
 	defer s.stop()
+	if err := s.awaitInspection(ctx); err != nil {
+		return showing{}, err
+	}
 	secrets := []string{s.secret}
 	if sets > 0 {
 		secrets = nil

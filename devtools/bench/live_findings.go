@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -54,12 +55,7 @@ func (b *liveBench) findings(ctx context.Context) (err error) {
 	ask := func(arguments string, rows int) probe {
 		return s.probe(fmt.Sprintf("{ findings(%s) { %s } }", arguments, findingFields), `"severity"`, rows)
 	}
-	var data struct{ Findings []struct{ ID string } }
-	for deadline := time.Now().Add(time.Minute); err == nil && len(data.Findings) < firstFindings && time.Now().Before(deadline); {
-		time.Sleep(100 * time.Millisecond)
-		err = s.ask(ctx, "{ findings { id } }", &data)
-	}
-	if err != nil {
+	if err := s.awaitInspection(ctx); err != nil {
 		return err
 	}
 	took, err := medians(ctx, 2000, s.probe("{ queueDepths(first: 20) { "+statsFields+" } }", `"depth"`, shownQueues),
@@ -72,6 +68,21 @@ func (b *liveBench) findings(ctx context.Context) (err error) {
 		fmt.Printf("| %s | %.2f ms | %.2f |\n", name, milliseconds(took[i]), took[i].Seconds()/took[0].Seconds())
 	}
 	return nil
+}
+
+// awaitInspection waits out the first, which reads every queue and address.
+func (s *server) awaitInspection(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	type row struct{ Paused *bool }
+	for {
+		var data struct{ QueueDepths []row }
+		err := s.ask(ctx, "{ queueDepths { paused } }", &data)
+		time.Sleep(settleFor) // the addresses come after the queues
+		if err != nil || !slices.Contains(data.QueueDepths, row{}) {
+			return err
+		}
+	}
 }
 
 // polling compares what two builds cost the broker when nobody asks, with idle queues and then with busy ones.
