@@ -125,8 +125,8 @@ func SentAtAny(times []int64) selector.Selector {
 		return selector.Or()
 	}
 	times = slices.Compact(slices.Sorted(slices.Values(times)))
-	within := func(sorted []int64, any []selector.Selector) selector.Selector {
-		return selector.And(selector.Between(TimestampHeader, sorted[0], sorted[len(sorted)-1]), selector.Or(any...))
+	within := func(sorted []int64, terms []selector.Selector) selector.Selector {
+		return selector.And(selector.Between(TimestampHeader, sorted[0], sorted[len(sorted)-1]), selector.Or(terms...))
 	}
 	var groups []selector.Selector
 	for group := range slices.Chunk(times, timesInGroup) {

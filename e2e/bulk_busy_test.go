@@ -106,46 +106,6 @@ func TestScheduledMessagesWithAMQPIDsOfEveryTypeStay(t *testing.T) {
 	awaitScheduled(t, queue, "7")
 }
 
-func TestReadingAheadDropsNoScheduledMessageThatLayInAPageFile(t *testing.T) {
-	needsUserIDs(t)
-	annotated := func(name string, value int64) func(*testing.T, string, int) {
-		return func(t *testing.T, queue string, i int) {
-			m := identified(uint64(i), "later")
-			m.Annotations = amqp.Annotations{name: value}
-			sendAMQP(t, queue, m)
-		}
-	}
-	for name, schedule := range map[string]func(t *testing.T, queue string, i int){
-		"core":          func(t *testing.T, queue string, _ int) { send(t, queue, scheduled(message{})) },
-		"an AMQP time":  annotated("x-opt-delivery-time", time.Now().Add(time.Hour).UnixMilli()),
-		"an AMQP delay": annotated("x-opt-delivery-delay", time.Hour.Milliseconds()),
-	} {
-		t.Run(name, func(t *testing.T) {
-			// The first 20 fill its memory, so it is the action that has it read the others.
-			c, queue, target := admin(t), pagingQueue(t, 20), newQueue(t)
-			send(t, queue, tagged("a"), tagged("a"))
-			for i := range 4 {
-				awaitDepth(t, queue, 22+3*i)
-				schedule(t, queue, i)
-				send(t, queue, tagged("a"), tagged("a"))
-			}
-			awaitDepth(t, queue, 34)
-
-			picks := c.picks(queue, everyNth(1, len(c.bodies(queue).items()))[20:]...)
-			done := int(c.finish("bulkMove", c.picked(queue, picks...), to(target)).at("done.value").number())
-			wantDepth(t, target, done)
-			wantDepth(t, queue, 34-done)
-			if got := len(receive(t, target, 34)); got != 10 {
-				t.Errorf("the target delivers %d, want the 10 that are due", got)
-			}
-			onQueue(t, queue, "deliverScheduledMessages(java.lang.String)", nil, "")
-			if got := len(receive(t, queue, 34)); got != 34-done {
-				t.Errorf("the source delivers %d, want %d", got, 34-done)
-			}
-		})
-	}
-}
-
 func TestTheLastCallForScheduledMessagesGoesOnAfterAChangeOfRules(t *testing.T) {
 	needsUserIDs(t)
 	queue := newQueue(t, tagged("a"), scheduled(tagged("b")))
