@@ -66,7 +66,12 @@ func (r *pacedRun) largest() int64 {
 	if r.action.Plan.Picks != nil && r.action.BatchSize == nil && r.action.RateLimit == nil {
 		return LargestBatch
 	}
-	return r.pacer.size()
+	size := r.pacer.size()
+	// A small last batch would pass over everything once more.
+	if r.action.Plan.Rescans && r.action.BatchSize == nil && r.action.RateLimit == nil && r.remaining() < size+size/8 {
+		return min(r.remaining(), LargestBatch)
+	}
+	return size
 }
 
 // trusted is the most that one batch may send to a target. The first has one message, so that a loss

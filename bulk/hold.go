@@ -28,6 +28,7 @@ func (m *Manager) hold(ctx context.Context, conn *broker.Connection, a *Action) 
 	if err != nil {
 		return err
 	}
+	m.readHolders(ctx)
 	return broker.NotSent(conn.Writer.HoldDeliveries(context.WithoutCancel(ctx), a.Source))
 }
 
@@ -64,13 +65,31 @@ func (a *Action) letGo() {
 // releaseLeftovers ends the holds of actions that have stopped, until ctx ends.
 func (m *Manager) releaseLeftovers(ctx context.Context) {
 	for sleep(ctx, retryInterval) {
-		holders, _ := m.find(ctx, "holding") // whoever renews the lease logs an outage
-		for _, a := range holders {
+		for _, a := range m.readHolders(ctx) {
 			if !a.State.active() {
 				m.release(ctx, a)
 			}
 		}
 	}
+}
+
+// readHolders also keeps them for Holder.
+func (m *Manager) readHolders(ctx context.Context) []*Action {
+	holders, err := m.find(ctx, "holding")
+	if err == nil { // whoever renews the lease logs an outage
+		m.holders.Store(&holders)
+	}
+	return holders
+}
+
+// Holder is the id of the running action that held this queue's deliveries within the last second, or "".
+func (m *Manager) Holder(brokerName, queue string) string {
+	for _, a := range *m.holders.Load() {
+		if a.Broker == brokerName && a.Source.Name == queue && a.State.active() {
+			return a.ID
+		}
+	}
+	return ""
 }
 
 // YieldHold leaves a queue to the person who has just paused or resumed it: no action will resume it.
@@ -85,5 +104,6 @@ func (m *Manager) YieldHold(ctx context.Context, brokerName, queue string) error
 			return err
 		}
 	}
+	m.readHolders(ctx)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"fletch/config"
@@ -35,6 +36,8 @@ type Manager struct {
 	end     context.CancelFunc
 	running sync.WaitGroup
 
+	holders atomic.Pointer[[]*Action]
+
 	mu   sync.Mutex
 	jobs map[string]*job
 }
@@ -50,6 +53,7 @@ type job struct {
 // NewManager returns a manager for the actions that db holds.
 func NewManager(db *store.DB, lease *store.Lease, cfg config.Bulk, hooks Hooks, log *slog.Logger) *Manager {
 	m := &Manager{db: db, lease: lease, cfg: cfg, hooks: hooks, log: log, jobs: map[string]*job{}}
+	m.holders.Store(new([]*Action))
 	m.life, m.end = context.WithCancel(context.Background())
 	return m
 }

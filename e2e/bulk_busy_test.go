@@ -141,6 +141,7 @@ func TestDeliveriesAreHeldOnlyWhileTheActionWorks(t *testing.T) {
 	started := c.start("bulkMove", args)
 	c.awaitProgress(started, 1)
 	wantPaused(t, queue, "true")
+	c.queue(queue, "notices: findings { code level message }").wantNotice("QUEUE_PAUSED", started).at("level").want(`"INFO"`)
 	c.bulk("bulkActionPause", id(started)).succeeded()
 	wantPaused(t, queue, "false")
 

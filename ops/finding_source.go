@@ -84,6 +84,7 @@ func (s *Service) brokerFacts(at *gate.Broker) finding.Broker {
 	b := finding.Broker{
 		Environment: at.Environment.Name, Name: at.Name, Health: n.health,
 		Wildcards: at.Wildcards(), IsSplit: s.gate.SplitBrain(nobody, at) != nil,
+		Holder: func(queue string) string { return s.bulk.Holder(at.Name, queue) },
 	}
 	for _, id := range n.peerIDs() {
 		for _, other := range s.gate.Brokers() {

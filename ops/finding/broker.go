@@ -22,6 +22,8 @@ type Broker struct {
 	IsSplit bool
 	// Peers looks up a queue's sample on each other node of its cluster.
 	Peers []func(queue string) *watch.Sample
+	// Holder, if set, gives the bulk action that holds a queue's deliveries, or "".
+	Holder func(queue string) string
 
 	// stopsWhenFull is set if it has an address that does not page.
 	stopsWhenFull bool

@@ -37,6 +37,10 @@ func (q queueCase) deliveries() []Finding {
 }
 
 func (q queueCase) paused() Finding {
+	if holder := q.broker.Holder; holder != nil && holder(q.Name) != "" {
+		return found("QUEUE_PAUSED", Info,
+			"The bulk action %s holds the queue's deliveries while it works. They go on when it ends, or after bulkActionPause.", holder(q.Name)).timed(settled)
+	}
 	severity := Info
 	if q.Waiting() > 0 && !q.Purpose.IsSink() {
 		severity = Warning
