@@ -52,38 +52,46 @@ func (r *pacedRun) pagedQueue() pagedQueue {
 	return pagedQueue{moves: r.moves, load: r.loadAndCount, first: r.browse, rescans: r.action.Plan.Rescans, limited: r.action.Limit != nil}
 }
 
-// loadAndCount checks within its turn: like a batch, the call must not meet a scheduled message.
 func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, priority int) (int64, error) {
 	turn, err := r.conn.Writer.TakeTurn(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer turn.Release()
-	clearance, err := r.hooks.Recheck(ctx, r.action, nil)
+	return r.countLoaded(ctx, turn, r.retryable(match), priority)
+}
+
+// countLoaded is how many matches of one priority the queue has in memory. Like a batch, the call must meet
+// no delivery and no scheduled message. Reading ahead starts the delay that an AMQP sender has asked for, so that ends first.
+func (r *pacedRun) countLoaded(ctx context.Context, turn *broker.Turn, match selector.Selector, priority int) (int64, error) {
+	source, err := turn.Writer.FinishReadAhead(ctx, r.action.Source)
+	if err == nil && source.Consumers > 0 {
+		_, err = r.hooks.Recheck(ctx, r.action, nil)
+	}
 	if err != nil {
 		return 0, broker.NotSent(err)
 	}
-	if err := r.listScheduled(ctx, turn.Reader, clearance.Source); err != nil {
+	if err := r.listScheduled(ctx, turn.Reader, source); err != nil || r.scheduled.Nameless {
 		return 0, err
 	}
 	if !r.lease.Holds(r.action.Runner) {
 		return 0, errLeaseLost
 	}
-	n, err := turn.Writer.LoadAndCount(ctx, r.action.Source, r.reachable(match), priority)
+	n, err := turn.Writer.LoadAndCount(ctx, r.action.Source, r.unscheduled(match), priority)
 	return n, broker.NotSent(err)
 }
 
 // reload has the queue read on for the rest of a batch, within its turn. It reports whether there is more to take.
 func (r *pacedRun) reload(ctx context.Context, turn *broker.Turn, moves []batchMove) (bool, error) {
 	m, err := r.readMovement(ctx)
-	if err != nil || m.delivering() || m.source.Scheduled != r.scheduled.Count || m.taken > r.movement.taken {
+	if err != nil || m.delivering() || m.taken > r.movement.taken {
 		return false, err
 	}
 	q := pagedQueue{load: func(ctx context.Context, match selector.Selector, priority int) (int64, error) {
-		return turn.Writer.LoadAndCount(ctx, r.action.Source, r.reachable(match), priority)
+		return r.countLoaded(ctx, turn, r.retryable(match), priority)
 	}}
 	loaded, err := r.pages.load(ctx, q, moves)
-	return loaded > 0, broker.NotSent(err)
+	return loaded > 0, err
 }
 
 // limit plans a batch that duplicates nothing, of at most size of the remaining matches.

@@ -92,15 +92,8 @@ func (r *pacedRun) loadedPicks(ctx context.Context, turn *broker.Turn, picks []P
 func (r *pacedRun) lastLoaded(ctx context.Context, turn *broker.Turn, match selector.Selector, priority int) (int64, error) {
 	var loaded int64
 	for range 2 { // a count leaves out the last message that it loads
-		// Reading ahead starts the delay that an AMQP sender has asked for, and the next count would drop that message.
-		source, err := turn.Reader.Queue(ctx, r.action.Source.Name, &r.action.Source)
-		if err != nil {
-			return 0, err
-		}
-		if err := r.listScheduled(ctx, turn.Reader, source); err != nil || r.scheduled.Nameless {
-			return 0, err
-		}
-		if loaded, err = turn.Writer.LoadAndCount(ctx, r.action.Source, r.unscheduled(match), priority); err != nil {
+		var err error
+		if loaded, err = r.countLoaded(ctx, turn, match, priority); err != nil {
 			return 0, err
 		}
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -116,6 +117,24 @@ func TestTheLastCallForScheduledMessagesGoesOnAfterAChangeOfRules(t *testing.T) 
 
 	c.awaitAction(action, "SUCCEEDED").wantCounts(2, 0)
 	awaitScheduled(t, bounded, "1")
+}
+
+func TestMessagesWhoseDelayStartsAsTheyAreReadFromPageFilesAreNotDropped(t *testing.T) {
+	needsUserIDs(t)
+	c, queue, target := admin(t), queueWith(t, paging), newQueue(t)
+	for i := range 60 {
+		m := &amqp.Message{Properties: &amqp.MessageProperties{MessageID: fmt.Sprint(i)}, Value: "text"}
+		if i%3 == 2 {
+			m.Annotations = amqp.Annotations{"x-opt-delivery-delay": int64(3_600_000)}
+		}
+		sendAMQP(t, queue, m)
+	}
+	awaitDepth(t, queue, 60)
+
+	moved := int(c.finish("bulkMove", c.all(queue), to(target), paced).at("done.value").number())
+	awaitDepth(t, target, moved)
+	awaitDepth(t, queue, 60-moved)
+	awaitScheduled(t, queue, fmt.Sprint(60-moved))
 }
 
 var holding = vars{"holdDeliveries": true}
