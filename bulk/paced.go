@@ -72,7 +72,7 @@ var errFinished = errors.New("nothing is left to do")
 
 func (m *Manager) runPaced(ctx context.Context, a *Action) {
 	r := &pacedRun{
-		Manager: m, action: a, pacer: &pacer{Pace: a.Pace}, doneBefore: a.Done.Value,
+		Manager: m, action: a, pacer: &pacer{Pace: a.Pace, scan: a.Plan.Scan}, doneBefore: a.Done.Value,
 		sent: map[string]int64{}, arrived: map[string]int64{}, mistakable: map[Pick]bool{},
 	}
 	err := r.prepare(ctx)

@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"slices"
+	"time"
 
 	"fletch/broker"
 	"fletch/receipt"
@@ -40,6 +41,8 @@ type Plan struct {
 	Unretryable int64 `json:"unretryable,omitempty"`
 	// Rescans is set when there are messages to pass over, which each batch reads again.
 	Rescans bool `json:"rescans,omitempty"`
+	// Scan is how long it took to count the matches of such a plan, if they are all to be taken at full speed.
+	Scan time.Duration `json:"scan,omitempty"`
 	// LoadsWhatItPasses is set when the broker keeps in its heap each paged message that a batch passes over.
 	LoadsWhatItPasses bool `json:"loadsWhatItPasses,omitempty"`
 	// LeavesScheduled is set if its calls must not match a scheduled message, and Redelivers if a failed delivery becomes one.

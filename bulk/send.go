@@ -47,6 +47,7 @@ func (r *pacedRun) send(ctx context.Context, b *batch) error {
 		return err
 	}
 	r.pacer.observe(b, r.ended.moved)
+	r.pacer.passOver(r.ended.moved, r.remaining())
 	r.steering.observe(r.ended.moved, r.done())
 
 	byWay := b.moved

@@ -14,6 +14,9 @@ func (p *planner) planPaced(ctx context.Context) error {
 	if err := p.planAsItIs(ctx); err != nil {
 		return err
 	}
+	if p.a.Plan.Rescans && p.a.Limit == nil && p.a.RateLimit == nil {
+		p.a.Plan.Scan = p.scan
+	}
 	p.describePace()
 	return nil
 }

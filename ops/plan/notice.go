@@ -67,9 +67,7 @@ func (p *planner) describePace() {
 			report.Plural(p.Queue.Consumers, "consumer")))
 	}
 	if passed := p.passedOver(); passed >= largeAction {
-		rescan := p.scan * time.Duration(passed) / time.Duration(max(passed, p.Queue.Waiting()))
-		// A batch is grown to work half as long again as it rescans.
-		hold := max(250*time.Millisecond, rescan*5/2)
+		hold := max(250*time.Millisecond, p.scan*5/4)
 		p.Notify(report.Warnf("BATCHES_RESCAN",
 			"Each batch reads again the messages that earlier ones passed over, up to %d. Batches grow to make up for it, and the last may hold the broker's management lock for about %s.", passed, hold.Round(50*time.Millisecond)))
 	}
