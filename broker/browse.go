@@ -23,7 +23,7 @@ func (r *Reader) Browse(ctx context.Context, q QueueRef, match selector.Selector
 		return nil, err
 	}
 	var rows []browsedRow
-	calls := []*call{id.queue(q).operation(browseSignature, &rows, page, size, match.Filter())}
+	calls := []*call{id.queue(q).operation(browseSignature, &rows, page, size, filterOf(match))}
 	// The settings are needed only for a page that may be cut. They go with the browse if the last one was.
 	ask, settings := id.settings(q.Address)
 	along := !r.c.lastPageWhole.Load()
@@ -54,7 +54,7 @@ func (r *Reader) AtLeast(ctx context.Context, q QueueRef, match selector.Selecto
 		return false, err
 	}
 	var rows []struct{}
-	if err := r.lockedRead(ctx, id.queue(q).operation(browseSignature, &rows, n, 1, match.Filter())); err != nil {
+	if err := r.lockedRead(ctx, id.queue(q).operation(browseSignature, &rows, n, 1, filterOf(match))); err != nil {
 		return false, err
 	}
 	return len(rows) > 0, nil

@@ -92,7 +92,7 @@ func (r *Reader) openBrowser(
 		SourceDistributionMode: amqp.SourceDistributionModeCopy, SourceCapabilities: []string{"queue"}, RequestedSenderSettleMode: &mode, Credit: -1,
 	}
 	if !match.IsEmpty() {
-		options.Filters = []amqp.LinkFilter{amqp.NewSelectorFilter(match.Filter())}
+		options.Filters = []amqp.LinkFilter{amqp.NewSelectorFilter(filterOf(match))}
 	}
 	b := &browser{c: r.c, slot: slots, account: memory.From(ctx).Part()}
 	if b.line, err = r.c.idleOrNewLine(ctx); err == nil {

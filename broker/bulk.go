@@ -44,7 +44,7 @@ func (w *Writer) MoveFirst(ctx context.Context, q QueueRef, match selector.Selec
 
 func (w *Writer) move(ctx context.Context, q QueueRef, match selector.Selector, target string, count int64) (int64, error) {
 	const rejectDuplicates = false
-	return w.actOnAll(ctx, q, "moveMessages(int,String,String,boolean,int)", flushLimit, match.Filter(), target, rejectDuplicates, count)
+	return w.actOnAll(ctx, q, "moveMessages(int,String,String,boolean,int)", flushLimit, filterOf(match), target, rejectDuplicates, count)
 }
 
 // RequeueMessages moves the first count matches to the tail of their own queue.
@@ -57,17 +57,17 @@ func (q QueueRef) itself() string { return q.Address + "::" + q.Name }
 
 // DeleteMessages removes the matches, scheduled ones included.
 func (w *Writer) DeleteMessages(ctx context.Context, q QueueRef, match selector.Selector) (int64, error) {
-	return w.actOnAll(ctx, q, "removeMessages(int,String)", flushLimit, match.Filter())
+	return w.actOnAll(ctx, q, "removeMessages(int,String)", flushLimit, filterOf(match))
 }
 
 // ExpireMessages expires the matches that are waiting in memory.
 func (w *Writer) ExpireMessages(ctx context.Context, q QueueRef, match selector.Selector) (int64, error) {
-	return w.actOnAll(ctx, q, "expireMessages(String)", match.Filter())
+	return w.actOnAll(ctx, q, "expireMessages(String)", filterOf(match))
 }
 
 // DeadLetterMessages dead-letters the matches, scheduled ones included.
 func (w *Writer) DeadLetterMessages(ctx context.Context, q QueueRef, match selector.Selector) (int64, error) {
-	return w.actOnAll(ctx, q, "sendMessagesToDeadLetterAddress(String)", match.Filter())
+	return w.actOnAll(ctx, q, "sendMessagesToDeadLetterAddress(String)", filterOf(match))
 }
 
 // ChangePriorities gives the matches that are in memory another priority.
@@ -95,7 +95,7 @@ func dueAfter(t time.Time) selector.Selector {
 }
 
 func (w *Writer) setPriority(ctx context.Context, q QueueRef, match selector.Selector, priority int) (count int64, err error) {
-	err = w.afterReadAhead(ctx, q, "changeMessagesPriority(String,int)", &count, match.Filter(), priority)
+	err = w.afterReadAhead(ctx, q, "changeMessagesPriority(String,int)", &count, filterOf(match), priority)
 	return count, err
 }
 
@@ -151,7 +151,7 @@ func (w *Writer) actOnAll(ctx context.Context, q QueueRef, signature string, arg
 func (w *Writer) RetryMessages(ctx context.Context, q QueueRef, match selector.Selector) (counted, left int64, err error) {
 	signature, args := "retryMessages()", []any(nil)
 	if !match.IsEmpty() {
-		signature, args = "retryMessages(String)", []any{match.Filter()}
+		signature, args = "retryMessages(String)", []any{filterOf(match)}
 	}
 	change, err := w.measured(ctx, q, signature, &counted, args...)
 	if change == nil {
@@ -163,7 +163,7 @@ func (w *Writer) RetryMessages(ctx context.Context, q QueueRef, match selector.S
 // DeliverMessages makes the scheduled matches due now. The broker does not say
 // how many, so the count is the fall in their number.
 func (w *Writer) DeliverMessages(ctx context.Context, q QueueRef, match selector.Selector) (report.Count, error) {
-	change, err := w.measured(ctx, q, "deliverScheduledMessages(String)", nil, match.Filter())
+	change, err := w.measured(ctx, q, "deliverScheduledMessages(String)", nil, filterOf(match))
 	if change == nil {
 		return report.Count{}, err
 	}

@@ -56,7 +56,7 @@ func (r *Reader) count(ctx context.Context, q Queue, match selector.Selector, pa
 		return report.Count{}, err
 	}
 	var counted int64
-	if err := r.lockedRead(ctx, id.queue(q.QueueRef).operation("countMessages(String)", &counted, match.Filter())); err != nil {
+	if err := r.lockedRead(ctx, id.queue(q.QueueRef).operation("countMessages(String)", &counted, filterOf(match))); err != nil {
 		return report.Count{}, err
 	}
 	if !id.version.Before(SinceWholeCounts) {

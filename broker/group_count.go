@@ -44,12 +44,16 @@ func (r *Reader) CountBy(ctx context.Context, q Queue, match selector.Selector, 
 	if err != nil {
 		return Breakdown{}, err
 	}
-	byValue := map[string]int64{}
-	if err := r.lockedRead(ctx, id.queue(q.QueueRef).operation("countMessages(String,String)", &jsonText{&byValue}, match.Filter(), property)); err != nil {
+	counts, err := r.group(ctx, id.queue(q.QueueRef), filterOf(match), property)
+	if annotation, isOrigin := originAliases[property]; isOrigin && err == nil && counts.Without > 0 {
+		var annotated Breakdown
+		lacking := selector.And(match.Preferring(originAliases), selector.IsNull(property))
+		annotated, err = r.group(ctx, id.queue(q.QueueRef), lacking.Filter(), annotation)
+		counts.explain(annotated)
+	}
+	if err != nil {
 		return Breakdown{}, err
 	}
-	counts := Breakdown{ByValue: byValue, Without: byValue[absentKey], Exact: true}
-	delete(byValue, absentKey)
 
 	// Such a broker counts every AMQP message as lacking the broker's own properties.
 	// No broker looks in the other sections of an AMQP message.
@@ -86,6 +90,24 @@ func (r *Reader) CountBy(ctx context.Context, q Queue, match selector.Selector, 
 		counts.Notices = []report.Notice{lowerBound(id)}
 	}
 	return counts, nil
+}
+
+func (r *Reader) group(ctx context.Context, queue mbean, filter, property string) (Breakdown, error) {
+	byValue := map[string]int64{}
+	err := r.lockedRead(ctx, queue.operation("countMessages(String,String)", &jsonText{&byValue}, filter, property))
+	counts := Breakdown{ByValue: byValue, Without: byValue[absentKey], Exact: true}
+	delete(byValue, absentKey)
+	return counts, err
+}
+
+// explain adds the values that the messages without the property have under another name.
+func (g *Breakdown) explain(without Breakdown) {
+	if len(without.ByValue) > 0 {
+		g.Without = without.Without
+	}
+	for value, n := range without.ByValue {
+		g.ByValue[value] += n
+	}
 }
 
 // splitAbsent tells messages without the property from those whose value is the
