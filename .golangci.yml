@@ -37,37 +37,37 @@ linters:
           list-mode: lax
           files: ["${base-path}/cmd/**", "!$test"]
           deny: &layout [{pkg: fletch/, desc: a package imports only from the rows below its own}]
-          allow: [fletch/server, fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/server, fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
         server:
           list-mode: lax
           files: ["${base-path}/server/**", "!$test"]
           deny: *layout
-          allow: [fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
         resolvers:
           list-mode: lax
           files: ["${base-path}/resolvers/**", "!$test"]
           deny: *layout
-          allow: [fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
         graph:
           list-mode: lax
           files: ["${base-path}/graph/**", "!$test"]
           deny: *layout
-          allow: [fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
         ops:
           list-mode: lax
           files: ["${base-path}/ops/*.go", "!$test"]
           deny: *layout
-          allow: [fletch/ops/finding, fletch/ops/plan, fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops/finding, fletch/ops/plan, fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
         ops-plan:
           list-mode: lax
           files: ["${base-path}/ops/plan/**", "!$test"]
           deny: *layout
-          allow: [fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops/gate, fletch/ops/route, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
         ops-gate:
           list-mode: lax
           files: ["${base-path}/ops/gate/**", "!$test"]
           deny: *layout
-          allow: [fletch/ops/route, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/ops/route, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
         # Findings are decided from what has been read, for no caller.
         ops-finding:
           list-mode: lax
@@ -79,12 +79,12 @@ linters:
           list-mode: lax
           files: ["${base-path}/ops/route/**", "!$test"]
           deny: *layout
-          allow: [fletch/broker, fletch/selector, fletch/report]
+          allow: [fletch/broker, fletch/selector, fletch/report, fletch/record]
         bulk-watch-mask:
           list-mode: lax
           files: ["${base-path}/bulk/**", "${base-path}/watch/**", "${base-path}/mask/**", "!$test"]
           deny: *layout
-          allow: [fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
         receipt:
           list-mode: lax
           files: ["${base-path}/receipt/**", "!$test"]
@@ -94,20 +94,20 @@ linters:
           list-mode: lax
           files: ["${base-path}/broker/**", "${base-path}/policy/**", "${base-path}/audit/**", "!$test"]
           deny: *layout
-          allow: [fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
         store:
           list-mode: lax
           files: ["${base-path}/store/**", "!$test"]
           deny: *layout
-          allow: [fletch/selector, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/migrations]
+          allow: [fletch/selector, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
         selector-config-memory:
           list-mode: lax
           files: ["${base-path}/selector/**", "${base-path}/config/**", "${base-path}/memory/**", "!$test"]
           deny: *layout
-          allow: [fletch/report, fletch/pattern, fletch/migrations]
-        report-pattern-migrations:
+          allow: [fletch/report, fletch/pattern, fletch/record, fletch/migrations]
+        report-pattern-record-migrations:
           list-mode: lax
-          files: ["${base-path}/report/**", "${base-path}/pattern/**", "${base-path}/migrations/**", "!$test"]
+          files: ["${base-path}/report/**", "${base-path}/pattern/**", "${base-path}/record/**", "${base-path}/migrations/**", "!$test"]
           deny: *layout
 
 formatters:

@@ -20,6 +20,8 @@ import (
 const (
 	// concurrentFetches and concurrentScans bound the browsers that are open on one broker.
 	concurrentFetches, concurrentScans = 4, 2
+	// concurrentRecordScans is apart from those, since such a pass lasts as long as its reader likes.
+	concurrentRecordScans = 4
 	// redialPause is how long AMQP is taken to be down once it has been found so.
 	redialPause = 2 * time.Second
 )
@@ -29,11 +31,11 @@ const NeedsAMQP = "Set the broker's `amqp` address in fletch's configuration (--
 
 // amqpPool holds the connections that no browser is using.
 type amqpPool struct {
-	tls            *tls.Config
-	idle           chan *line
-	fetches, scans chan struct{}
-	login          loginGuard
-	down           atomic.Pointer[outage]
+	tls                     *tls.Config
+	idle                    chan *line
+	fetches, scans, records chan struct{}
+	login                   loginGuard
+	down                    atomic.Pointer[outage]
 }
 
 type outage struct {
@@ -42,7 +44,10 @@ type outage struct {
 }
 
 func newAMQPPool(tlsConfig *tls.Config) *amqpPool {
-	return &amqpPool{tls: tlsConfig, idle: make(chan *line, concurrentFetches), fetches: make(chan struct{}, concurrentFetches), scans: make(chan struct{}, concurrentScans)}
+	return &amqpPool{
+		tls: tlsConfig, idle: make(chan *line, concurrentFetches),
+		fetches: make(chan struct{}, concurrentFetches), scans: make(chan struct{}, concurrentScans), records: make(chan struct{}, concurrentRecordScans),
+	}
 }
 
 // take returns an idle connection, or nil.
@@ -76,12 +81,17 @@ type line struct {
 	// prefixes is those of the acceptor that it came in by.
 	prefixes prefixes
 	wire     *meteredConn
-	conn     *amqp.Conn
-	session  *amqp.Session
+	// tap is set on a line that carries records.
+	tap     *payloadTap
+	conn    *amqp.Conn
+	session *amqp.Session
 }
 
 // close does not wait for a broker that has stopped reading.
 func (l *line) close() {
+	if l.tap != nil {
+		l.tap.discard()
+	}
 	_ = l.wire.SetDeadline(time.Now().Add(time.Second))
 	_ = l.conn.Close()
 }
@@ -110,14 +120,18 @@ func (r *Reader) HasAMQP() bool { return r.c.node().amqp != "" }
 
 // CheckAMQP connects over AMQP, and says what is wrong if it cannot.
 func (r *Reader) CheckAMQP(ctx context.Context) error {
-	l, err := r.c.dialAMQP(ctx)
+	l, err := r.c.dialAMQP(ctx, nil)
 	if err == nil {
 		l.close()
 	}
 	return err
 }
 
-func (c *client) dialAMQP(ctx context.Context) (*line, error) {
+func (c *client) tappedLine(ctx context.Context) (*line, error) {
+	return c.dialAMQP(ctx, newPayloadTap(c.limits.WholeMessageBytes))
+}
+
+func (c *client) dialAMQP(ctx context.Context, tap *payloadTap) (*line, error) {
 	if down := c.amqp.down.Load(); down != nil && time.Now().Before(down.until) {
 		return nil, down.cause
 	}
@@ -129,7 +143,7 @@ func (c *client) dialAMQP(ctx context.Context) (*line, error) {
 		return nil, err
 	}
 	name := "fletch-" + rand.Text()
-	l, err := c.openLine(ctx, name)
+	l, err := c.openLine(ctx, name, tap)
 	switch {
 	case ctx.Err() != nil && err != nil:
 		return nil, ctx.Err()
@@ -148,7 +162,7 @@ func (c *client) dialAMQP(ctx context.Context) (*line, error) {
 	return l, nil
 }
 
-func (c *client) openLine(ctx context.Context, name string) (_ *line, err error) {
+func (c *client) openLine(ctx context.Context, name string, tap *payloadTap) (_ *line, err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	u, err := url.Parse(c.node().amqp)
@@ -170,13 +184,17 @@ func (c *client) openLine(ctx context.Context, name string) (_ *line, err error)
 	// The library does not let a context end its handshake.
 	defer context.AfterFunc(ctx, func() { _ = wire.Close() })()
 
-	l := &line{wire: &meteredConn{Conn: wire}}
+	l := &line{wire: &meteredConn{Conn: wire}, tap: tap}
+	var framed net.Conn = l.wire
+	if tap != nil {
+		framed = tap.on(l.wire)
+	}
 	l.wire.allow(int64(c.limits.WholeRequestBytes))
 	options := &amqp.ConnOptions{ContainerID: name, HostName: u.Hostname(), SASLType: amqp.SASLTypeAnonymous()}
 	if c.Username != "" {
 		options.SASLType = amqp.SASLTypePlain(c.Username, c.Password.Reveal())
 	}
-	if l.conn, err = amqp.NewConn(ctx, l.wire, options); err != nil {
+	if l.conn, err = amqp.NewConn(ctx, framed, options); err != nil {
 		_ = wire.Close()
 		return nil, err
 	}

@@ -46,6 +46,9 @@ func arrived(raw *amqp.Message) Message {
 		if p.CreationTime != nil {
 			h.Timestamp = p.CreationTime.UnixMilli()
 		}
+		if p.AbsoluteExpiryTime != nil {
+			h.Expiration = p.AbsoluteExpiryTime.UnixMilli()
+		}
 		h.UserID = userIDOf(p.MessageID)
 		for name, value := range map[string]*string{
 			GroupProperty: p.GroupID, "JMSType": p.Subject, "JMSReplyTo": p.ReplyTo,

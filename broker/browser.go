@@ -95,7 +95,11 @@ func (r *Reader) openBrowser(
 		options.Filters = []amqp.LinkFilter{amqp.NewSelectorFilter(filterOf(match))}
 	}
 	b := &browser{c: r.c, slot: slots, account: memory.From(ctx).Part()}
-	if b.line, err = r.c.idleOrNewLine(ctx); err == nil {
+	connect := r.c.idleOrNewLine
+	if slots == r.c.amqp.records {
+		connect = r.c.tappedLine
+	}
+	if b.line, err = connect(ctx); err == nil {
 		err = b.attach(ctx, r, q, options)
 	}
 	if err != nil {
@@ -113,7 +117,7 @@ func (c *client) idleOrNewLine(ctx context.Context) (*line, error) {
 		}
 		l.close()
 	}
-	return c.dialAMQP(ctx)
+	return c.dialAMQP(ctx, nil)
 }
 
 // attach looks at the queue at the last moment: the broker creates one that is

@@ -35,7 +35,7 @@ var coreUserID = regexp.MustCompile(`^ID:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{1
 // hasUniqueKey reports whether the broker or a core client has made the key, and no sender has chosen it.
 func (m Message) hasUniqueKey() bool {
 	k := keyOf(m)
-	return k.originID > 0 && k.originQueue != "" || m.Protocol != amqpProtocol && k.userID == m.UserID && coreUserID.MatchString(m.UserID)
+	return k.originID > 0 && k.originQueue != "" && !m.originImported || m.Protocol != amqpProtocol && k.userID == m.UserID && coreUserID.MatchString(m.UserID)
 }
 
 // lacksIDOrTime reports whether a sender has left out so much of the key that other messages are likely to share it.

@@ -82,6 +82,8 @@ type Message struct {
 
 	// raw is set once the message has been read over AMQP.
 	raw *amqp.Message
+	// originImported is set for a row whose origin a sender has given, as an import does, and not the broker.
+	originImported bool
 	// position is how many messages with the same key a Scan gave before this one, if that lacks an id or a time.
 	position int
 }
@@ -198,6 +200,9 @@ func (r *browsedRow) message(limit cutLimit) Message {
 	m.Type, m.Protocol, m.Redelivered, m.Size = messageTypes[r.Type], r.Protocol, r.Redelivered, max(0, r.PersistentSize)
 	if m.Protocol == amqpProtocol && r.LargeMessage {
 		m.Type = "" // the broker says 0 without having looked
+	}
+	if m.Protocol == amqpProtocol {
+		m.originImported = r.LongProperties["extraProperties."+OriginalIDProperty] == nil
 	}
 	m.Body = r.body(m, limit)
 	return m

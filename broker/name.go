@@ -25,6 +25,7 @@ var otherNames = map[string][]string{
 	GroupProperty:         {"AMQGroupID", "JMSXGroupID", "groupId", "groupID", "__HDR_GROUP_ID"},
 	"_AMQ_GROUP_SEQUENCE": {"JMSXGroupSeq", "groupSequence", "__HDR_GROUP_SEQUENCE"},
 	CorrelationProperty:   {"correlationId"},
+	DuplicateProperty:     {ownDuplicateProperty},
 	"contentType":         {"JMS_AMQP_ContentType"},
 	"contentEncoding":     {"JMS_AMQP_ContentEncoding"},
 	"replyToGroupId":      {"JMS_AMQP_ReplyToGroupID"},

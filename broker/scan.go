@@ -26,6 +26,13 @@ const narrowestScan = 2
 // translatedOverAMQP finds what the broker rewrites in an AMQP selector, even inside quotes.
 var translatedOverAMQP = regexp.MustCompile(`PERSISTENT'|"JMS`)
 
+func checkNotRewritten(match selector.Selector) error {
+	if translatedOverAMQP.MatchString(match.Filter()) {
+		return report.Errorf(report.Unsupported, "Over AMQP the broker would rewrite this selector, which has 'PERSISTENT' or a quoted JMS name in it.")
+	}
+	return nil
+}
+
 // Scan is a pass over a queue's waiting messages, whole, over AMQP. They have no ids.
 type Scan struct {
 	reader  *Reader
@@ -44,8 +51,8 @@ type Scan struct {
 
 // StartScan begins a pass over the matches. It takes the management lock only to count them.
 func (r *Reader) StartScan(ctx context.Context, q Queue, match selector.Selector) (*Scan, error) {
-	if translatedOverAMQP.MatchString(match.Filter()) {
-		return nil, report.Errorf(report.Unsupported, "Over AMQP the broker would rewrite this selector, which has 'PERSISTENT' or a quoted JMS name in it.")
+	if err := checkNotRewritten(match); err != nil {
+		return nil, err
 	}
 	b, err := r.openBrowser(ctx, r.c.amqp.scans, r.c.limits.LockWait, q.QueueRef, match, amqp.SenderSettleModeSettled)
 	if err != nil {

@@ -137,6 +137,8 @@ func (p Parcel) SetBody(content []byte) {
 type Target struct {
 	Address, Queue string
 	RoutingType    RoutingType
+	// OriginProperties is the parts of a record's origin that the queue's filter reads. It sees no annotation.
+	OriginProperties []string
 }
 
 // Name is the address, or address::queue.
@@ -163,34 +165,14 @@ func (r *Reader) CheckTarget(ctx context.Context, to Target) error {
 
 // Send sends a parcel once, on a connection of its own. The broker accepts it whether or not any queue takes it.
 func (w *Writer) Send(ctx context.Context, to Target, p Parcel) error {
-	ctx, cancel := context.WithTimeout(ctx, w.c.Timeout)
-	defer cancel()
-	l, err := w.c.dialAMQP(ctx)
+	s, err := w.OpenSender(ctx, to)
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrNoAMQP, NotSent(err))
+		return err
 	}
-	defer l.close()
-	name, err := l.prefixes.target(ctx, &Reader{w.handle}, to)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrNoAMQP, err)
-	}
-	capability := "queue"
-	if to.RoutingType == Multicast {
-		capability = "topic"
-	}
-	sender, err := l.session.NewSender(ctx, name, &amqp.SenderOptions{TargetCapabilities: []string{capability}, SettlementMode: amqp.SenderSettleModeUnsettled.Ptr()})
-	if err != nil {
-		return w.c.linkProblem(err)
-	}
-	receipt, err := sender.SendWithReceipt(ctx, p.raw, nil)
-	var state amqp.DeliveryState
-	if err == nil {
-		state, err = receipt.Wait(ctx)
-	}
-	if _, accepted := state.(*amqp.StateAccepted); err == nil && !accepted {
-		return report.Errorf(report.BrokerRefused, "Broker %q turned the message away. The address may be full, or the properties too large; its log has more.", w.c.Name)
-	} else if err != nil {
+	defer s.Close()
+	err = s.send(ctx, []*amqp.Message{p.raw})
+	if err != nil && !report.Is(err, report.BrokerRefused) {
 		return report.Errorf(report.NoAnswer, "Broker %q did not say whether it has taken the message, as happens when the address is full. Look for the user id %s before you send it again.", w.c.Name, p.UserID)
 	}
-	return nil
+	return err
 }

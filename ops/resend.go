@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -160,30 +159,9 @@ func (x *resending) aimAtOrigin(ctx context.Context) error {
 		return err
 	}
 	x.Detail["target"] = name
-	x.to = broker.Target{Address: home.Address, Queue: home.Name, RoutingType: home.RoutingType}
-	alone, err := x.isAloneOnItsAddress(ctx, home.QueueRef)
-	if alone {
-		// The copy would show address::queue as its address, and an old broker would keep it from the peers.
-		x.to.Queue = ""
-	}
+	x.to, err = x.TargetFor(ctx, home.QueueRef)
 	x.Notify(report.Infof("DESTINATION", "The copy goes to the queue %q.", name))
-	return cmp.Or(err, broker.CheckAMQPName(home.Name, home.Address))
-}
-
-// isAloneOnItsAddress reports whether the address feeds no other queue than this and its namesakes on peers.
-func (x *resending) isAloneOnItsAddress(ctx context.Context, q broker.QueueRef) (bool, error) {
-	address, err := x.View().Address(ctx, q.Address)
-	if err != nil {
-		return false, err
-	}
-	remotes, err := x.View().Remotes(ctx, q.Address)
-	names := []string{q.Name}
-	for _, r := range remotes {
-		nodeID, _ := r.Link.LinkPeer()
-		names = append(names, q.Name+nodeID) // as the broker lists a peer's queue
-	}
-	isOther := func(name string) bool { return !slices.Contains(names, name) }
-	return !slices.ContainsFunc(address.Queues, isOther), err
+	return err
 }
 
 // makeCopy edits the whole message. What a browse shows is never sent: it may be cut, and lacks some types.

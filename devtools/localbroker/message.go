@@ -10,7 +10,7 @@ type Type string
 
 // A map message holds the Text under the key "text", a stream message as its
 // only item, and an object message as a serialised Java string. A generic
-// message has no body but the Bytes, if any.
+// message has no body. Bytes, if there are any, are the body of any type, in the broker's encoding.
 const (
 	TypeText    Type = "text"
 	TypeBytes   Type = "bytes"

@@ -38,16 +38,20 @@ func (g *Gate) ShownFilter(c policy.Caller, b *Broker, filter string) (*string, 
 	return new(g.Masks(rights, b).Binding().Blank(filter)), nil
 }
 
-// NewCargo is route.NewMessage for this caller. It does not try a filter whose values are
-// hidden from them: a dry run would tell whether they have guessed one.
+// NewCargo is route.NewMessage for this caller.
 func (w *Write) NewCargo(m broker.Message, routingType broker.RoutingType) route.Cargo {
+	return w.withoutHiddenFilters(route.NewMessage(m, routingType))
+}
+
+// withoutHiddenFilters keeps new cargo from trying a filter whose values are
+// hidden from the caller: a dry run would tell whether they have guessed one.
+func (w *Write) withoutHiddenFilters(cargo route.Cargo) route.Cargo {
 	bound := w.Masks.Binding()
 	for _, other := range w.gate.brokers {
 		if other != w.Broker && slices.Contains(w.Broker.Poller.Health().Nodes, other.Poller.Health().NodeID) {
 			bound = bound.With(w.gate.Masks(w.Rights, other).Binding())
 		}
 	}
-	cargo := route.NewMessage(m, routingType)
 	meets, told := cargo.Some, false
 	cargo.Some = func(condition selector.Selector) (bool, error) {
 		if filter := condition.Filter(); bound.Blank(filter) == filter {

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"fletch/broker"
+	"fletch/record"
 	"fletch/selector"
 )
 
@@ -45,6 +46,33 @@ func NewMessage(m broker.Message, routingType broker.RoutingType) Cargo {
 			return matches, nil
 		},
 	}
+}
+
+// Records is the cargo of records that are to be sent to a target.
+func Records(to broker.Target, records []record.Message) Cargo {
+	cargo := Cargo{Count: int64(len(records)), RoutingType: to.RoutingType}
+	for _, r := range records {
+		cargo.Durable = cargo.Durable || r.Durable
+		cargo.BytesEach += int64(r.Size())
+	}
+	cargo.BytesEach /= max(1, cargo.Count)
+	if len(records) == 1 {
+		cargo.Message = new(to.Preview(records[0]).Message)
+	}
+	cargo.Some = func(condition selector.Selector) (bool, error) {
+		var doubt error
+		for _, r := range records {
+			matches, certain := condition.Matches(to.Preview(r).SelectorValue)
+			if matches && certain {
+				return true, nil
+			}
+			if !certain {
+				doubt = ErrCannotTell
+			}
+		}
+		return false, doubt
+	}
+	return cargo
 }
 
 func (c Cargo) isNew() bool { return c.From == broker.QueueRef{} }

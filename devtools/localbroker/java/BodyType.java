@@ -43,7 +43,7 @@ enum BodyType {
 
   byte[] encode(String text, byte[] bytes) throws IOException {
     ActiveMQBuffer body = ActiveMQBuffers.dynamicBuffer(256);
-    switch (this) {
+    switch (bytes.length > 0 ? BYTES : this) {
       case TEXT -> body.writeNullableSimpleString(simple(text));
       case BYTES, GENERIC -> body.writeBytes(bytes);
       case MAP -> {

@@ -1,0 +1,151 @@
+package record
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The keys that mark the first line and the last.
+const headerKey, trailerKey = "export", "end"
+
+// Line is a line that is not blank. Exactly one of Header, Message and Trailer is set.
+type Line struct {
+	// Number counts from 1, blank lines included.
+	Number  int
+	Header  *Header
+	Message *Message
+	Trailer *Trailer
+	// Text is the line without its end. It lasts until the next is read.
+	Text []byte
+}
+
+// LineError is what is wrong with one line. It quotes no value.
+type LineError struct {
+	Number int
+	Cause  error
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("Line %d: %v.", e.Number, e.Cause) }
+
+// Reader reads lines one at a time. It takes a byte-order mark, CRLF and blank lines, and
+// first and last lines anywhere, as in exports that have been joined or split.
+type Reader struct {
+	lines   *bufio.Scanner
+	longest int
+	number  int
+}
+
+// NewReader returns a Reader that refuses a line of more than so many bytes.
+func NewReader(r io.Reader, longest int) *Reader {
+	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, longest+len("\r\n"))
+	return &Reader{lines: lines, longest: longest}
+}
+
+// Next returns the next line, or io.EOF. For a line that is bad the error is a *LineError.
+func (r *Reader) Next() (Line, error) {
+	for r.lines.Scan() {
+		r.number++
+		text := bytes.TrimSpace(bytes.TrimPrefix(r.lines.Bytes(), []byte("\ufeff")))
+		if len(text) == 0 {
+			continue
+		}
+		line := Line{Number: r.number, Text: text}
+		if err := line.decode(); err != nil {
+			return Line{}, &LineError{r.number, err}
+		}
+		return line, nil
+	}
+	switch err := r.lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return Line{}, &LineError{r.number + 1, fmt.Errorf("it is longer than %d bytes", r.longest)}
+	case err != nil:
+		return Line{}, err
+	}
+	return Line{}, io.EOF
+}
+
+func (l *Line) decode() error {
+	fields, err := parseObject(l.Text)
+	if err != nil {
+		return err
+	}
+	// A later release may add to the first and last lines without a new version.
+	switch {
+	case len(fields) == 1 && fields[headerKey] != nil:
+		var first map[string]*Header
+		err := json.Unmarshal(l.Text, &first)
+		l.Header = first[headerKey]
+		if l.Header != nil && l.Header.Version > Version {
+			return fmt.Errorf("the export has version %d of the format, and this fletch reads up to %d. Upgrade it", l.Header.Version, Version)
+		}
+		if err != nil || l.Header.Version < 1 {
+			return errors.New("it is not the first line of an export as fletch writes one. Leave it out")
+		}
+	case len(fields) == 1 && fields[trailerKey] != nil:
+		var last map[string]*Trailer
+		if json.Unmarshal(l.Text, &last) != nil {
+			return errors.New("it is not the last line of an export as fletch writes one. Leave it out")
+		}
+		l.Trailer = last[trailerKey]
+	default:
+		m, err := decodeMessage(fields)
+		if err != nil {
+			return err
+		}
+		l.Message = &m
+		return m.Check()
+	}
+	return nil
+}
+
+func parseObject(text []byte) (map[string]any, error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var fields map[string]any
+	err := decoder.Decode(&fields)
+	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
+	switch {
+	case text[0] != '{':
+		return nil, errors.New("it is not a JSON object. Each line must be one, as `jq -c` writes them")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("it is incomplete. The file may have been cut, or a message spread over several lines, which `jq -c` mends")
+	case isSyntax:
+		return nil, fmt.Errorf("it is not JSON from byte %d on", syntax.Offset)
+	case err != nil:
+		return nil, err
+	case decoder.InputOffset() < int64(len(text)):
+		return nil, fmt.Errorf("it goes on after its end, at byte %d. Give each message a line of its own", decoder.InputOffset())
+	case !utf8.Valid(text):
+		return nil, errors.New("it is not UTF-8. Save the file as that")
+	case hasHalfCharacter(text):
+		return nil, errors.New(`it has half of a character, as a \u escape without its partner`)
+	}
+	return fields, nil
+}
+
+// escape matches an escape of JSON, or two that are one character. It captures a lone half.
+var escape = regexp.MustCompile(`(?i)\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)`)
+
+// hasHalfCharacter finds what encoding/json would replace in silence.
+func hasHalfCharacter(text []byte) bool {
+	if !bytes.Contains(text, []byte(`\ud`)) && !bytes.Contains(text, []byte(`\uD`)) {
+		return false
+	}
+	for {
+		found := escape.FindSubmatchIndex(text)
+		if found == nil || found[2] >= 0 {
+			return found != nil
+		}
+		text = text[found[1]:]
+	}
+}
