@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"encoding/binary"
+	encoding "encoding/binary"
 	"maps"
 	"slices"
 	"testing"
@@ -14,7 +14,7 @@ type coreChar uint16
 
 func coreMap(t *testing.T, entries vars) []byte {
 	t.Helper()
-	body := binary.BigEndian.AppendUint32([]byte{1}, uint32(len(entries)))
+	body := encoding.BigEndian.AppendUint32([]byte{1}, uint32(len(entries)))
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		body = append(body, simpleString(name)...)
 		switch value := entries[name].(type) {
@@ -31,9 +31,9 @@ func coreMap(t *testing.T, entries vars) []byte {
 
 func simpleString(text string) []byte {
 	units := utf16.Encode([]rune(text))
-	written := binary.BigEndian.AppendUint32(nil, uint32(2*len(units)))
+	written := encoding.BigEndian.AppendUint32(nil, uint32(2*len(units)))
 	for _, unit := range units {
-		written = binary.LittleEndian.AppendUint16(written, unit)
+		written = encoding.LittleEndian.AppendUint16(written, unit)
 	}
 	return written
 }
@@ -46,7 +46,7 @@ func coreValue(t *testing.T, value any) []byte {
 	case bool:
 		return []byte{2, map[bool]byte{true: 0xff}[v]}
 	case []byte:
-		return append(binary.BigEndian.AppendUint32([]byte{4}, uint32(len(v))), v...)
+		return append(encoding.BigEndian.AppendUint32([]byte{4}, uint32(len(v))), v...)
 	case int8:
 		kind = 3
 	case int16:
@@ -62,7 +62,7 @@ func coreValue(t *testing.T, value any) []byte {
 	case coreChar:
 		kind = 11
 	}
-	written, err := binary.Append([]byte{kind}, binary.BigEndian, value)
+	written, err := encoding.Append([]byte{kind}, encoding.BigEndian, value)
 	check(t, err)
 	return written
 }
