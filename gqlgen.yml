@@ -82,6 +82,7 @@ models:
   BulkAction:
     model: fletch/bulk.Action
     fields: {selector: {resolver: true}}
+  Bin: {model: fletch/ops.Bin}
   MessageMatch: {model: fletch/ops/plan.Match}
   MessagePick: {model: fletch/ops/plan.Pick}
   MissedPick: {model: fletch/bulk.MissedPick}

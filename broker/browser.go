@@ -133,7 +133,7 @@ func (b *browser) attach(ctx context.Context, r *Reader, q QueueRef, options *am
 	if b.from.PurgeOnNoConsumers {
 		return report.Errorf(report.Unsupported, "The queue has purge-on-no-consumers, and the broker would empty it after it had been read over AMQP.")
 	}
-	if b.from.Internal {
+	if b.from.Internal && !IsBin(q.Name) {
 		return report.Errorf(report.Unsupported, "The queue is temporary or the broker's own, and may go at any moment. Reading it over AMQP could create it again.")
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)

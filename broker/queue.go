@@ -110,7 +110,7 @@ func (a queueAttributes) queue(ref QueueRef) Queue {
 
 // InternalName reports whether the broker, or fletch, names a queue or address so for its own use.
 func InternalName(name string) bool {
-	return name == Discard.Name || strings.HasPrefix(name, "$.artemis.internal.") || strings.HasPrefix(name, "$sys.") || strings.HasPrefix(name, "$ACTIVEMQ_ARTEMIS_MIRROR")
+	return name == Discard.Name || IsBin(name) || strings.HasPrefix(name, "$.artemis.internal.") || strings.HasPrefix(name, "$sys.") || strings.HasPrefix(name, "$ACTIVEMQ_ARTEMIS_MIRROR")
 }
 
 func refOf(objectName string) QueueRef {

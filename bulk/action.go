@@ -23,6 +23,9 @@ const (
 	Delete         Kind = "DELETE"
 	ChangePriority Kind = "CHANGE_PRIORITY"
 	DeliverNow     Kind = "DELIVER_NOW"
+	Park           Kind = "PARK"
+	Restore        Kind = "RESTORE"
+	Transfer       Kind = "TRANSFER"
 )
 
 // State is where an action stands.
@@ -55,10 +58,14 @@ type Action struct {
 	Broker      string          `json:"broker"`
 	Source      broker.QueueRef `json:"source"`
 
+	// BinID is the bin that it fills from its source, or that it empties. The source is then the queue that the bin stands for.
+	BinID string `json:"bin,omitempty"`
+
 	// The arguments as they are shown, nil where none was given.
 	Selector        *string `json:"selector,omitempty"`
 	OriginalAddress *string `json:"originalAddress,omitempty"`
 	Target          *string `json:"target,omitempty"`
+	TargetBroker    *string `json:"targetBroker,omitempty"`
 	Priority        *int    `json:"priority,omitempty"`
 	Limit           *int64  `json:"limit,omitempty"`
 	Reason          *string `json:"reason,omitempty"`
@@ -105,6 +112,8 @@ type Action struct {
 
 	// unreported is set while the trail lacks its outcome, and holding while its source may be paused on its account.
 	unreported, holding bool
+	// unsettled is what its relay had out when it ended, until that is stored.
+	unsettled int64
 }
 
 // Pace is how fast a paced action goes. With neither it is as fast as it can while others get their turn.
@@ -150,21 +159,36 @@ func (a *Action) become(state State, cause *report.Error) {
 	a.forget("WAITING_FOR_TARGET")
 	a.dropStaleAdvice()
 	if state.Final() {
+		if a.owesSettling() {
+			a.unsettled = a.Plan.Relayed.Out
+		}
 		a.FinishedAt, a.Plan, a.unreported = time.Now(), nil, true
 	}
 }
 
 // doubt gives up on learning what the batch that is out has done.
 func (a *Action) doubt() {
-	if a.Plan.Reserved == 0 {
-		return
+	if a.Plan.Reserved > 0 || a.owesSettling() {
+		a.Plan.Doubtful, a.Plan.Reserved = a.Plan.Doubtful+a.Plan.Reserved, 0
+		a.describeDoubt()
 	}
-	a.Plan.Doubtful, a.Plan.Reserved, a.Done.Exact = a.Plan.Doubtful+a.Plan.Reserved, 0, false
-	consequence := "They count against the total, so that many may be left at the end."
-	if a.Plan.Picks != nil {
-		consequence = "A resume looks for each again."
+}
+
+// describeDoubt says on Done what is not known, if anything.
+func (a *Action) describeDoubt() {
+	const unknown = "Each is either still in the queue or was dealt with."
+	doubtful, consequence := a.Plan.Doubtful, unknown+" They count against the total, so that many may be left at the end."
+	switch {
+	case a.owesSettling():
+		doubtful, consequence = a.Plan.Relayed.Out, "They may be both in the bin and in the target. A resume settles that, and so does a cancel while both brokers answer."
+	case a.Plan.Picks != nil:
+		consequence = unknown + " A resume looks for each again."
+	case a.BinID != "":
+		consequence = unknown + " A resume finds out."
 	}
-	a.Done.Notices = []report.Notice{report.Warnf("BATCH_IN_DOUBT",
-		"It is not known what became of up to %s more, whose batch got no answer. Each is either still in the queue or was dealt with. %s",
-		report.Plural(a.Plan.Doubtful, "message"), consequence)}
+	a.Done.Exact, a.Done.Notices = doubtful == 0, nil
+	if doubtful > 0 {
+		a.Done.Notices = []report.Notice{report.Warnf("BATCH_IN_DOUBT",
+			"It is not known what became of up to %s more, whose batch got no answer. %s", report.Plural(doubtful, "message"), consequence)}
+	}
 }

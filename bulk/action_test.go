@@ -127,7 +127,7 @@ func TestAFinishedActionAccountsForEveryMatch(t *testing.T) {
 	} {
 		a := pacedAction(Running, 0)
 		a.Limit, a.Plan.Ceiling, a.Plan.Doubtful, a.Plan.Unretryable = c.limit, &c.ceiling, c.doubtful, c.unretryable
-		a.finish()
+		a.finish("")
 		if a.summary() != c.want || a.Skipped != c.skipped {
 			t.Errorf("%s: got %s with %d skipped", name, a.summary(), a.Skipped)
 		}

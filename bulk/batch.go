@@ -14,6 +14,8 @@ const (
 	sampleSize = 30
 	// longestWindow bounds a batch whose every message is read first.
 	longestWindow = 2000
+	// growth is how much larger than all before it a batch may be, to a target that can turn messages away.
+	growth = 4
 )
 
 // batchMove is one counted move of a batch.
@@ -39,11 +41,14 @@ func (r *pacedRun) nextMoves(ctx context.Context) (moves []batchMove, err error)
 		return nil, err
 	}
 	size := r.mostRoom(min(r.largest(), r.remaining()))
+	if most := r.action.MaxTargetDepth; most != nil && r.action.Plan.transfers() {
+		size = min(size, *most) // the rest would only wait in the bin
+	}
 	switch {
 	case size == 0:
 		return nil, nil
 	case r.action.Plan.Picks != nil:
-		moves = r.pickedMoves(size)
+		moves, err = r.pickedMoves(size)
 	case r.action.Plan.RereadsPages:
 		if r.method == byID {
 			r.pages.loaded = nil // what was counted may have had another priority
@@ -77,7 +82,6 @@ func (r *pacedRun) largest() int64 {
 // trusted is the most that one batch may send to a target. The first has one message, so that a loss
 // which the route could not foresee costs no more. To a target that can turn messages away they grow in steps.
 func (r *pacedRun) trusted(target broker.QueueRef) int64 {
-	const growth = 4
 	switch arrived := r.arrived[target.Name]; {
 	case target == broker.Discard, len(r.action.Plan.Expected) == 0 && target.Name == "":
 		return LargestBatch
@@ -111,11 +115,12 @@ func (r *pacedRun) moves(ctx context.Context, match selector.Selector, size int6
 	}
 	sample := min(size, sampleSize)
 	switch {
-	case plan.LoadsWhatItPasses && (plan.ByOrigin || plan.Rescans):
+	case plan.LoadsWhatItPasses && (plan.ByOrigin || plan.Fills || plan.Rescans):
 		// A count that is too large reads on into the queue to be met. Where
 		// that fills the broker's heap, the whole batch is counted and not sampled.
 		size = min(size, longestWindow)
 		sample = size
+	case plan.Fills: // only the head tells which origins there are
 	case len(plan.Targets) == 1 && plan.RereadsPages && !r.pages.allPinned:
 		sample = 1
 	case len(plan.Targets) == 1:
@@ -156,7 +161,7 @@ func (r *pacedRun) movesFarFromFence(ctx context.Context, match selector.Selecto
 	var moves []batchMove
 	for move, its := range r.byTarget(match, head) {
 		move.only, move.count = broker.WithPriority(move.priority), size*int64(len(its))/sampleSize
-		beyond, err := r.conn.Reader.Browse(ctx, r.action.Source, r.unscheduled(selector.And(move.match, move.only)), int(2*move.count), 1)
+		beyond, err := r.conn.Reader.Browse(ctx, r.action.From(), r.unscheduled(selector.And(move.match, move.only)), int(2*move.count), 1)
 		if err != nil || len(beyond) == 0 || beyond[0].ID > *r.action.Plan.Fence.LastID {
 			return nil, broker.NotSent(err)
 		}
@@ -190,11 +195,10 @@ func (r *pacedRun) byTarget(match selector.Selector, head []broker.Message) iter
 	return func(yield func(batchMove, []broker.Message) bool) {
 		for _, target := range r.action.Plan.Targets {
 			move, its := batchMove{match: match, target: target}, head
-			if r.action.Plan.ByOrigin {
-				move.match = selector.And(selector.Equals(broker.OriginalQueueProperty, target.Name), match)
-			}
-			if len(r.action.Plan.Targets) > 1 {
-				its = slices.DeleteFunc(slices.Clone(head), func(m broker.Message) bool { return broker.OriginQueue(m) != target.Name })
+			share, gets := r.action.Plan.shareOf(target)
+			move.match = selector.And(share, match)
+			if r.action.Plan.splits() {
+				its = slices.DeleteFunc(slices.Clone(head), func(m broker.Message) bool { return !gets(m) })
 			}
 			if len(its) == 0 {
 				continue

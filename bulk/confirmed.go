@@ -24,7 +24,7 @@ func (r *pacedRun) lookAtSource(ctx context.Context) (err error) {
 	if r.movement, err = r.readMovement(ctx); err != nil {
 		return err
 	}
-	if err := r.steering.checkArrivals(r.movement.source.Queue); err != nil || r.action.Plan.Picks != nil {
+	if err := r.steering.checkArrivals(r.movement.watched); err != nil || r.action.Plan.Picks != nil || r.action.Plan.Empties {
 		return err
 	}
 	if r.movement.source.Scheduled != r.scheduled.Count {
@@ -60,7 +60,7 @@ func (r *pacedRun) checkCount(ctx context.Context) error {
 		return nil // to find a position there is slow
 	}
 	match := r.reachable(selector.And(r.filter, fence.Alike.selector()))
-	last, err := r.conn.Reader.Browse(ctx, r.action.Source, match, int(left), 1)
+	last, err := r.conn.Reader.Browse(ctx, r.action.From(), match, int(left), 1)
 	if err != nil || len(last) > 0 && last[0].ID <= *fence.LastID {
 		return broker.NotSent(err)
 	}
@@ -73,7 +73,7 @@ func (r *pacedRun) checkCount(ctx context.Context) error {
 func (r *pacedRun) readMovement(ctx context.Context) (movement, error) {
 	for started := time.Now(); ; sleep(ctx, time.Since(started)/2) {
 		m, err := r.readQueues(ctx)
-		committing := r.done() > r.doneBefore && !m.delivering() && m.source.InFlight > r.movement.source.InFlight
+		committing := len(r.arrived) > 0 && !m.delivering() && m.source.InFlight > r.movement.source.InFlight
 		if err != nil || !committing || time.Since(started) > commitWait {
 			return m, err
 		}
@@ -81,8 +81,8 @@ func (r *pacedRun) readMovement(ctx context.Context) (movement, error) {
 }
 
 func (r *pacedRun) readQueues(ctx context.Context) (movement, error) {
-	refs := []broker.QueueRef{r.action.Source}
-	if r.steering.watchesTargets() {
+	refs := []broker.QueueRef{r.action.From()}
+	if r.steering.watchesTargets() && !r.action.Plan.Fills {
 		refs = append(refs, r.action.Plan.Targets...)
 	}
 	reading, err := r.conn.Reader.ReadQueues(ctx, refs...)
@@ -97,8 +97,13 @@ func (r *pacedRun) readQueues(ctx context.Context) (movement, error) {
 	for _, target := range reading.Queues[1:] {
 		m.targets[target.QueueRef] = target.Queue
 	}
+	if m.watched = m.source.Queue; r.action.Plan.Empties && r.action.PauseAfterArrivals != nil {
+		if m.watched, err = r.conn.Reader.Queue(ctx, r.action.Source.Name, &r.action.Source); err != nil {
+			return m, broker.NotSent(err)
+		}
+	}
 	if m.source.Consumers > 0 {
-		m.paused, _ = r.conn.Reader.Paused(ctx, r.action.Source) // in doubt it is delivering
+		m.paused, _ = r.conn.Reader.Paused(ctx, r.action.From()) // in doubt it is delivering
 	}
 	return m, nil
 }

@@ -45,6 +45,8 @@ const (
 // movement is what others have done to the source since the fence was set.
 type movement struct {
 	source broker.QueueConfig
+	// watched is where messages that fail again arrive: the source, or the queue that it stands for if it is a bin's.
+	watched broker.Queue
 	// paused is read only where there are consumers.
 	paging, paused bool
 	// targets is read only for an action that steers by them.
@@ -71,7 +73,7 @@ func fenceAt(source broker.Queue, done int64) *Fence {
 // since compares a reading of the source with the fence.
 func (f *Fence) since(reading broker.Reading, done int64) movement {
 	source := *reading.Queues[0]
-	if f == nil { // picks need none
+	if f == nil { // picks and bins need none
 		return movement{source: source, paging: reading.Paging}
 	}
 	return movement{
@@ -100,7 +102,7 @@ func (m movement) contested() bool { return m.delivering() || m.source.Replaces(
 func (f *Fence) countHolds(m movement, plan *Plan) bool {
 	othersTook := m.taken > 0 || m.mayHavePushedOut() || m.source.Consumers > 0 && m.source.InFlight > 0
 	beganToPage := m.paging && !plan.Paging
-	mayOverrun := f.Miscounted || m.source.Scheduled > 0 || beganToPage || len(plan.Targets) > 1 && (plan.Rescans || f.LastID != nil)
+	mayOverrun := f.Miscounted || m.source.Scheduled > 0 || beganToPage || plan.splits() && (plan.Rescans || f.LastID != nil)
 	return !m.reset && !othersTook && (m.arrived == 0 || !mayOverrun)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"fletch/broker"
 	"fletch/receipt"
+	"fletch/record"
 	"fletch/report"
 	"fletch/selector"
 	"fletch/store"
@@ -24,6 +25,13 @@ type Hooks struct {
 	// Call acts in one go on the matches that also meet only, and CallByID on one picked message.
 	Call     func(ctx context.Context, w *broker.Writer, a *Action, only selector.Selector) Answer
 	CallByID func(ctx context.Context, w *broker.Writer, a *Action, id int64) error
+	// CheckOrigin refuses an origin that the action may not take into its bin.
+	CheckOrigin func(ctx context.Context, a *Action, from broker.Provenance) error
+	// ConnectRelay is Connect for the broker that a relay sends to, and ClearRelay is Recheck for the messages of a part that it has in hand.
+	ConnectRelay func(a *Action) (*broker.Connection, error)
+	ClearRelay   func(ctx context.Context, a *Action, part Part, records []record.Message) (Delivery, error)
+	// Tidy removes what is empty of a bin that nothing fills any more.
+	Tidy func(ctx context.Context, binID string)
 	// Release lets the source deliver again, whatever has become of the owner's rights.
 	Release func(ctx context.Context, a *Action) error
 	// Refresh reads again the queues that an action has changed, before it is seen to have stopped.
@@ -73,6 +81,10 @@ type Answer struct {
 }
 
 // NotRetried tells of the matches that a retry has left in the queue.
-func NotRetried(n int64) report.Notice {
-	return report.Warnf("SKIPPED", "The retry left %s in the queue, with no origin or one that is not a queue now. Use bulkMove for them.", report.Plural(n, "message"))
+func NotRetried(a *Action, n int64) report.Notice {
+	where, remedy := "queue", "bulkMove"
+	if a.BinID != "" {
+		where, remedy = "bin", "binRestore"
+	}
+	return report.Warnf("SKIPPED", "The retry left %s in the %s, with no origin or one that is not a queue now. Use %s for them.", report.Plural(n, "message"), where, remedy)
 }

@@ -93,20 +93,29 @@ func (m *Manager) Resume(ctx context.Context, renewed *Action) (*Action, error) 
 // Stop pauses or cancels an action. It returns it once the batch that is out
 // has ended, or as it stands if that takes long.
 func (m *Manager) Stop(ctx context.Context, id string, wanted State) (*Action, error) {
+	var settles bool
 	asked, err := m.update(ctx, id, func(a *Action) error {
 		if refusal := a.CanBecome(wanted); refusal != nil {
 			return refusal
 		}
-		a.Wanted = wanted
-		if a.State == Paused {
+		a.Wanted, settles = wanted, a.State == Paused && a.owesSettling()
+		if settles {
+			a.State, a.Runner = Running, m.lease.ID()
+		} else if a.State == Paused {
 			a.become(wanted, nil)
 		}
 		return nil
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case settles:
+		m.launch(asked)
+	case asked.State == Cancelled && asked.BinID != "":
+		m.hooks.Tidy(ctx, asked.BinID)
+	default:
+		m.heed(asked)
 	}
-	m.heed(asked)
 	// Its job may be on another server.
 	a, waited := asked, time.Now()
 	for err == nil && a.Wanted != "" && time.Since(waited) < stopWait && sleep(ctx, max(2*time.Millisecond, time.Since(waited)/10)) {
@@ -204,6 +213,8 @@ func (m *Manager) work(ctx context.Context, own *Action) {
 	a := m.persist(own, func(*Action) {})
 	switch {
 	case a == nil:
+	case a.Wanted == Cancelled && a.owesSettling():
+		m.settle(a)
 	case a.Paced:
 		m.runPaced(ctx, a)
 	default:

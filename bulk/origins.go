@@ -22,6 +22,18 @@ func (r *pacedRun) retryable(match selector.Selector) selector.Selector {
 	return match
 }
 
+// shareOf selects the messages that go to a target, and tells whether one in hand does.
+func (p *Plan) shareOf(target broker.QueueRef) (share selector.Selector, gets func(broker.Message) bool) {
+	if p.Fills {
+		from := p.part(target.Name).From
+		return from.Selector(), func(m broker.Message) bool { return m.Provenance() == from }
+	}
+	if p.ByOrigin {
+		share = selector.Equals(broker.OriginalQueueProperty, target.Name)
+	}
+	return share, func(m broker.Message) bool { return broker.OriginQueue(m) == target.Name }
+}
+
 // reachable narrows a match to the messages that a batch can take.
 func (r *pacedRun) reachable(match selector.Selector) selector.Selector {
 	return r.unscheduled(r.retryable(match))
@@ -32,11 +44,14 @@ func (r *pacedRun) browse(ctx context.Context, match selector.Selector, n int64)
 	if !r.action.Plan.Sampled {
 		match = r.retryable(match)
 	}
-	head, err := r.conn.Reader.Browse(ctx, r.action.Source, r.unscheduled(match), 1, int(n))
+	head, err := r.conn.Reader.Browse(ctx, r.action.From(), r.unscheduled(match), 1, int(n))
 	return head, broker.NotSent(err)
 }
 
 func (r *pacedRun) checkPlanned(head []broker.Message) error {
+	if r.action.Plan.Fills {
+		return r.action.Plan.checkPartsFor(head)
+	}
 	targets := r.action.Plan.TargetNames()
 	unplanned := func(m broker.Message) bool { return !slices.Contains(targets, broker.OriginQueue(m)) }
 	if r.action.Plan.Sampled && slices.ContainsFunc(head, unplanned) {

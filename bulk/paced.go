@@ -22,6 +22,9 @@ type pacedRun struct {
 	pacer    *pacer
 	steering steering
 	pages    pageGuard
+	relay    relay
+	// whyNotCarried is the reason for the last message that a relay has had to leave.
+	whyNotCarried string
 	// scheduled is the last list of the source's scheduled messages, and scheduledAtStart the run's first.
 	scheduled, scheduledAtStart Scheduled
 	// mistakable has the looks of the picks that no selector tells from other messages.
@@ -70,42 +73,89 @@ const (
 // errFinished ends a run that has nothing left to do.
 var errFinished = errors.New("nothing is left to do")
 
-func (m *Manager) runPaced(ctx context.Context, a *Action) {
-	r := &pacedRun{
-		Manager: m, action: a, pacer: &pacer{Pace: a.Pace, scan: a.Plan.Scan}, doneBefore: a.Done.Value,
+func (m *Manager) newRun(a *Action) *pacedRun {
+	return &pacedRun{
+		Manager: m, action: a, pacer: &pacer{Pace: a.Pace, scan: a.Plan.Scan}, started: time.Now(), doneBefore: a.Done.Value,
 		sent: map[string]int64{}, arrived: map[string]int64{}, mistakable: map[Pick]bool{},
+		relay: relay{takers: map[broker.QueueRef]*broker.Taker{}, held: map[broker.QueueRef]int64{}},
 	}
+}
+
+func (m *Manager) runPaced(ctx context.Context, a *Action) {
+	r := m.newRun(a)
+	defer r.relay.close() // also after a panic
 	err := r.prepare(ctx)
-	r.started = time.Now()
+	r.started, r.doneBefore = time.Now(), r.action.Done.Value
 	r.steering = steering{Pace: a.Pace, since: r.started, done: r.doneBefore}
 	for err == nil {
 		err = r.batch(ctx)
 	}
-	m.hooks.Refresh(m.life, r.action)
-	m.stop(a, func(a *Action) {
+	if ctx.Err() != nil && !errors.Is(err, errFinished) && !report.Is(err, report.MessagesUnaccounted) {
+		err = errStopped
+	}
+	r.end(err)
+}
+
+// end stops the action for the cause that has ended the run.
+func (r *pacedRun) end(cause error) {
+	r.relay.close()
+	r.tidy(cause)
+	r.hooks.Refresh(r.life, r.action)
+	r.stop(r.action, func(a *Action) {
 		r.count(a)
 		switch {
 		case !a.State.active():
-		case errors.Is(err, errFinished):
-			a.finish()
-		case report.Is(err, report.MessagesUnaccounted):
+		case errors.Is(cause, errFinished):
+			a.finish(r.whyNotCarried)
+		case report.Is(cause, report.MessagesUnaccounted) && !errors.Is(cause, errKeptInBin):
 			a.stopAfterLoss()
-		case errors.Is(err, errStopped) || a.Wanted != "" || ctx.Err() != nil:
+		case errors.Is(cause, errStopped) || a.Wanted != "":
 			a.interrupted()
 		default:
 			a.doubt()
-			a.become(Paused, m.coded(a.ID, err))
+			a.become(Paused, r.coded(a.ID, cause))
 		}
 	})
 }
 
-// prepare fixes, once for the action, how many messages it may touch.
-func (r *pacedRun) prepare(ctx context.Context) error {
+// tidy removes what is empty of the bin, before anyone sees that the action has ended.
+func (r *pacedRun) tidy(cause error) {
+	if r.action.BinID == "" {
+		return
+	}
+	stored, _ := r.Action(r.life, r.action.ID) // or else the upkeep of bins does it later
+	if stored != nil && stored.Runner == r.action.Runner && stored.State.active() && (errors.Is(cause, errFinished) || stored.Wanted == Cancelled) {
+		r.hooks.Tidy(r.life, r.action.BinID)
+	}
+}
+
+func (r *pacedRun) connect() error {
 	conn, err := r.hooks.Connect(r.action)
 	if err != nil {
 		return err
 	}
-	r.conn = conn.Patient()
+	if r.conn = conn.Patient(); r.action.Plan.Relay == nil {
+		return nil
+	}
+	if conn, err = r.hooks.ConnectRelay(r.action); err == nil {
+		r.relay.far = conn.Patient()
+	}
+	return err
+}
+
+// prepare fixes, once for the action, how many messages it may touch.
+func (r *pacedRun) prepare(ctx context.Context) (err error) {
+	if err := r.connect(); err != nil {
+		return err
+	}
+	if err := r.settleRelay(ctx); err != nil {
+		return err
+	}
+	if plan := r.action.Plan; plan.Empties && len(plan.Legs) == 0 {
+		return r.store(ctx, func(a *Action) { a.Plan.Ceiling = new(a.Taken()) })
+	} else if plan.transfers() {
+		r.relay.staged = plan.Parts
+	}
 	if err := r.readFilter(); err != nil {
 		return err
 	}
@@ -119,6 +169,9 @@ func (r *pacedRun) prepare(ctx context.Context) error {
 		return err
 	}
 	r.scheduledAtStart = r.scheduled
+	if err := r.screen(ctx); err != nil {
+		return err
+	}
 	ceiling, err := r.ceiling(ctx)
 	if err != nil {
 		return err
@@ -142,7 +195,7 @@ func (r *pacedRun) ceiling(ctx context.Context) (_ int64, err error) {
 	if a.Plan.Ceiling != nil {
 		return *a.Plan.Ceiling, nil
 	}
-	ceiling := a.Matches.Value - a.Plan.Unretryable
+	ceiling := a.Matches.Value - a.Plan.Unretryable - int64(len(a.Plan.Relayed.LeftOut))
 	if enough := a.Limit != nil && ceiling >= *a.Limit; !a.Matches.Exact && !enough {
 		if ceiling, err = r.conn.Reader.ExactCount(ctx, r.movement.source.Queue, r.reachable(r.filter)); err != nil {
 			return 0, err
@@ -172,6 +225,22 @@ func (r *pacedRun) change(ctx context.Context, change func(*Action)) error {
 	return err
 }
 
+// store is change for what has happened, which is kept whether or not the action is to go on.
+func (r *pacedRun) store(ctx context.Context, change func(*Action)) error {
+	a, err := r.updateOwn(ctx, r.action, func(a *Action) error {
+		if !a.State.active() {
+			return errStopped
+		}
+		r.count(a)
+		change(a)
+		return nil
+	})
+	if err == nil {
+		r.action, r.ended = a, nil
+	}
+	return err
+}
+
 // describe says on a running action what it waits for, when it will end, and what it leaves out.
 func (r *pacedRun) describe(a *Action) {
 	r.steering.describe(a)
@@ -183,34 +252,50 @@ func (r *pacedRun) describe(a *Action) {
 // count adds the batch that has ended to the action, unless another server has
 // given it up as doubtful, or a commit that seemed to fail has already added it.
 func (r *pacedRun) count(a *Action) {
-	if r.ended == nil || a.Plan == nil || a.Plan.Reserved == 0 || a.Done.Value != r.action.Done.Value {
+	if r.ended == nil || a.Plan == nil || a.Plan.Reserved == 0 || a.Taken() != r.action.Taken() {
 		return
 	}
-	a.Done.Value, a.Plan.Reserved = a.Done.Value+r.ended.moved, r.ended.doubtful
+	a.advance(r.ended.moved)
+	a.Plan.Reserved = r.ended.doubtful
 	a.account(r.ended.Balance)
 	if a.Plan.Picks != nil {
 		a.settle(r.ended.settled, r.ended.slipped)
 	}
-	a.PerSecond = new(float64(a.Done.Value-r.doneBefore) / max(time.Since(r.started), r.pacer.due.Sub(r.started)).Seconds())
+	r.measureSpeed(a, r.pacer.due)
 }
 
-// done is the action's, with the batch that has yet to be stored.
+// measureSpeed takes the time at which the rate allows the next batch.
+func (r *pacedRun) measureSpeed(a *Action, due time.Time) {
+	a.PerSecond = new(float64(a.Done.Value-r.doneBefore) / max(time.Since(r.started), due.Sub(r.started)).Seconds())
+}
+
+// done is how many the action has taken, with the batch that has yet to be stored.
 func (r *pacedRun) done() int64 {
 	if r.ended != nil {
-		return r.action.Done.Value + r.ended.moved
+		return r.action.Taken() + r.ended.moved
 	}
-	return r.action.Done.Value
+	return r.action.Taken()
 }
 
 func (r *pacedRun) remaining() int64 {
 	if r.action.Plan.Picks != nil && r.ended != nil {
 		return r.action.remaining() - int64(len(r.ended.settled))
 	}
-	return r.action.remaining() - (r.done() - r.action.Done.Value)
+	return r.action.remaining() - (r.done() - r.action.Taken())
 }
 
-// batch waits for its time, plans its moves, and sends them.
 func (r *pacedRun) batch(ctx context.Context) error {
+	switch plan := r.action.Plan; {
+	case plan.Empties:
+		return r.legBatch(ctx)
+	case plan.transfers():
+		return r.transferBatch(ctx)
+	}
+	return r.moveBatch(ctx)
+}
+
+// moveBatch waits for its time, plans its moves, and sends them.
+func (r *pacedRun) moveBatch(ctx context.Context) error {
 	if r.remaining() <= 0 {
 		return r.sendScheduled(ctx)
 	}
@@ -236,7 +321,9 @@ func (r *pacedRun) batch(ctx context.Context) error {
 
 // afterFailure returns nil if the run can go on with another batch.
 func (r *pacedRun) afterFailure(ctx context.Context, b *batch, err error) error {
-	switch {
+	switch origins, lacksParts := errors.AsType[errNewPart](err); {
+	case lacksParts:
+		return r.addParts(ctx, origins)
 	case errors.Is(err, errNewOrigin), errors.Is(err, ErrMaskingChanged):
 		return r.replan(ctx)
 	case report.Is(err, report.BrokerBusy) && !b.sent.IsZero():
@@ -256,6 +343,9 @@ func (r *pacedRun) foundNone(ctx context.Context) error {
 	}
 	if err := r.checkNoneStranded(ctx); err != nil {
 		return err
+	}
+	if r.action.Plan.Empties {
+		return r.nextLeg(ctx)
 	}
 	return r.sendScheduled(ctx)
 }
@@ -306,7 +396,7 @@ func (r *pacedRun) measureRescan(ctx context.Context) error {
 	defer turn.Release()
 	began := time.Now()
 	// If it fails, so will the batch's own checks, which say why.
-	if _, err := turn.Reader.AtLeast(ctx, r.action.Source, r.pages.unpinned(r.reachable(r.match())), 1); err == nil {
+	if _, err := turn.Reader.AtLeast(ctx, r.action.From(), r.pages.unpinned(r.reachable(r.match())), 1); err == nil {
 		r.pacer.rescan = time.Since(began)
 	}
 	return nil

@@ -64,7 +64,7 @@ func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, pr
 // countLoaded is how many matches of one priority the queue has in memory. Like a batch, the call must meet
 // no delivery and no scheduled message. Reading ahead starts the delay that an AMQP sender has asked for, so that ends first.
 func (r *pacedRun) countLoaded(ctx context.Context, turn *broker.Turn, match selector.Selector, priority int) (int64, error) {
-	source, err := turn.Writer.FinishReadAhead(ctx, r.action.Source)
+	source, err := turn.Writer.FinishReadAhead(ctx, r.action.From())
 	if err == nil && source.Consumers > 0 {
 		_, err = r.hooks.Recheck(ctx, r.action, nil)
 	}
@@ -77,7 +77,7 @@ func (r *pacedRun) countLoaded(ctx context.Context, turn *broker.Turn, match sel
 	if !r.lease.Holds(r.action.Runner) {
 		return 0, errLeaseLost
 	}
-	n, err := turn.Writer.LoadAndCount(ctx, r.action.Source, r.unscheduled(match), priority)
+	n, err := turn.Writer.LoadAndCount(ctx, r.action.From(), r.unscheduled(match), priority)
 	return n, broker.NotSent(err)
 }
 
@@ -224,7 +224,7 @@ func (r *pacedRun) checkNoneStranded(ctx context.Context) error {
 	if !r.action.Plan.RereadsPages || m.contested() || m.source.Blur(true) > 0 || m.source.Waiting() == 0 || m.mayHaveArrivals() {
 		return nil
 	}
-	if left, err := r.conn.Reader.AtLeast(ctx, r.action.Source, r.reachable(r.filter), 1); !left {
+	if left, err := r.conn.Reader.AtLeast(ctx, r.action.From(), r.reachable(r.filter), 1); !left {
 		return broker.NotSent(err)
 	}
 	return report.Errorf(report.BrokerRefused,

@@ -12,15 +12,21 @@ import (
 )
 
 // pickedMoves plans a batch of at most size picks, with a move for each target.
-func (r *pacedRun) pickedMoves(size int64) []batchMove {
+func (r *pacedRun) pickedMoves(size int64) ([]batchMove, error) {
 	plan := r.action.Plan
 	left := slices.DeleteFunc(slices.Clone(plan.Picks.Left), r.ended.hasSettled)
 	var moves []batchMove
 	for _, pick := range left[:min(int64(len(left)), size)] {
 		var target broker.QueueRef
-		if plan.ByOrigin {
+		switch {
+		case plan.Fills:
+			var known bool
+			if target, known = plan.partFor(pick.From); !known {
+				return nil, errNewPart{pick.From}
+			}
+		case plan.ByOrigin:
 			target = plan.Targets[slices.Index(plan.TargetNames(), pick.Origin)]
-		} else if len(plan.Targets) == 1 {
+		case len(plan.Targets) == 1:
 			target = plan.Targets[0]
 		}
 		at := slices.IndexFunc(moves, func(move batchMove) bool { return move.target == target })
@@ -30,7 +36,7 @@ func (r *pacedRun) pickedMoves(size int64) []batchMove {
 		moves[at].picks = append(moves[at].picks, pick)
 		moves[at].count++
 	}
-	return moves
+	return moves, nil
 }
 
 // sendPicks acts on some or all of a move's picks. A call by id passes over all that lies before

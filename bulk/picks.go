@@ -31,11 +31,16 @@ type Pick struct {
 	Scheduled bool   `json:"scheduled,omitempty"`
 	// Origin is the queue that it came from.
 	Origin string `json:"origin,omitempty"`
+	// From is what a bin would remember of that.
+	From broker.Provenance `json:"from,omitzero"`
 }
 
 // PickOf is the pick of a message that has been found.
 func PickOf(m broker.Message) Pick {
-	return Pick{ID: m.ID, Sent: m.SentMillis(), UserID: m.UserID, Priority: m.Priority, Scheduled: m.Stage == broker.Scheduled, Origin: broker.OriginQueue(m)}
+	return Pick{
+		ID: m.ID, Sent: m.SentMillis(), UserID: m.UserID, Priority: m.Priority, Scheduled: m.Stage == broker.Scheduled,
+		Origin: broker.OriginQueue(m), From: m.Provenance(),
+	}
 }
 
 // looks is the same for the messages that Like cannot tell apart.

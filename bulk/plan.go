@@ -21,6 +21,18 @@ type Plan struct {
 	Targets []broker.QueueRef `json:"targets,omitempty"`
 	// ByOrigin is set when each message goes to the target that it records as its origin.
 	ByOrigin bool `json:"byOrigin,omitempty"`
+	// Fills is set if each message goes to the one of its bin's Parts that stands for its origin. Those are then the Targets.
+	Fills bool   `json:"fills,omitempty"`
+	Parts []Part `json:"parts,omitempty"`
+	// NodeID is that of the broker on which it makes a bin.
+	NodeID string `json:"nodeId,omitempty"`
+	// Empties is set if it takes from its bin's Parts, and Legs then has those that are left to do.
+	Empties bool  `json:"empties,omitempty"`
+	Legs    []Leg `json:"legs,omitempty"`
+	// Reached names the targets of the legs before those.
+	Reached []string `json:"reached,omitempty"`
+	// Relay is set if messages go on from the bin over AMQP.
+	Relay *Destination `json:"relay,omitempty"`
 	// Shares is how many of a retry's matches each target gets, where the broker can say.
 	Shares map[string]int64 `json:"shares,omitempty"`
 	// Sampled is set while a retry's Targets are only the origins that have been seen at the head of the queue.
@@ -65,6 +77,9 @@ func (p *Plan) TargetNames() []string {
 	return names
 }
 
+// Touched lists the queues of its own broker, beside its source, that it has changed or is about to.
+func (p *Plan) Touched() []string { return slices.Concat(p.TargetNames(), p.Reached) }
+
 // Progress is the part of a plan that a paced action keeps when it is resumed.
 type Progress struct {
 	// Incarnation is that of the source, and Most bounds what matched in it, at the start.
@@ -83,6 +98,33 @@ type Progress struct {
 	// Reserved is the size of the batch that is out. Doubtful sums the batches whose end is not known.
 	Reserved int64 `json:"reserved,omitempty"`
 	Doubtful int64 `json:"doubtful,omitempty"`
+	// InBin is how many messages its bin holds, by the batches whose end is known.
+	InBin   int64   `json:"inBin,omitempty"`
+	Relayed Relayed `json:"relayed,omitzero"`
+}
+
+// splits reports whether each move of a batch passes over the messages of other origins.
+func (p *Plan) splits() bool { return len(p.Targets) > 1 || p.Fills }
+
+// Taken is how many messages it has taken from their place. That is Done, and for a transfer also those that are staged.
+func (a *Action) Taken() int64 {
+	if a.Plan != nil && a.Plan.transfers() {
+		return a.Done.Value + a.Plan.InBin
+	}
+	return a.Done.Value
+}
+
+// advance counts the messages that a batch has moved.
+func (a *Action) advance(moved int64) {
+	switch {
+	case a.Plan.Fills:
+		a.Plan.InBin += moved
+	case a.Plan.Empties:
+		a.Plan.InBin -= moved
+	}
+	if !a.Plan.transfers() {
+		a.Done.Value += moved
+	}
 }
 
 // remaining is how many more it may act on. A doubtful batch counts as done, so a limit is never passed.
@@ -90,7 +132,7 @@ func (a *Action) remaining() int64 {
 	if a.Plan.Picks != nil {
 		return int64(len(a.Plan.Picks.Left))
 	}
-	return *a.Plan.Ceiling - a.Done.Value - a.Plan.Doubtful
+	return *a.Plan.Ceiling - a.Taken() - a.Plan.Doubtful
 }
 
 // adopt takes what was planned anew for a copy of the action, and keeps the progress.
@@ -105,7 +147,7 @@ func (a *Action) adopt(copied *Action) {
 	}
 	dropped := func(target broker.QueueRef) bool { return !slices.Contains(plan.Targets, target) }
 	switch {
-	case plan.Picks != nil:
+	case plan.Picks != nil, plan.Empties:
 	case earlier.Fence == nil:
 		plan.Fence = renewed.Fence
 		if plan.Ceiling != nil && plan.RetryMark == 0 {

@@ -128,9 +128,9 @@ func (r *pacedRun) relistScheduled(ctx context.Context, turn *broker.Turn, clear
 }
 
 // unscheduled narrows a match to the messages that a batch may meet. One that was scheduled when the
-// run began was not counted among the matches, and so stays out once it is due.
+// run began was not counted among the matches, and so stays out once it is due. So does one that a transfer cannot carry.
 func (r *pacedRun) unscheduled(match selector.Selector) selector.Selector {
-	ids := slices.Concat(r.scheduledAtStart.userIDs, r.scheduled.userIDs, r.scheduled.failing)
+	ids := slices.Concat(r.scheduledAtStart.userIDs, r.scheduled.userIDs, r.scheduled.failing, r.action.Plan.Relayed.LeftOut)
 	return selector.And(match, withoutUserIDs(slices.Compact(slices.Sorted(slices.Values(ids)))))
 }
 

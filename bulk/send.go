@@ -48,7 +48,11 @@ func (r *pacedRun) send(ctx context.Context, b *batch) error {
 	}
 	r.pacer.observe(b, r.ended.moved)
 	r.pacer.passOver(r.ended.moved, r.remaining())
-	r.steering.observe(r.ended.moved, r.done())
+	if r.action.Plan.transfers() {
+		r.noteStaged(b)
+	} else {
+		r.steering.observe(r.ended.moved, r.done())
+	}
 
 	byWay := b.moved
 	if !r.action.ByMoves() {
@@ -138,11 +142,11 @@ func (r *pacedRun) sendMove(ctx context.Context, turn *broker.Turn, move batchMo
 	case move.picks != nil:
 		return r.sendPicks(ctx, turn, move)
 	case move.scheduled:
-		return turn.Writer.MoveAll(ctx, r.action.Source, match, move.target.Name)
+		return turn.Writer.MoveAll(ctx, r.action.From(), match, move.target.Name)
 	case slices.Contains(clearance.ByRetry, move.target):
 		return r.retryFirst(ctx, turn, r.unscheduled(match), move.count)
 	}
-	return turn.Writer.MoveFirst(ctx, r.action.Source, r.unscheduled(match), move.target.Name, move.count)
+	return turn.Writer.MoveFirst(ctx, r.action.From(), r.unscheduled(match), move.target.Name, move.count)
 }
 
 // errOvertaken is for a batch that must be planned again.

@@ -101,7 +101,7 @@ func (s *steering) estimate(done, remaining int64) time.Time {
 
 // describe says on the action what it waits for, and when it will end.
 func (s *steering) describe(a *Action) {
-	a.EstimatedEnd = s.estimate(a.Done.Value, a.remaining())
+	a.EstimatedEnd = s.estimate(a.Done.Value, a.remaining()+a.Taken()-a.Done.Value)
 	a.forget("WAITING_FOR_TARGET")
 	if s.full {
 		a.Notify(report.Infof("WAITING_FOR_TARGET",

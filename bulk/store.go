@@ -129,7 +129,10 @@ func (m *Manager) insert(ctx context.Context, a *Action) error {
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrTaken
 		}
-		return err
+		if err != nil || !a.Plan.Fills {
+			return err
+		}
+		return insertBin(tx, a)
 	})
 }
 
@@ -145,6 +148,9 @@ func (m *Manager) update(ctx context.Context, id string, change func(*Action) er
 			return err
 		}
 		if err := change(a); err != nil {
+			return err
+		}
+		if err := noteUnsettled(tx, a); err != nil {
 			return err
 		}
 		if r, err = a.row(); err != nil {

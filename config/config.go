@@ -86,6 +86,8 @@ type Findings struct {
 	QuietAfter time.Duration `yaml:"quietAfter,positive"`
 	// OldAfter is the age at which the message at the head is old.
 	OldAfter time.Duration `yaml:"oldAfter,positive"`
+	// OldBinAfter is the age at which a bin that still holds messages is old.
+	OldBinAfter time.Duration `yaml:"oldBinAfter,positive"`
 	// A backlog keeps growing if it has for GrowingFor, by GrowingBy messages or more.
 	GrowingFor time.Duration `yaml:"growingFor,positive"`
 	GrowingBy  int           `yaml:"growingBy,positive"`
@@ -183,7 +185,7 @@ func Default() Config {
 		Poll:     Poll{Watched: time.Second, Inventory: 5 * time.Second, SilentAfter: 5 * time.Second},
 		Findings: Findings{
 			StalledAfter: 30 * time.Second, RaiseAfter: time.Minute, ClearAfter: 30 * time.Second, QuietAfter: 5 * time.Minute,
-			OldAfter: 15 * time.Minute, GrowingFor: 5 * time.Minute, GrowingBy: 100, NearlyFullPercent: 90,
+			OldAfter: 15 * time.Minute, OldBinAfter: 7 * 24 * time.Hour, GrowingFor: 5 * time.Minute, GrowingBy: 100, NearlyFullPercent: 90,
 		},
 		Bulk: Bulk{AnswerTimeout: 5 * time.Minute, Lease: 10 * time.Second},
 		Limits: Limits{

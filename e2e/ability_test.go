@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"fletch/graph"
@@ -128,6 +129,8 @@ func (c abilityCall) abilities() []value {
 		document = "{ viewer { " + abilityFields + " } }"
 	case c.gateCase.wholeBroker || slices.Contains(onAnyAddress, c.mutation):
 		document = fmt.Sprintf("{ broker(name: %q) { %s } }", c.broker, abilityFields)
+	case strings.HasPrefix(c.mutation, "bin"):
+		document = fmt.Sprintf("{ bin(id: %q) { %s } }", c.args["id"], abilityFields)
 	case c.args["id"] != nil:
 		document = fmt.Sprintf("{ bulkAction(id: %q) { %s } }", c.args["id"], abilityFields)
 	case onMessage:

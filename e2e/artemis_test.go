@@ -43,11 +43,13 @@ func createQueue(t *testing.T, q localbroker.Queue) string {
 	}
 	check(t, artemis.CreateQueue(t.Context(), q))
 	// Every server sweeps every queue, so the fewer there are, the quicker the tests.
-	t.Cleanup(func() {
-		const evenWithConsumers = true
-		_ = artemis.Exec(context.Background(), artemis.BrokerMBean(), "destroyQueue(java.lang.String,boolean)", nil, q.Name, evenWithConsumers) // the test may have deleted it
-	})
+	t.Cleanup(func() { destroyQueueIfThere(q.Name) })
 	return q.Name
+}
+
+func destroyQueueIfThere(queue string) {
+	const evenWithConsumers = true
+	_ = artemis.Exec(context.Background(), artemis.BrokerMBean(), "destroyQueue(java.lang.String,boolean)", nil, queue, evenWithConsumers) // the test may have deleted it
 }
 
 // queueWith makes a queue whose address has these settings, with these messages.

@@ -60,6 +60,15 @@ var gateCases = map[string]func(t *testing.T, c client) gateCase{
 		queue := newQueue(t, scheduled(message{}))
 		return gateCase{args: func(c client) vars { return c.all(queue) }, queue: queue, address: queue, state: queueState(t, queue), outcome: "STARTED"}
 	},
+	"bulkPark": func(t *testing.T, c client) gateCase {
+		g := bulkCase(nil)(t, c)
+		g.since = "2.37.0"
+		return g
+	},
+	"bulkTransfer":     transferCase,
+	"binRestore":       binCase,
+	"binRetry":         binCase,
+	"binDelete":        binCase,
 	"bulkActionPause":  steerCase(false),
 	"bulkActionResume": steerCase(true),
 	"bulkActionCancel": steerCase(false),

@@ -35,7 +35,7 @@ func TestTheGuideEmptiesADeadLetterQueue(t *testing.T) {
 	sendMany(t, dead, stale, failedIn(newsletter))
 	sendMany(t, dead, failed, failedIn(orders))
 
-	c := shared.with(t, vars{"role": "operator"}, vars{"role": "auditor"}).on(guarded)
+	c := startFletch(t, fourBrokers(overAMQP())).with(t, vars{"role": "operator"}, vars{"role": "auditor"}).on(guarded)
 	g := guide{t, findAll(t, graphQLBlock, "docs/dead-letters.md"), strings.NewReplacer(
 		`"default"`, asJSON(guarded), `"DLQ"`, asJSON(dead), `"orders"`, asJSON(orders), `"newsletter"`, asJSON(newsletter),
 		"orders-after-the-stock-outage", unique("key"))}
@@ -117,6 +117,11 @@ func TestTheGuideEmptiesADeadLetterQueue(t *testing.T) {
 		t.Errorf("%d were processed, want each of %d once", processed, failed)
 	}
 
+	bin := c.query(g.step("Park")).at("bulkPark").wantOutcome("STARTED").at("action.id").text()
+	c.awaitAction(bin, "SUCCEEDED")
+	wantDepth(t, dead, 0)
+	c.awaitAction(c.query(g.step("Undo"), id(bin)).at("binRestore").wantOutcome("STARTED").at("action.id").text(), "SUCCEEDED")
+
 	discard := g.step("Discard")
 	c.query(discard).at("bulkDelete").wantOutcome("PREVIEWED").at("matches.value").want("%s", stale)
 	wantDepth(t, dead, stale)
@@ -127,7 +132,7 @@ func TestTheGuideEmptiesADeadLetterQueue(t *testing.T) {
 
 	handover := g.step("Handover")
 	eventually(t, "the trail has every step", func() bool {
-		return c.query(handover).at("auditEntries.nodes.*.action").is(`["bulkDelete", "bulkRetry", "bulkRetry", "bulkActionResume", "bulkRetry"]`)
+		return c.query(handover).at("auditEntries.nodes.*.action").is(`["bulkDelete", "binRestore", "bulkPark", "bulkRetry", "bulkRetry", "bulkActionResume", "bulkRetry"]`)
 	})
 	if len(g.steps) > 0 {
 		t.Errorf("these steps were not run: %q", g.steps)

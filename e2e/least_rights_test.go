@@ -48,7 +48,7 @@ func TestTheLeastRightsSufficeAndAWriteWithoutItsRightIsRefused(t *testing.T) {
 		<default-access><access method="none" roles="amq"/></default-access>%s</authorisation></management-context>`, rights), 0o600))
 	check(t, b.Restart(t.Context()))
 
-	c := startFletch(t, oneEnvironment(configOf(open, b))).admin(t)
+	c := startFletch(t, oneEnvironment(node{Broker: b, name: open}.config())).admin(t)
 	c.awaitState("ACTIVE")
 	c.mutate("queueCreate", vars{"input": vars{"broker": open, "name": "a"}}).succeeded()
 	for _, text := range []string{"1", "2", "3"} {
@@ -56,6 +56,11 @@ func TestTheLeastRightsSufficeAndAWriteWithoutItsRightIsRefused(t *testing.T) {
 	}
 	c.finish("bulkDeadLetter", c.all("a")).wantCounts(3, 0)
 	c.mutate("messageRetry", c.first("DLQ")).succeeded()
+	if canPace() {
+		bin := c.finish("bulkPark", c.all("DLQ")).at("id").text()
+		c.finish("binRestore", id(bin)).wantCounts(2, 0)
+		c.wantBinGone(b, bin)
+	}
 	c.finish("bulkDelete", c.all("DLQ"), ifAble(paced), because).wantCounts(2, 0)
 	c.bodies("a").want(`["1"]`)
 	c.queue("a", "findings { code }").at("findings.*.code").want(`["NO_CONSUMER"]`)

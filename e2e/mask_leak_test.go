@@ -131,15 +131,15 @@ func markedFields() []vars {
 
 // leakHunt is what the documents of a leak test ask for.
 type leakHunt struct {
-	queues, messageIDs     []string
-	addresses, action, xid string
+	queues, messageIDs          []string
+	addresses, action, xid, bin string
 }
 
 func (h leakHunt) documents(t *testing.T) []string {
 	filter := "(filter: {includeInternal: true, names: " + asJSON(h.queues) + "}"
 	w := &walk{t: t, arguments: map[string][]string{
 		"Query.broker": {`(name: "open-1")`}, "Query.queues": {filter + ")"}, "Query.queueDepths": {filter + ")"}, "Query.queueHistory": {filter + ", from: 0)"},
-		"Query.bulkAction": {"(id: " + asJSON(h.action) + ")"}, "Query.auditEntry": {"(id: 1)"},
+		"Query.bulkAction": {"(id: " + asJSON(h.action) + ")"}, "Query.bin": {"(id: " + asJSON(h.bin) + ")"}, "Query.auditEntry": {"(id: 1)"},
 		"Broker.addresses": {"(name: " + asJSON(h.addresses) + ")"}, "Broker.divert": {`(name: "none")`}, "Broker.transaction": {"(xid: " + asJSON(h.xid) + ")"},
 		"Queue.countByProperty": {`(property: "card")`, `(property: "_AMQ_GROUP_ID")`, `(property: "NATIVE_MESSAGE_ID")`},
 		"Queue.messages":        {"", `(selector: "card LIKE 'MARK%'")`, "(fromEnd: true)"},
@@ -191,8 +191,27 @@ func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T)
 	desk := c.seeing("*")
 	action := desk.finish("bulkChangePriority", desk.where(queues[0], "card = '"+marker+"'"), vars{"priority": 5}).at("id")
 	c.awaitListed(map[string]int{queues[0]: 6})
+	bin := ""
+	if canPace() {
+		// One pair is left in a bin, and one restored to the dead-letter queue, which no rule names.
+		dead := queues[len(queues)-1]
+		failAgain := func() {
+			queue := createQueue(t, localbroker.Queue{Name: prefix + "." + unique("parked")})
+			send(t, queue, markedCore())
+			sendAMQP(t, queue, markedAMQP())
+			before := depth(t, dead)
+			deadLetterAll(t, queue)
+			awaitDepth(t, dead, before+2)
+		}
+		bin = c.park(c.all(dead))
+		failAgain()
+		c.finish("binRestore", id(c.park(c.all(dead)))).wantCounts(2, 0)
+		failAgain()
+		queues = append(queues, binAddresses(t, artemis, bin)...)
+		defer desk.wantMarkerThrough([]string{fmt.Sprintf("{ bin(id: %q) { messages { nodes { body { text } } } } }", bin)}, "bin(")
+	}
 
-	documents := leakHunt{queues: queues, addresses: prefix + ".*", action: action.text(), xid: xid, messageIDs: []string{
+	documents := leakHunt{queues: queues, addresses: prefix + ".*", action: action.text(), xid: xid, bin: bin, messageIDs: []string{
 		c.messages(queues[0], "messageId").at("1.messageId").text(),
 		scheduledID(t, queues[1]),
 		listedID(t, queues[2], "listDeliveringMessagesAsJSON()"),

@@ -41,6 +41,7 @@ type Config = graphql.Config[ResolverRoot, DirectiveRoot, ComplexityRoot]
 type ResolverRoot interface {
 	Address() AddressResolver
 	AuditEntry() AuditEntryResolver
+	Bin() BinResolver
 	Broker() BrokerResolver
 	BulkAction() BulkActionResolver
 	Divert() DivertResolver
@@ -91,6 +92,12 @@ type AuditEntryResolver interface {
 	ClientAddress(ctx context.Context, obj *audit.Entry) (*string, error)
 	RequestID(ctx context.Context, obj *audit.Entry) (*string, error)
 }
+type BinResolver interface {
+	Count(ctx context.Context, obj *ops.Bin) (*report.Count, error)
+	CountByOriginalAddress(ctx context.Context, obj *ops.Bin) (*ops.GroupedCount, error)
+	Messages(ctx context.Context, obj *ops.Bin, page int, pageSize int, keepMasked bool) (*ops.MessagePage, error)
+	Abilities(ctx context.Context, obj *ops.Bin) ([]*gate.Ability, error)
+}
 type BrokerResolver interface {
 	State(ctx context.Context, obj *ops.Broker) (broker.State, error)
 	Problem(ctx context.Context, obj *ops.Broker) (*report.Error, error)
@@ -108,6 +115,8 @@ type BrokerResolver interface {
 }
 type BulkActionResolver interface {
 	Selector(ctx context.Context, obj *bulk.Action) (*string, error)
+
+	Bin(ctx context.Context, obj *bulk.Action) (*ops.Bin, error)
 
 	Abilities(ctx context.Context, obj *bulk.Action) ([]*gate.Ability, error)
 }
@@ -140,6 +149,11 @@ type MutationResolver interface {
 	BulkDelete(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkChangePriority(ctx context.Context, match plan.Match, priority int, requeue bool, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkDeliverNow(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkPark(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BulkTransfer(ctx context.Context, match plan.Match, targetBroker string, target string, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BinRestore(ctx context.Context, id string, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BinRetry(ctx context.Context, id string, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
+	BinDelete(ctx context.Context, id string, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkActionPause(ctx context.Context, id string, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkActionResume(ctx context.Context, id string, pace *plan.Pace, holdDeliveries *bool, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkActionCancel(ctx context.Context, id string, reason *string, dryRun bool) (*ops.BulkResult, error)
@@ -177,6 +191,8 @@ type QueryResolver interface {
 	QueueHistory(ctx context.Context, filter ops.QueueFilter, from time.Time, to *time.Time, step *time.Duration) ([]*watch.Sample, error)
 	BulkAction(ctx context.Context, id string) (*bulk.Action, error)
 	BulkActions(ctx context.Context, filter *ops.BulkActionFilter, first int, after *string) (*ops.BulkActionPage, error)
+	Bins(ctx context.Context, broker *string, queue *string) ([]*ops.Bin, error)
+	Bin(ctx context.Context, id string) (*ops.Bin, error)
 	AuditEntry(ctx context.Context, id string) (*audit.Entry, error)
 	AuditEntries(ctx context.Context, filter *audit.Filter, first int, after *string) (*ops.AuditPage, error)
 	Grants(ctx context.Context) ([]*policy.Grant, error)
@@ -437,6 +453,10 @@ type Query {
     "The ` + "`" + `endCursor` + "`" + ` of the page before."
     after: String
   ): BulkActionPage!
+  "The bins of queues that you may view, oldest first."
+  bins("Only those on this broker." broker: String, "Only those that came from this queue." queue: String): [Bin!]!
+  "One bin, or null if it has been emptied, or you may not view its queue."
+  bin("Its ` + "`" + `id` + "`" + `." id: ID!): Bin
 
   "One entry of the audit trail. Needs ` + "`" + `audit.read` + "`" + ` where it happened."
   auditEntry("A write's ` + "`" + `auditId` + "`" + `, or an entry's ` + "`" + `id` + "`" + `." id: ID!): AuditEntry
@@ -526,6 +546,16 @@ type Mutation {
   bulkChangePriority("Which messages." match: MessageMatch!, "From 0 to 9. Higher is delivered first." priority: Int!, "Also put each match back in the queue, which re-orders on every version, but gives it a new id and origin." requeue: Boolean! = false, "A guard on the count, and a key against repeats. It takes no limit or pace." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Starts making every scheduled match due now, in one go. Needs ` + "`" + `messages.write` + "`" + `."
   bulkDeliverNow("Which messages." match: MessageMatch!, "A guard on the count, and a key against repeats. It takes no limit or pace." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
+  "Starts setting every match aside in a new bin, which can be undone. It goes in batches. Needs ` + "`" + `messages.write` + "`" + `."
+  bulkPark("Which messages." match: MessageMatch!, "How many to take, how fast, a guard on the count, and a key against repeats." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
+  "Starts moving every match to a queue of another broker, with its origin. It goes in batches, by way of a bin. Needs both brokers' ` + "`" + `amqp` + "`" + ` addresses, and ` + "`" + `messages.write` + "`" + ` on both queues and on each origin there."
+  bulkTransfer("Which messages." match: MessageMatch!, "The broker to move them to." targetBroker: String!, "The queue there." target: String!, "How many to take, how fast, a guard on the count, and a key against repeats." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
+  "Starts putting a bin's messages back in their queue, with the origin that they had. For those that had one it needs the broker's ` + "`" + `amqp` + "`" + ` address. Needs ` + "`" + `messages.write` + "`" + ` on that queue."
+  binRestore("The bin's ` + "`" + `id` + "`" + `." id: ID!, "How many to take, how fast, a guard on the count, and a key against repeats." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
+  "Starts sending a bin's dead letters straight to the queues where they had failed. Needs ` + "`" + `messages.write` + "`" + ` on the queue that the bin came from."
+  binRetry("The bin's ` + "`" + `id` + "`" + `." id: ID!, "How many to take, how fast, a guard on the count, and a key against repeats." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
+  "Starts deleting a bin's messages for good. Needs ` + "`" + `messages.delete` + "`" + ` on the queue that the bin came from, and a reason."
+  binDelete("The bin's ` + "`" + `id` + "`" + `." id: ID!, "How many to take, how fast, a guard on the count, and a key against repeats." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Pauses a paced action after the batch that is out. Needs the permission that started it, and no reason."
   bulkActionPause("The action's ` + "`" + `id` + "`" + `." id: ID!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
   "Sets a paused action going again, and makes you its owner. It goes through all the checks of a start."
@@ -1049,6 +1079,8 @@ enum QueuePurpose {
   EXPIRY
   "It holds messages for a cluster's peer or for a mirror."
   LINK
+  "It holds parked messages, for one of ` + "`" + `bins` + "`" + `."
+  BIN
   "It is another of the broker's or fletch's own, or a client's temporary one."
   INTERNAL
 }
@@ -1658,14 +1690,18 @@ type BulkAction {
   environment: String!
   "The broker's name."
   broker: String!
-  "The name of the queue that it acts on."
+  "The name of the queue that it acts on, or that its bin came from."
   queue: String!
   "The selector as it was given, with •••• for any value that it compares with a masked field."
   selector: String
   "The original address that was given."
   originalAddress: String
-  "The queue that a move sends to."
+  "The queue that a move or a transfer sends to."
   target: String
+  "The broker that a transfer sends to."
+  targetBroker: String
+  "The bin that it fills or empties. Null for other actions, and once that bin is empty and gone."
+  bin: Bin
   "The priority that it gives."
   priority: Int
   "The most matches that it was to act on."
@@ -1728,6 +1764,36 @@ enum BulkKind {
   CHANGE_PRIORITY
   "Makes a scheduled message due now."
   DELIVER_NOW
+  "Sets it aside in a bin."
+  PARK
+  "Puts it back from a bin."
+  RESTORE
+  "Moves it to a queue of another broker."
+  TRANSFER
+}
+
+"Messages that were set aside from one queue. They stay in the broker, under that queue's rights and masks."
+type Bin {
+  "Unique among bins. It is that of the bulk action which filled it."
+  id: ID!
+  "The broker's name."
+  broker: String!
+  "The name of the queue that its messages came from."
+  queue: String!
+  "Who started to fill it."
+  actor: String!
+  "The reason that they gave."
+  reason: String
+  "When they did."
+  createdAt: DateTime!
+  "How many messages it holds. While the broker is silent it is the last that was seen, and not exact."
+  count: Count!
+  "Its messages by the address where they had failed. Each selector is for when they are back in their queue."
+  countByOriginalAddress: GroupedCount
+  "One page of its messages, one origin after another. Each shows the origin that it had before it was parked. Needs ` + "`" + `messages.read` + "`" + `."
+  messages("From 1." page: Int! = 1, "At most ` + "`" + `limits.pageSize` + "`" + `." pageSize: Int! = 50, "Show them as to someone who may not see them unmasked." keepMasked: Boolean! = false): MessagePage
+  "Whether you may restore, retry and delete its messages."
+  abilities: [Ability!]!
 }
 
 "Where a bulk action stands. The last four are final."
@@ -2239,6 +2305,32 @@ func (ec *executionContext) childFields_AuditPage(ctx context.Context, field gra
 	return nil, fmt.Errorf("no field named %q was found under type AuditPage", field.Name)
 }
 
+func (ec *executionContext) childFields_Bin(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Bin_id(ctx, field)
+	case "broker":
+		return ec.fieldContext_Bin_broker(ctx, field)
+	case "queue":
+		return ec.fieldContext_Bin_queue(ctx, field)
+	case "actor":
+		return ec.fieldContext_Bin_actor(ctx, field)
+	case "reason":
+		return ec.fieldContext_Bin_reason(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_Bin_createdAt(ctx, field)
+	case "count":
+		return ec.fieldContext_Bin_count(ctx, field)
+	case "countByOriginalAddress":
+		return ec.fieldContext_Bin_countByOriginalAddress(ctx, field)
+	case "messages":
+		return ec.fieldContext_Bin_messages(ctx, field)
+	case "abilities":
+		return ec.fieldContext_Bin_abilities(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Bin", field.Name)
+}
+
 func (ec *executionContext) childFields_Body(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "text":
@@ -2331,6 +2423,10 @@ func (ec *executionContext) childFields_BulkAction(ctx context.Context, field gr
 		return ec.fieldContext_BulkAction_originalAddress(ctx, field)
 	case "target":
 		return ec.fieldContext_BulkAction_target(ctx, field)
+	case "targetBroker":
+		return ec.fieldContext_BulkAction_targetBroker(ctx, field)
+	case "bin":
+		return ec.fieldContext_BulkAction_bin(ctx, field)
 	case "priority":
 		return ec.fieldContext_BulkAction_priority(ctx, field)
 	case "limit":
@@ -3239,6 +3335,36 @@ func (ec *executionContext) childFields___Type(ctx context.Context, field graphq
 
 // region    ***************************** args.gotpl *****************************
 
+func (ec *executionContext) field_Bin_messages_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "page",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["page"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "pageSize",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["pageSize"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "keepMasked",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["keepMasked"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Broker_addresses_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -3438,6 +3564,120 @@ func (ec *executionContext) field_Mutation_addressDelete_args(ctx context.Contex
 		return nil, err
 	}
 	args["name"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_binDelete_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_binRestore_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_binRetry_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg1
 	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
 		func(ctx context.Context, v any) (*string, error) {
 			return ec.unmarshalOString2ᚖstring(ctx, v)
@@ -3815,6 +4055,44 @@ func (ec *executionContext) field_Mutation_bulkMove_args(ctx context.Context, ra
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_bulkPark_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
+		func(ctx context.Context, v any) (plan.Match, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["match"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg3
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_bulkRetry_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -3850,6 +4128,60 @@ func (ec *executionContext) field_Mutation_bulkRetry_args(ctx context.Context, r
 		return nil, err
 	}
 	args["dryRun"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_bulkTransfer_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "match",
+		func(ctx context.Context, v any) (plan.Match, error) {
+			return ec.unmarshalNMessageMatch2fletchᚋopsᚋplanᚐMatch(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["match"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "targetBroker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["targetBroker"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "target",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["target"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "options",
+		func(ctx context.Context, v any) (*plan.Options, error) {
+			return ec.unmarshalOBulkOptions2ᚖfletchᚋopsᚋplanᚐOptions(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["options"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg4
+	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg5
 	return args, nil
 }
 
@@ -4862,6 +5194,42 @@ func (ec *executionContext) field_Query_auditEntry_args(ctx context.Context, raw
 		return nil, err
 	}
 	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_bin_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_bins_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "queue",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["queue"] = arg1
 	return args, nil
 }
 
@@ -6685,6 +7053,284 @@ func (ec *executionContext) fieldContext_AuditPage_pageInfo(_ context.Context, f
 	return fc, nil
 }
 
+func (ec *executionContext) _Bin_id(ctx context.Context, field graphql.CollectedField, obj *ops.Bin) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Bin_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Bin_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Bin", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Bin_broker(ctx context.Context, field graphql.CollectedField, obj *ops.Bin) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Bin_broker(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Broker, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Bin_broker(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Bin", field, false, false, "String")
+}
+
+func (ec *executionContext) _Bin_queue(ctx context.Context, field graphql.CollectedField, obj *ops.Bin) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Bin_queue(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Queue(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Bin_queue(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Bin", field, true, false, "String")
+}
+
+func (ec *executionContext) _Bin_actor(ctx context.Context, field graphql.CollectedField, obj *ops.Bin) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Bin_actor(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Actor, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Bin_actor(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Bin", field, false, false, "String")
+}
+
+func (ec *executionContext) _Bin_reason(ctx context.Context, field graphql.CollectedField, obj *ops.Bin) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Bin_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Bin_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Bin", field, false, false, "String")
+}
+
+func (ec *executionContext) _Bin_createdAt(ctx context.Context, field graphql.CollectedField, obj *ops.Bin) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Bin_createdAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CreatedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNDateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Bin_createdAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Bin", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _Bin_count(ctx context.Context, field graphql.CollectedField, obj *ops.Bin) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Bin_count(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Bin().Count(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Count) graphql.Marshaler {
+			return ec.marshalNCount2ᚖfletchᚋreportᚐCount(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Bin_count(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Bin",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Count(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Bin_countByOriginalAddress(ctx context.Context, field graphql.CollectedField, obj *ops.Bin) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Bin_countByOriginalAddress(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Bin().CountByOriginalAddress(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.GroupedCount) graphql.Marshaler {
+			return ec.marshalOGroupedCount2ᚖfletchᚋopsᚐGroupedCount(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Bin_countByOriginalAddress(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Bin",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_GroupedCount(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Bin_messages(ctx context.Context, field graphql.CollectedField, obj *ops.Bin) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Bin_messages(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Bin().Messages(ctx, obj, fc.Args["page"].(int), fc.Args["pageSize"].(int), fc.Args["keepMasked"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.MessagePage) graphql.Marshaler {
+			return ec.marshalOMessagePage2ᚖfletchᚋopsᚐMessagePage(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Bin_messages(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Bin",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MessagePage(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Bin_messages_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Bin_abilities(ctx context.Context, field graphql.CollectedField, obj *ops.Bin) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Bin_abilities(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Bin().Abilities(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*gate.Ability) graphql.Marshaler {
+			return ec.marshalNAbility2ᚕᚖfletchᚋopsᚋgateᚐAbilityᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Bin_abilities(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Bin",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Ability(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Body_text(ctx context.Context, field graphql.CollectedField, obj *broker.Body) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7687,6 +8333,61 @@ func (ec *executionContext) _BulkAction_target(ctx context.Context, field graphq
 }
 func (ec *executionContext) fieldContext_BulkAction_target(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_targetBroker(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_targetBroker(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TargetBroker, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_targetBroker(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("BulkAction", field, false, false, "String")
+}
+
+func (ec *executionContext) _BulkAction_bin(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_BulkAction_bin(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.BulkAction().Bin(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Bin) graphql.Marshaler {
+			return ec.marshalOBin2ᚖfletchᚋopsᚐBin(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_BulkAction_bin(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "BulkAction",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Bin(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _BulkAction_priority(ctx context.Context, field graphql.CollectedField, obj *bulk.Action) (ret graphql.Marshaler) {
@@ -12340,6 +13041,226 @@ func (ec *executionContext) fieldContext_Mutation_bulkDeliverNow(ctx context.Con
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_bulkPark(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkPark(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkPark(ctx, fc.Args["match"].(plan.Match), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkPark(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkPark_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_bulkTransfer(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_bulkTransfer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BulkTransfer(ctx, fc.Args["match"].(plan.Match), fc.Args["targetBroker"].(string), fc.Args["target"].(string), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_bulkTransfer(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_bulkTransfer_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_binRestore(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_binRestore(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BinRestore(ctx, fc.Args["id"].(string), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_binRestore(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_binRestore_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_binRetry(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_binRetry(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BinRetry(ctx, fc.Args["id"].(string), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_binRetry(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_binRetry_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_binDelete(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_binDelete(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().BinDelete(ctx, fc.Args["id"].(string), fc.Args["options"].(*plan.Options), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.BulkResult) graphql.Marshaler {
+			return ec.marshalNBulkResult2ᚖfletchᚋopsᚐBulkResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_binDelete(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_BulkResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_binDelete_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_bulkActionPause(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -14502,6 +15423,94 @@ func (ec *executionContext) fieldContext_Query_bulkActions(ctx context.Context, 
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Query_bulkActions_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_bins(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_bins(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Bins(ctx, fc.Args["broker"].(*string), fc.Args["queue"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Bin) graphql.Marshaler {
+			return ec.marshalNBin2ᚕᚖfletchᚋopsᚐBinᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_bins(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Bin(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_bins_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_bin(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_bin(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Bin(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.Bin) graphql.Marshaler {
+			return ec.marshalOBin2ᚖfletchᚋopsᚐBin(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_bin(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Bin(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_bin_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -20240,6 +21249,88 @@ func (ec *executionContext) _AuditPage(ctx context.Context, sel ast.SelectionSet
 	return out
 }
 
+var binImplementors = []string{"Bin"}
+
+func (ec *executionContext) _Bin(ctx context.Context, sel ast.SelectionSet, obj *ops.Bin) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, binImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Bin")
+		case "id":
+			out.Values[i] = ec._Bin_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "broker":
+			out.Values[i] = ec._Bin_broker(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "queue":
+			out.Values[i] = ec._Bin_queue(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "actor":
+			out.Values[i] = ec._Bin_actor(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "reason":
+			out.Values[i] = ec._Bin_reason(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "createdAt":
+			out.Values[i] = ec._Bin_createdAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "count":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Bin_count(ctx, field, obj)
+				})
+		case "countByOriginalAddress":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Bin_countByOriginalAddress(ctx, field, obj)
+				})
+		case "messages":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Bin_messages(ctx, field, obj)
+				})
+		case "abilities":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Bin_abilities(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var bodyImplementors = []string{"Body"}
 
 func (ec *executionContext) _Body(ctx context.Context, sel ast.SelectionSet, obj *broker.Body) graphql.Marshaler {
@@ -20527,6 +21618,17 @@ func (ec *executionContext) _BulkAction(ctx context.Context, sel ast.SelectionSe
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "targetBroker":
+			out.Values[i] = ec._BulkAction_targetBroker(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "bin":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._BulkAction_bin(ctx, field, obj)
+				})
 		case "priority":
 			out.Values[i] = ec._BulkAction_priority(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -22124,6 +23226,41 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "bulkPark":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkPark(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "bulkTransfer":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_bulkTransfer(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "binRestore":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_binRestore(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "binRetry":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_binRetry(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "binDelete":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_binDelete(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "bulkActionPause":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_bulkActionPause(ctx, field)
@@ -22723,6 +23860,18 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_bulkActions(ctx, field)
+				})
+		case "bins":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_bins(ctx, field)
+				})
+		case "bin":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_bin(ctx, field)
 				})
 		case "auditEntry":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -24006,6 +25155,30 @@ func (ec *executionContext) marshalNAuditEntry2ᚕfletchᚋauditᚐEntryᚄ(ctx 
 	}
 
 	return ret
+}
+
+func (ec *executionContext) marshalNBin2ᚕᚖfletchᚋopsᚐBinᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Bin) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNBin2ᚖfletchᚋopsᚐBin(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNBin2ᚖfletchᚋopsᚐBin(ctx context.Context, sel ast.SelectionSet, v *ops.Bin) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Bin!")
+		return graphql.Null
+	}
+	return ec._Bin(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNBoolean2bool(ctx context.Context, v any) (bool, error) {
@@ -25302,6 +26475,13 @@ func (ec *executionContext) marshalOAuditPage2ᚖfletchᚋopsᚐAuditPage(ctx co
 		return graphql.Null
 	}
 	return ec._AuditPage(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalOBin2ᚖfletchᚋopsᚐBin(ctx context.Context, sel ast.SelectionSet, v *ops.Bin) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Bin(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalOBody2ᚖfletchᚋbrokerᚐBody(ctx context.Context, sel ast.SelectionSet, v *broker.Body) graphql.Marshaler {

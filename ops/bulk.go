@@ -33,8 +33,9 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in plan.Reques
 	}
 	var result BulkResult
 	start := &plan.Start{Request: in}
+	target, refusal := s.findSource(ctx, c, start, a)
 	result.Result = s.gate.Write(ctx, c, gate.Request{
-		Action: plan.ActionOf(a), Options: o, Target: gate.OnQueue(in.Match.Broker, in.Match.Queue, ""),
+		Action: plan.ActionOf(a), Options: o, Target: target, Refusal: refusal,
 		Detail: in.Detail(a), BulkActionID: a.ID, Background: true,
 		Input: func(w *gate.Write) error {
 			if err := start.CheckInput(w); err != nil || !keyed {
@@ -44,7 +45,10 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in plan.Reques
 		},
 		Feasible: start.CheckForm,
 		Prepare: func(ctx context.Context, w *gate.Write) (gate.Act, error) {
-			if err := s.bulk.CheckFree(ctx, w.Broker.Name, w.Queue.Name); err != nil {
+			if start.BinID != nil && start.Bin == nil {
+				return nil, noBin(a.BinID)
+			}
+			if err := s.bulk.CheckFree(ctx, w.Broker.Name, w.Place.Queue); err != nil {
 				return nil, err
 			}
 			err := start.Plan(ctx, w, a)
@@ -61,6 +65,30 @@ func (s *Service) StartBulk(ctx context.Context, c policy.Caller, in plan.Reques
 	return result
 }
 
+// findSource returns where a new action happens, and gives the start its bin. If there is none that the caller may know of, it is refused.
+func (s *Service) findSource(ctx context.Context, c policy.Caller, start *plan.Start, a *bulk.Action) (_ *gate.Target, err error) {
+	if start.BinID == nil {
+		return gate.OnQueue(start.Match.Broker, start.Match.Queue, ""), nil
+	}
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return nil, err
+	}
+	if start.Bin, err = s.bulk.Bin(ctx, a.BinID); err != nil {
+		return nil, err
+	}
+	var place policy.Place
+	if start.Bin != nil {
+		place = s.binPlace(start.Bin)
+	} else if first, _ := s.bulk.WithKey(ctx, a.IdempotencyKey); first != nil && first.BinID == a.BinID {
+		place = bulkPlace(first) // a repeat of the request that has emptied it
+	}
+	if place.Broker == "" || !rights.Allows(policy.BrokerView, place) && !rights.Allows(plan.ActionOf(a).Permission, place) {
+		return nil, noBin(a.BinID)
+	}
+	return gate.At(place), nil
+}
+
 // addRisks puts in the trail what the broker may do behind an action's counts.
 func addRisks(d gate.Detail, a *bulk.Action) {
 	if a.MayDuplicate() {
@@ -69,7 +97,7 @@ func addRisks(d gate.Detail, a *bulk.Action) {
 }
 
 func (s *Service) startBulk(ctx context.Context, w *gate.Write, a *bulk.Action, result *BulkResult) error {
-	a.Environment, a.Broker, a.Source = w.Broker.Environment.Name, w.Broker.Name, w.Queue.QueueRef
+	a.Environment, a.Broker = w.Broker.Environment.Name, w.Broker.Name
 	a.IntentID, a.Rules = w.Intent, w.Rules
 	err := s.bulk.Start(ctx, a)
 	if err == nil {

@@ -9,6 +9,7 @@ import (
 	"fletch/ops/gate"
 	"fletch/ops/plan"
 	"fletch/policy"
+	"fletch/record"
 	"fletch/report"
 	"fletch/store"
 )
@@ -20,11 +21,18 @@ func (s *Service) bulkHooks() bulk.Hooks {
 			_, conn, err := s.asOwner(a)
 			return conn, ownerLost(a, err)
 		},
-		Recheck:  s.recheckBulk,
-		Replan:   s.replanBulk,
-		Prepare:  plan.Prepare,
-		Call:     plan.Call,
-		CallByID: plan.CallByID,
+		Recheck:     s.recheckBulk,
+		Replan:      s.replanBulk,
+		Prepare:     plan.Prepare,
+		Call:        plan.Call,
+		CallByID:    plan.CallByID,
+		CheckOrigin: s.checkBulkOrigin,
+		ConnectRelay: func(a *bulk.Action) (*broker.Connection, error) {
+			_, conn, err := s.asOwnerAtTarget(a)
+			return conn, ownerLost(a, err)
+		},
+		ClearRelay: s.clearRelay,
+		Tidy:       s.tidyBin,
 		Release: func(ctx context.Context, a *bulk.Action) error {
 			return s.gate.ReleaseDeliveries(ctx, a.Broker, a.Source)
 		},
@@ -38,6 +46,37 @@ func (s *Service) bulkHooks() bulk.Hooks {
 func (s *Service) asOwner(a *bulk.Action) (*gate.Write, *broker.Connection, error) {
 	owner := policy.Caller{Subject: a.Actor, Groups: a.Groups}
 	return s.gate.Continue(owner, a.IntentID, gate.Request{Action: plan.ActionOf(a), Target: gate.At(bulkPlace(a))})
+}
+
+// asOwnerAtTarget is asOwner for the queue that an action's relay sends to.
+func (s *Service) asOwnerAtTarget(a *bulk.Action) (*gate.Write, *broker.Connection, error) {
+	owner, to := policy.Caller{Subject: a.Actor, Groups: a.Groups}, a.Plan.Relay
+	place := policy.Place{Environment: to.Environment, Broker: to.Broker, Queue: to.Queue.Name, Address: to.Queue.Address}
+	return s.gate.Continue(owner, a.IntentID, gate.Request{Action: plan.ActionOf(a).AtTarget(), Target: gate.At(place)})
+}
+
+// checkBulkOrigin keeps a transfer from staging what its owner may not bring to the other broker.
+func (s *Service) checkBulkOrigin(ctx context.Context, a *bulk.Action, from broker.Provenance) error {
+	if a.Plan.Relay == nil || from.IsNone() {
+		return nil
+	}
+	far, _, err := s.asOwnerAtTarget(a)
+	if err == nil {
+		err = far.CheckOrigin(ctx, from.Address, from.Queue)
+	}
+	return ownerLost(a, err)
+}
+
+func (s *Service) clearRelay(ctx context.Context, a *bulk.Action, part bulk.Part, records []record.Message) (delivery bulk.Delivery, _ error) {
+	w, _, err := s.asOwner(a)
+	if err != nil {
+		return delivery, ownerLost(a, err)
+	}
+	far, _, err := s.asOwnerAtTarget(a)
+	if err == nil {
+		delivery, err = plan.ClearRelay(ctx, w, far, a, part, records)
+	}
+	return delivery, ownerLost(a, err)
 }
 
 func (s *Service) recheckBulk(ctx context.Context, a *bulk.Action, targets map[broker.QueueRef]int64) (clearance bulk.Clearance, err error) {
@@ -67,11 +106,19 @@ func ownerLost(a *bulk.Action, cause error) error {
 }
 
 func (s *Service) refreshBulk(ctx context.Context, a *bulk.Action) {
+	refresh := func(brokerName string, queues ...string) {
+		if at := s.gate.Broker(brokerName); at != nil {
+			at.Refresh(ctx, queues)
+		}
+	}
 	queues := []string{a.Source.Name}
 	if a.Plan != nil {
-		queues = append(queues, a.Plan.TargetNames()...)
+		queues = append(queues, a.Plan.Touched()...)
 	}
-	s.gate.Broker(a.Broker).Refresh(ctx, queues)
+	refresh(a.Broker, queues...)
+	if a.TargetBroker != nil {
+		refresh(*a.TargetBroker, *a.Target)
+	}
 }
 
 var bulkOutcomes = map[bulk.State]report.Outcome{
@@ -83,7 +130,7 @@ var bulkOutcomes = map[bulk.State]report.Outcome{
 // reportBulk adds an ended action's outcome, with its counts, to the trail.
 func (s *Service) reportBulk(tx *store.Tx, a *bulk.Action) (err error) {
 	entry := audit.Entry{
-		IntentID: a.IntentID, Rules: a.Rules, BulkActionID: a.ID, Actor: a.Actor, Action: plan.Of(a.Kind).Action.Name, Outcome: bulkOutcomes[a.State],
+		IntentID: a.IntentID, Rules: a.Rules, BulkActionID: a.ID, Actor: a.Actor, Action: plan.Of(a).Action.Name, Outcome: bulkOutcomes[a.State],
 		Environment: a.Environment, Broker: a.Broker, Queue: a.Source.Name, Address: a.Source.Address,
 	}
 	if a.Reason != nil {
@@ -111,6 +158,10 @@ func (s *Service) reportBulk(tx *store.Tx, a *bulk.Action) (err error) {
 	gate.AddGiven(d, "selector", a.Selector)
 	gate.AddGiven(d, "originalAddress", a.OriginalAddress)
 	gate.AddGiven(d, "target", a.Target)
+	gate.AddGiven(d, "targetBroker", a.TargetBroker)
+	if a.BinID != "" {
+		d["bin"] = a.BinID
+	}
 	entry.Detail, err = d.Encode()
 	if err == nil {
 		_, err = s.trail.Add(tx, entry)

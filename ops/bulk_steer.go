@@ -23,7 +23,7 @@ func steerRequest(a *bulk.Action, wanted bulk.State) gate.Request {
 	}
 	action.Name = steering[wanted]
 	target := gate.OnQueue(a.Broker, a.Source.Name, a.Source.Address)
-	if action.OnlyStops {
+	if action.OnlyStops || plan.Of(a).EmptiesBin() {
 		target = gate.At(bulkPlace(a))
 	}
 	return gate.Request{
@@ -67,7 +67,11 @@ func (s *Service) StopBulk(ctx context.Context, c policy.Caller, id string, want
 	r.Options = o
 	r.Prepare = func(_ context.Context, w *gate.Write) (gate.Act, error) {
 		if wanted == bulk.Cancelled && a.Paced {
-			w.Notify(report.Infof("CANCEL_KEEPS_DONE", "Cancelling undoes nothing: what has been done stays done, and the rest stays in the queue."))
+			rest := "the rest stays in the queue"
+			if a.BinID != "" {
+				rest = "what is in its bin stays there, for binRestore"
+			}
+			w.Notify(report.Infof("CANCEL_KEEPS_DONE", "Cancelling undoes nothing: what has been done stays done, and %s.", rest))
 		}
 		return func(ctx context.Context, _ *broker.Writer) (err error) {
 			result.Action, err = s.bulk.Stop(ctx, id, wanted)
@@ -86,14 +90,21 @@ func (s *Service) ResumeBulk(ctx context.Context, c policy.Caller, id string, pa
 	a, r := s.findToSteer(ctx, c, id, bulk.Running, hold)
 	r.Options, r.Detail = o, pace.Detail()
 	gate.AddGiven(r.Detail, "holdDeliveries", hold)
-	r.Input = func(*gate.Write) error { return pace.Check(plan.Of(a.Kind)) }
+	r.Input = func(*gate.Write) error { return plan.Of(a).CheckSteering(pace, a.HoldDeliveries) }
 	r.Prepare = func(ctx context.Context, w *gate.Write) (gate.Act, error) {
 		renewed := *a
 		renewed.Actor, renewed.Groups = c.Subject, c.Groups
 		if pace != nil {
 			renewed.Pace = pace.Stored()
 		}
-		if err := plan.Resume(ctx, w, &renewed); err != nil {
+		bin, err := s.bulk.Bin(ctx, a.BinID)
+		if err != nil {
+			return nil, err
+		}
+		if bin == nil && a.BinID != "" {
+			return nil, bulk.ErrNoBin
+		}
+		if err := plan.Resume(ctx, w, &renewed, bin); err != nil {
 			return nil, err
 		}
 		result.Matches, result.Withheld, result.Missed = renewed.Matches, renewed.Withheld, renewed.Missed()

@@ -81,9 +81,9 @@ func (p *queuePicker) picksPlace(visible *policy.QueueIndex, place *finding.Plac
 		return !asksForQueues && p.addresses.has(place.Address) && visible.Has(place.Address, place.Address)
 	}
 	return slices.ContainsFunc(place.Queues, func(q *watch.Sample) bool {
-		// A link's queue is internal, and its trouble is everyone's.
-		isLink := q.Purpose == watch.Link && p.purposes == nil && p.picksByName(visible, q.QueueRef)
-		return q.Depth >= p.minDepth && (isLink || p.picks(visible, &q.Queue, q.Purpose))
+		// A link's or a bin's queue is internal, and its trouble is everyone's.
+		isShared := (q.Purpose == watch.Link || q.Purpose == watch.Bin) && p.purposes == nil && p.picksByName(visible, q.QueueRef)
+		return q.Depth >= p.minDepth && (isShared || p.picks(visible, &q.Queue, q.Purpose))
 	})
 }
 

@@ -25,6 +25,8 @@ func (s *Service) addFindingSources(limits config.Findings) {
 	add := func(look lookFunc) {
 		s.findingSources = append(s.findingSources, findingSource{look, finding.NewBoard(limits)})
 	}
+	postsItself := func(context.Context) (finding.Look, bool) { return finding.Look{}, false }
+	s.findingSources = append(s.findingSources, findingSource{postsItself, s.binFindings})
 	s.examiners = map[*gate.Broker]*finding.Examiner{}
 	for _, at := range s.gate.Brokers() {
 		s.examiners[at] = finding.NewExaminer(limits)

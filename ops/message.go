@@ -17,7 +17,7 @@ import (
 type Message struct {
 	mask.Message
 
-	// queue is nil for a message that a transaction holds.
+	// queue is nil for a message that a transaction or a bin holds.
 	queue *Queue
 	stage broker.Stage
 	// bound is the rules that keep the caller from sending it elsewhere.
@@ -36,6 +36,9 @@ type MessagePage struct {
 	// listed is the length of the whole list, where the page was cut from one.
 	listed *int64
 }
+
+var browseIsSafe = report.Infof("BROWSE_IS_SAFE",
+	"Browsing changes nothing: these messages keep their place in the queue, and none is consumed or marked as redelivered.")
 
 // Browse reads one page of the messages that match, and changes nothing. From the end, the last comes first.
 func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked Selection, page, pageSize int, fromEnd bool) (*MessagePage, error) {
@@ -57,7 +60,7 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked S
 	var unfetched []report.Notice
 	result.Nodes, err = r.show(ctx, func(reader *broker.Reader) ([]broker.Message, error) {
 		rows, err := result.browse(ctx, reader, page, pageSize, fromEnd)
-		rows, unfetched = r.whole(ctx, reader, rows, page == 1 && r.Match.IsEmpty() && !fromEnd, asked)
+		rows, unfetched = whole(ctx, reader, r.queue, rows, page == 1 && r.Match.IsEmpty() && !fromEnd, asked)
 		if fromEnd {
 			slices.Reverse(rows)
 		}
@@ -67,13 +70,12 @@ func (s *Service) Browse(ctx context.Context, c policy.Caller, q *Queue, asked S
 		return nil, err
 	}
 	result.full = len(result.Nodes) == pageSize
-	result.Notices = append([]report.Notice{report.Infof("BROWSE_IS_SAFE",
-		"Browsing changes nothing: these messages keep their place in the queue, and none is consumed or marked as redelivered.")}, r.notices()...)
+	result.Notices = append([]report.Notice{browseIsSafe}, r.notices()...)
 	if len(result.Nodes) == 0 && page == 1 && !r.Match.IsEmpty() && len(r.LeftOut) == 0 {
 		result.Notices = append(result.Notices, report.Infof("NO_MATCHES",
 			"The broker tested the selector on every waiting message, about %d, and none matches.", r.queue.Waiting()))
 	}
-	result.Notices = slices.Concat(result.Notices, r.cutNotices(result.Nodes), unfetched)
+	result.Notices = slices.Concat(result.Notices, cutNotices(r.of.broker, result.Nodes), unfetched)
 	if fromEnd && r.paging {
 		result.Notices = append(result.Notices, readsAllPages(r.queue))
 	}
@@ -127,7 +129,7 @@ func (s *Service) Listed(ctx context.Context, c policy.Caller, q *Queue, stage b
 	if err != nil {
 		return nil, err
 	}
-	result.Notices = append(r.cutNotices(result.Nodes), report.Infof("NO_BODIES", "The broker lists these messages without their bodies, and without the types of their numbers. Listing them changes nothing."))
+	result.Notices = append(cutNotices(r.of.broker, result.Nodes), report.Infof("NO_BODIES", "The broker lists these messages without their bodies, and without the types of their numbers. Listing them changes nothing."))
 	if stage == broker.Scheduled && slices.ContainsFunc(result.Nodes, func(m *Message) bool { return m.ScheduledFor().Before(time.Now()) }) {
 		result.Notices = append(result.Notices, report.Infof("DUE_TIME_UNKNOWN", "A message with no `scheduledFor`, or one in the past, waits out a redelivery delay, whose end the broker does not tell."))
 	}
@@ -160,9 +162,9 @@ func (r reading) notices() []report.Notice {
 }
 
 // cutNotices gives the remedy for properties, which have no notices of their own.
-func (r reading) cutNotices(messages []*Message) []report.Notice {
+func cutNotices(at *gate.Broker, messages []*Message) []report.Notice {
 	remedy := broker.RaiseCutLimit
-	if !r.of.broker.HasAMQP() {
+	if !at.HasAMQP() {
 		remedy = broker.NeedsAMQP + " " + remedy
 	}
 	for _, m := range messages {
@@ -217,7 +219,7 @@ func (s *Service) Message(ctx context.Context, c policy.Caller, q *Queue, id str
 		if err != nil {
 			return nil, err
 		}
-		found, _ := r.whole(ctx, reader, []broker.Message{m}, false, asked) // its body has the notice
+		found, _ := whole(ctx, reader, r.queue, []broker.Message{m}, false, asked) // its body has the notice
 		return found, nil
 	})
 	if report.Is(err, report.NotFound) {

@@ -141,7 +141,7 @@ func hasNoBody(f messageFacts, _ gate.Action) *report.Error {
 }
 
 func noCopyIsKept(messageFacts) ([]report.Notice, *report.Error) {
-	return []report.Notice{report.Warnf("NO_COPY_KEPT", "The message is deleted for good: no copy is kept in any dead-letter queue.")}, nil
+	return []report.Notice{report.Warnf("NO_COPY_KEPT", "The message is deleted for good: no copy is kept in any dead-letter queue. bulkPark sets it aside instead, and can be undone.")}, nil
 }
 
 func originIsReplaced(f messageFacts) ([]report.Notice, *report.Error) {

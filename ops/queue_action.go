@@ -132,6 +132,9 @@ func (s *Service) DeleteQueue(ctx context.Context, c policy.Caller, brokerName, 
 					"This is the only queue of the address %q. What is sent there afterwards, dead letters included, is dropped unless a client has the queue made again.", address.Name))
 			}
 			return func(ctx context.Context, writer *broker.Writer) error {
+				if broker.IsBin(queue) {
+					return writer.DeleteBinQueue(ctx, w.Queue.QueueRef)
+				}
 				return writer.DeleteQueue(ctx, w.Queue.QueueRef)
 			}, err
 		},

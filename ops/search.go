@@ -193,7 +193,7 @@ func (x *search) identify(ctx context.Context, found []broker.Message) (rows []b
 	if rows, err = x.reader.Locate(ctx, x.queue.QueueRef, x.Match, found); err != nil {
 		return nil, err
 	}
-	rows, unfetched := x.whole(ctx, x.reader, rows, false, Selection{Body: true, Properties: true})
+	rows, unfetched := whole(ctx, x.reader, x.queue, rows, false, Selection{Body: true, Properties: true})
 	rows = slices.DeleteFunc(rows, func(row broker.Message) bool { return !x.holdsText(row) })
 	if missing := len(found) - len(rows); missing > 0 {
 		x.fallShort("It found the text in %s more, which have gone since, or cannot be fetched under an id.", report.Plural(missing, "message"))

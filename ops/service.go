@@ -36,6 +36,8 @@ type Service struct {
 	resends      keyLocks
 	bulkChanges  watch.Signal
 
+	oldBinAfter    time.Duration
+	binFindings    *finding.Board
 	findingSources []findingSource
 	examiners      map[*gate.Broker]*finding.Examiner
 }
@@ -53,6 +55,7 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 	s := &Service{
 		db: db, lease: lease, leaseLength: cfg.Bulk.Lease, policy: p, trail: audit.New(db, lease, shipper(cfg.Log)),
 		limits: cfg.Limits, stalledAfter: cfg.Findings.StalledAfter, log: log,
+		oldBinAfter: cfg.Findings.OldBinAfter, binFindings: finding.NewBoard(cfg.Findings),
 	}
 	s.bulk = bulk.NewManager(db, lease, cfg.Bulk, s.bulkHooks(), log)
 	if s.gate, err = gate.New(ctx, cfg, p, s.trail, &s.changes, log); err != nil {
@@ -71,6 +74,7 @@ func (s *Service) Run(ctx context.Context) {
 	running.Go(func() { s.keepUp(polling) })
 	running.Go(func() { s.gate.Run(polling) })
 	running.Go(func() { s.keepFindings(polling) })
+	running.Go(func() { s.keepBins(polling) })
 	s.bulk.Run(ctx)
 	stop()
 	running.Wait()

@@ -15,11 +15,11 @@ func (s Selection) lacks(m broker.Message) bool {
 
 // whole replaces each row that lacks what is wanted with the whole message,
 // where that can be had. Browsing never fails for want of it: the notices say why.
-func (r reading) whole(ctx context.Context, reader *broker.Reader, rows []broker.Message, fromHead bool, wanted Selection) ([]broker.Message, []report.Notice) {
+func whole(ctx context.Context, reader *broker.Reader, q broker.Queue, rows []broker.Message, fromHead bool, wanted Selection) ([]broker.Message, []report.Notice) {
 	if !reader.HasAMQP() || !slices.ContainsFunc(rows, wanted.lacks) {
 		return rows, nil
 	}
-	fetched, err := reader.Whole(ctx, broker.Fetch{Queue: r.queue, Rows: rows, FromHead: fromHead, Wanted: wanted.lacks})
+	fetched, err := reader.Whole(ctx, broker.Fetch{Queue: q, Rows: rows, FromHead: fromHead, Wanted: wanted.lacks})
 	var notices []report.Notice
 	for i, row := range rows {
 		result, tried := fetched[row.ID]

@@ -15,6 +15,7 @@ const (
 	DeadLetter Purpose = "DEAD_LETTER"
 	Expiry     Purpose = "EXPIRY"
 	Link       Purpose = "LINK"
+	Bin        Purpose = "BIN"
 	Internal   Purpose = "INTERNAL"
 )
 
@@ -52,6 +53,8 @@ func (all sinks) purposeOf(q *broker.Queue) Purpose {
 	switch {
 	case q.IsLink():
 		return Link
+	case broker.IsBin(q.Name):
+		return Bin
 	case q.Internal:
 		return Internal
 	case isSink:

@@ -26,7 +26,7 @@ func (s *server) followAction(ctx context.Context, id string, steps int) (gaps [
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, response.Body.Close(), conn.Close()) }()
-	subscription := map[string]string{"query": fmt.Sprintf(`subscription { bulkAction(id: %q) { state done { value } } }`, id)}
+	subscription := map[string]string{"query": fmt.Sprintf(`subscription { bulkAction(id: %q) { state done { value } error { message } } }`, id)}
 	if err := errors.Join(conn.WriteJSON(map[string]any{"type": "connection_init"}), conn.WriteJSON(map[string]any{"type": "subscribe", "id": "1", "payload": subscription})); err != nil {
 		return nil, err
 	}
@@ -43,6 +43,7 @@ func (s *server) followAction(ctx context.Context, id string, steps int) (gaps [
 					BulkAction struct {
 						State string
 						Done  struct{ Value int64 }
+						Error struct{ Message string }
 					}
 				}
 			}
@@ -54,7 +55,7 @@ func (s *server) followAction(ctx context.Context, id string, steps int) (gaps [
 		case a.State == "SUCCEEDED":
 			return gaps, nil
 		case a.State != "" && a.State != "QUEUED" && a.State != "RUNNING":
-			return nil, fmt.Errorf("the action is %s", a.State)
+			return nil, fmt.Errorf("the action is %s: %s", a.State, a.Error.Message)
 		case a.State == "RUNNING" && a.Done.Value > done:
 			if done > 0 {
 				gaps = append(gaps, time.Since(last))

@@ -51,7 +51,7 @@ func (e *Examiner) Examine(b Broker, samples []*watch.Sample, inspection *watch.
 		e.recall(&a)
 		all = append(all, a.findings(&b, e.limits)...)
 		for _, s := range a.Queues {
-			if s.Name != broker.Discard.Name {
+			if s.Name != broker.Discard.Name && s.Purpose != watch.Bin {
 				all = append(all, e.ofQueue(&b, &a, survey.queue(s))...)
 			}
 		}

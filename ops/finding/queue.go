@@ -37,7 +37,11 @@ func (q queueCase) findings() []Finding {
 	if len(all) == 0 {
 		return nil
 	}
-	return at(Place{Environment: q.Environment, Broker: q.Broker, Address: q.Address, Queue: q.Name, Queues: []*watch.Sample{q.Sample}}, all)
+	return at(placeOf(q.Sample), all)
+}
+
+func placeOf(q *watch.Sample) Place {
+	return Place{Environment: q.Environment, Broker: q.Broker, Address: q.Address, Queue: q.Name, Queues: []*watch.Sample{q}}
 }
 
 func (q queueCase) links() (findings []Finding) {

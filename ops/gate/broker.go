@@ -33,6 +33,8 @@ type Broker struct {
 	conn     *broker.Connection
 	// directory is the last that was read for the masks.
 	directory atomic.Pointer[datedDirectory]
+	// unknownBins is the queues that are named as a bin's, and that the database does not know.
+	unknownBins atomic.Pointer[[]string]
 }
 
 // ReadOnly reports whether the broker's own setting, or its environment's, forbids writes.

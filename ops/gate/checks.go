@@ -11,6 +11,7 @@ import (
 var checks = []func(*Write) error{
 	(*Write).checkVisible,
 	(*Write).checkPermission,
+	(*Write).checkNotBin,
 	(*Write).checkWritable,
 	(*Write).checkSecondPermission,
 	(*Write).checkInput,

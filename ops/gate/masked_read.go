@@ -63,6 +63,9 @@ func (g *Gate) ReadMessages(ctx context.Context, c policy.Caller, b *Broker, q b
 	if err != nil {
 		return nil, err
 	}
+	if err := b.checkNotBin(rights, place); err != nil {
+		return nil, err
+	}
 	if _, err := b.reader(); err != nil {
 		return nil, err
 	}

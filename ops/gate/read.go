@@ -24,6 +24,7 @@ type Reader interface {
 	DivertsFrom(ctx context.Context, address string) ([]broker.Divert, error)
 	QueuesOn(ctx context.Context, address string) ([]broker.QueueConfig, error)
 	QueueConfigs(ctx context.Context, refs ...broker.QueueRef) ([]broker.QueueConfig, error)
+	Queues(ctx context.Context, refs []broker.QueueRef) ([]broker.Queue, error)
 	Paused(ctx context.Context, q broker.QueueRef) (bool, error)
 	Consumers(ctx context.Context, q broker.QueueRef) ([]broker.Consumer, error)
 	HeldByTransactions(ctx context.Context, q broker.QueueRef) (int64, error)

@@ -27,6 +27,8 @@ type Action struct {
 	OnlyStops bool
 	// TakesOut is set for what sends messages elsewhere, and Redirects for what can change where they flow.
 	TakesOut, Redirects bool
+	// SetsAside is set for what takes messages out of their queue, and keeps them under its rights and masks.
+	SetsAside bool
 	// LeavesOriginal is set where what is sent elsewhere is only a copy.
 	LeavesOriginal bool
 }

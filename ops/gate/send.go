@@ -38,6 +38,8 @@ func (w *Write) TargetQueue(ctx context.Context, name string) (broker.QueueConfi
 		return to, broker.NoQueue(w.Broker.Name, name).On("target")
 	case !permitted:
 		return to, Forbidden(policy.MessagesWrite, place).On("target")
+	case broker.IsBin(name):
+		return to, report.Blame(errIsBin, "target")
 	}
 	return to, nil
 }
@@ -46,19 +48,16 @@ func (w *Write) TargetQueue(ctx context.Context, name string) (broker.QueueConfi
 // way on which one comes into the caller's view or is lost, and adds the route's notices.
 // With kinds, only losses of those refuse it.
 func (w *Write) CheckRoute(ctx context.Context, cargo route.Cargo, way route.Way, kinds ...route.LossKind) (route.Route, error) {
-	found, err := route.Follow(ctx, w.View(), cargo, way)
+	return w.CheckRouteOn(ctx, w, cargo, way, kinds...)
+}
+
+// CheckRouteOn is CheckRoute for a way that starts on the broker of another write, from Toward.
+func (w *Write) CheckRouteOn(ctx context.Context, far *Write, cargo route.Cargo, way route.Way, kinds ...route.LossKind) (route.Route, error) {
+	found, err := route.Follow(ctx, far.View(), cargo, way)
 	if err != nil {
 		return found, err
 	}
-	if err := w.CheckNoDisclosureThrough(ctx, w.Place, found.Addresses...); err != nil {
-		return found, err
-	}
-	reachable := slices.Concat(found.Arrivals, found.Standby, found.Later)
-	var reached []route.Location
-	for _, arrival := range reachable {
-		reached = append(reached, arrival.Location())
-	}
-	if err := w.checkNoneDiscloses(w.Place, reached); err != nil {
+	if err := w.CheckNoDisclosureAlong(ctx, far, found); err != nil {
 		return found, err
 	}
 	if loss, loses := found.First(kinds...); loses {
@@ -68,10 +67,27 @@ func (w *Write) CheckRoute(ctx context.Context, cargo route.Cargo, way route.Way
 	for _, arrival := range found.Arrivals {
 		w.TouchOn(arrival.Broker, arrival.Name)
 	}
-	for _, arrival := range reachable {
+	for _, arrival := range reachable(found) {
 		w.warnIfUncovered(cargo, arrival)
 	}
 	return found, nil
+}
+
+// reachable lists the queues in which someone could come to read a route's messages. Nobody does in a bin's.
+func reachable(along route.Route) []route.Arrival {
+	return slices.DeleteFunc(slices.Concat(along.Arrivals, along.Standby, along.Later), func(a route.Arrival) bool { return broker.IsBin(a.Name) })
+}
+
+// CheckNoDisclosureAlong is CheckNoDisclosure for every queue that a route, which starts on the far write's broker, can lead to.
+func (w *Write) CheckNoDisclosureAlong(ctx context.Context, far *Write, along route.Route) error {
+	if err := far.CheckNoDisclosureThrough(ctx, w.Place, along.Addresses...); err != nil {
+		return err
+	}
+	var reached []route.Location
+	for _, arrival := range reachable(along) {
+		reached = append(reached, arrival.Location())
+	}
+	return w.checkNoneDiscloses(w.Place, reached)
 }
 
 // CheckNoDisclosure keeps a caller from reading messages by sending them, from

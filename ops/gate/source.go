@@ -47,7 +47,7 @@ func NonDestructive(queue, remedy string) error {
 // checkNotFromLink keeps messages in a link's queue. They carry the broker's notes of where they are
 // bound, which would misroute them elsewhere, and the broker at the far end would go without them.
 func (w *Write) checkNotFromLink() error {
-	if !w.Action.TakesOut || w.Action.LeavesOriginal || !w.Source().IsLink() {
+	if !w.Action.TakesOut && !w.Action.SetsAside || w.Action.LeavesOriginal || !w.Source().IsLink() {
 		return nil
 	}
 	return report.Errorf(report.WouldLoseMessages,

@@ -46,6 +46,8 @@ type Write struct {
 	view    *brokerView
 	// continued is set for a later step of a write that works in the background.
 	continued bool
+	// guarded is an environment that it changes, if any such needs a reason.
+	guarded *Environment
 }
 
 // Notify adds each notice that is not there yet.
@@ -149,6 +151,9 @@ func (g *Gate) newWrite(c policy.Caller, r Request) *Write {
 	if w.Broker = g.Broker(r.Target.broker); w.Broker != nil {
 		w.Place.Environment = w.Broker.Environment.Name
 	}
+	if w.Broker != nil && w.Broker.Environment.Guarded {
+		w.guarded = w.Broker.Environment
+	}
 	return w
 }
 
@@ -195,7 +200,7 @@ func (w *Write) readQueue(ctx context.Context) {
 }
 
 func (w *Write) needsReason() bool {
-	return w.Action.AlwaysNeedsReason || w.Broker != nil && w.Broker.Environment.Guarded && !w.Action.OnlyStops
+	return w.Action.AlwaysNeedsReason || w.guarded != nil && !w.Action.OnlyStops
 }
 
 func (w *Write) checkReason() error {
@@ -207,5 +212,5 @@ func (w *Write) checkReason() error {
 	case w.Action.AlwaysNeedsReason:
 		return report.Errorf(report.ReasonRequired, "%s cannot be undone, so it needs a reason for the trail. Give one in `reason`.", w.Action.Name).On("reason")
 	}
-	return report.Errorf(report.ReasonRequired, "The environment %q is guarded, so every write needs a reason for the trail. Give one in `reason`.", w.Broker.Environment.Name).On("reason")
+	return report.Errorf(report.ReasonRequired, "The environment %q is guarded, so every write needs a reason for the trail. Give one in `reason`.", w.guarded.Name).On("reason")
 }

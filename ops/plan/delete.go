@@ -27,7 +27,7 @@ var deletion = Kind{
 }
 
 func (p *planner) planDelete(ctx context.Context) error {
-	p.Notify(report.Warnf("NO_COPY_KEPT", "The messages are deleted for good: no copy is kept in any dead-letter queue."))
+	p.Notify(report.Warnf("NO_COPY_KEPT", "The messages are deleted for good: no copy is kept in any dead-letter queue. bulkPark sets them aside instead, and can be undone."))
 	p.WarnOfEmptyingLink()
 	if p.DryRun {
 		if err := p.countMasked(ctx); err != nil {
@@ -40,6 +40,10 @@ func (p *planner) planDelete(ctx context.Context) error {
 	p.a.Plan.Targets = []broker.QueueRef{broker.Discard}
 	p.Notify(report.Infof("PACED_AS_MOVE",
 		"Each batch is moved to the disabled queue %q, which keeps nothing and which fletch creates if need be. The broker counts the messages as acknowledged, not killed.", broker.Discard.Name))
+	return p.checkDiscardIfThere(ctx)
+}
+
+func (p *planner) checkDiscardIfThere(ctx context.Context) error {
 	discard, err := p.View().Queue(ctx, broker.Discard.Name)
 	if report.Is(err, report.NotFound) {
 		return nil

@@ -15,9 +15,12 @@ import (
 )
 
 // kinds is in the order of the schema. Each row is in the file of its name.
-var kinds = []*Kind{&move, &retry, &expire, &deadLetter, &deletion, &changePriority, &deliverNow}
+var kinds = []*Kind{&move, &retry, &expire, &deadLetter, &deletion, &changePriority, &deliverNow, &park, &transfer}
 
-// Kind is one kind of bulk action. Only Name, Action, plan, call and callByID are needed.
+// binKinds is those that empty a bin.
+var binKinds = []*Kind{&binRestore, &binRetry, &binDelete}
+
+// Kind is one kind of bulk action. Only Name, Action and plan are needed, and without a bin call and callByID.
 type Kind struct {
 	Name   bulk.Kind
 	Action gate.Action
@@ -25,6 +28,8 @@ type Kind struct {
 	// canBePaced is set if it can be done as a series of counted moves, and
 	// hasCount if the broker's one call can stop after a number of messages too.
 	canBePaced, hasCount bool
+	// bin says what it does with one. With a bin it goes only in batches.
+	bin binUse
 	// scheduled says whether its one call reaches scheduled messages.
 	scheduled reach
 	// dropsScheduled reports whether on this version its one call makes scheduled matches vanish.
@@ -52,6 +57,8 @@ type Kind struct {
 	count func(*planner, context.Context) error
 	// checkPick gives the cause for which a picked message must be left, or nil.
 	checkPick func(*planner, context.Context, broker.Message) (*report.Error, error)
+	// leg plans the way of one part of a bin, or returns nil to leave it.
+	leg func(*planner, context.Context, heldPart) (*bulk.Leg, error)
 	// plan checks where the matches would go, and sets the plan's Targets.
 	plan func(*planner, context.Context) error
 
@@ -73,17 +80,31 @@ const (
 	onlyScheduled
 )
 
-// Kinds lists every kind, in the order of the schema.
+// Kinds lists every kind that acts on a queue's messages, in the order of the schema.
 func Kinds() []*Kind { return slices.Clone(kinds) }
 
-// Of returns the kind of that name.
-func Of(name bulk.Kind) *Kind {
-	return kinds[slices.IndexFunc(kinds, func(k *Kind) bool { return k.Name == name })]
+// BinKinds lists those that act on a bin.
+func BinKinds() []*Kind { return slices.Clone(binKinds) }
+
+// Of returns an action's kind. A bin that it has not filled itself is one that it empties.
+func Of(a *bulk.Action) *Kind {
+	return kindNamed(a.Kind, a.Kind == bulk.Restore || a.BinID != "" && a.BinID != a.ID)
 }
+
+func kindNamed(name bulk.Kind, ofBin bool) *Kind {
+	among := kinds
+	if ofBin {
+		among = binKinds
+	}
+	return among[slices.IndexFunc(among, func(k *Kind) bool { return k.Name == name })]
+}
+
+// EmptiesBin reports whether it takes its messages from a bin, whose queue need no longer exist.
+func (k *Kind) EmptiesBin() bool { return k.bin == emptiesBin }
 
 // Prepare makes what a paced action needs in the broker.
 func Prepare(ctx context.Context, w *broker.Writer, a *bulk.Action) error {
-	if prepare := Of(a.Kind).prepare; prepare != nil {
+	if prepare := Of(a).prepare; prepare != nil {
 		return prepare(ctx, w)
 	}
 	return nil
@@ -100,17 +121,17 @@ func Call(ctx context.Context, w *broker.Writer, a *bulk.Action, only selector.S
 	if err != nil {
 		return bulk.Answer{Err: err}
 	}
-	return Of(a.Kind).call(ctx, w, a, scope{match, only})
+	return Of(a).call(ctx, w, a, scope{match, only})
 }
 
 // CallByID acts on one picked message.
 func CallByID(ctx context.Context, w *broker.Writer, a *bulk.Action, id int64) error {
-	return Of(a.Kind).callByID(ctx, w, a, id)
+	return Of(a).callByID(ctx, w, a, id)
 }
 
 // ActionOf is what the gate must know of an action.
 func ActionOf(a *bulk.Action) gate.Action {
-	action := Of(a.Kind).Action
+	action := Of(a).Action
 	if a.HoldDeliveries {
 		action.AlsoNeeds, action.Instead = policy.QueuesWrite, "It is `holdDeliveries` that needs it."
 	}

@@ -34,6 +34,8 @@ func checkMasking(w *gate.Write, match selector.Selector, requeue bool) (withhol
 			return h, err
 		}
 		h.kept = byOrigin
+	} else if w.Action.SetsAside && w.Masks.MayHoldOthers(q) {
+		h.kept = byOrigin // a restore would not give them back their own address
 	}
 	if refusal := w.Masks.CheckReads(q, reads); refusal != nil {
 		return h, refusal

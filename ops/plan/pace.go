@@ -12,8 +12,8 @@ type Pace struct {
 	MaxTargetDepth, PauseAfterArrivals *int64 `json:",omitzero"`
 }
 
-// Check refuses a pace that cannot be kept. Like the other methods, it takes a nil Pace for none.
-func (p *Pace) Check(kind *Kind) error {
+// check, like the other methods, takes a nil Pace for none.
+func (p *Pace) check(kind *Kind) error {
 	switch {
 	case p == nil:
 	case p.PerSecond != nil && *p.PerSecond < 1:
@@ -22,8 +22,10 @@ func (p *Pace) Check(kind *Kind) error {
 		return report.Invalid("batchSize", "`batchSize` is %d. Give 1 to %d, or leave it out and fletch sizes the batches.", *p.BatchSize, bulk.LargestBatch)
 	case p.MaxTargetDepth != nil && *p.MaxTargetDepth < 1:
 		return report.Invalid("maxTargetDepth", "`maxTargetDepth` is %d, so nothing could ever be sent. Give 1 or more.", *p.MaxTargetDepth)
-	case p.MaxTargetDepth != nil && !kind.Action.TakesOut:
+	case p.MaxTargetDepth != nil && !kind.Action.TakesOut && kind.Name != bulk.Restore:
 		return report.Invalid("maxTargetDepth", "%s sends to no other queue. Leave `maxTargetDepth` out, and slow it with `perSecond`.", kind.Action.Name)
+	case p.PauseAfterArrivals != nil && kind.Name == bulk.Restore:
+		return report.Invalid("pauseAfterArrivals", "A restore's own messages arrive in the queue. Leave `pauseAfterArrivals` out.")
 	case p.PauseAfterArrivals != nil && *p.PauseAfterArrivals < 1:
 		return report.Invalid("pauseAfterArrivals", "`pauseAfterArrivals` is %d. Give 1 or more, or leave it out.", *p.PauseAfterArrivals)
 	}

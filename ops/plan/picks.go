@@ -61,7 +61,7 @@ func picksLeft(stored *bulk.Picks) map[int64]time.Time {
 // planPicks finds the picked messages, sets aside those that cannot be acted on, and checks the way of the rest.
 func (p *planner) planPicks(ctx context.Context) error {
 	picks := &bulk.Picks{OutOfReach: p.outOfReach()}
-	picks.ByMoves = p.kind.harmsByID != nil && p.kind.harmsByID(p)
+	picks.ByMoves = p.kind.bin == fillsBin || p.kind.harmsByID != nil && p.kind.harmsByID(p)
 	p.a.Plan.Picks, p.a.Plan.LeavesScheduled = picks, p.kind.drops(p.version)
 	if err := p.checkSource(ctx); err != nil {
 		return err
@@ -141,7 +141,7 @@ func (p *planner) notFound(id int64, unsearched bool) *report.Error {
 func (p *planner) checkPick(ctx context.Context, m broker.Message) (*report.Error, error) {
 	cover := p.Masks.Message(p.Queue.QueueRef, m)
 	p.Involve(cover.All().Names()...)
-	if p.Action.TakesOut || p.requeue {
+	if p.Action.TakesOut || p.requeue || p.Action.SetsAside && p.Masks.MayHoldOthers(p.Queue.QueueRef) {
 		if err := p.CheckStaysCovered(cover.Bound); err != nil {
 			return report.Coded(err), nil
 		}

@@ -52,8 +52,11 @@ type planner struct {
 	// scan is how long the broker took to count the matches.
 	scan time.Duration
 
-	// target is that of a move.
+	// target is that of a move, a restore or a transfer, and far the checks of a transfer's other broker.
 	target broker.QueueConfig
+	far    *gate.Write
+	// bin is the one that it empties.
+	bin *bulk.Bin
 	// homes is where a retry goes. With maySample it may take them from the
 	// head of a deep queue, beside those of the earlier plan.
 	homes     []route.Home
@@ -61,6 +64,9 @@ type planner struct {
 }
 
 func (p *planner) run(ctx context.Context) error {
+	if p.kind.bin == emptiesBin {
+		return p.planBin(ctx)
+	}
 	if err := p.check(ctx); err != nil || !p.a.Paced || p.DryRun || p.picks != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[brok
 	if !a.ByMoves() {
 		counts = everyTarget(a.Plan, counts)
 	}
-	refs := slices.AppendSeq([]broker.QueueRef{a.Source}, maps.Keys(counts))
+	refs := slices.AppendSeq([]broker.QueueRef{a.From()}, maps.Keys(counts))
 	reading, err := w.Reader.ReadQueues(ctx, refs...)
 	if err != nil {
 		return bulk.Clearance{}, err
@@ -38,18 +38,13 @@ func Recheck(ctx context.Context, w *gate.Write, a *bulk.Action, counts map[brok
 	if gone := slices.Index(queues, nil); gone >= 0 {
 		return bulk.Clearance{}, broker.NoQueue(a.Broker, refs[gone].Name)
 	}
-	if err := w.SetQueue(ctx, queues[0].Queue); err != nil {
-		return bulk.Clearance{}, err
+	kind := Of(a)
+	if a.Plan.Empties {
+		err = recheckLeg(ctx, w, a, queues[0].Queue)
+	} else {
+		err = kind.recheckSource(ctx, w, a, queues[0].Queue, reading.Paging)
 	}
-	match, err := storedMatch(w, a, w.Queue)
 	if err != nil {
-		return bulk.Clearance{}, err
-	}
-	if err := recheckMasking(ctx, w, a, match); err != nil {
-		return bulk.Clearance{}, err
-	}
-	kind := Of(a.Kind)
-	if err := kind.recheckSource(ctx, w, a, reading.Paging); err != nil {
 		return bulk.Clearance{}, err
 	}
 	check := &batchCheck{
@@ -81,7 +76,17 @@ func everyTarget(plan *bulk.Plan, counts map[broker.QueueRef]int64) map[broker.Q
 	return all
 }
 
-func (k *Kind) recheckSource(ctx context.Context, w *gate.Write, a *bulk.Action, paging bool) error {
+func (k *Kind) recheckSource(ctx context.Context, w *gate.Write, a *bulk.Action, source broker.Queue, paging bool) error {
+	if err := w.SetQueue(ctx, source); err != nil {
+		return err
+	}
+	match, err := storedMatch(w, a, w.Queue)
+	if err != nil {
+		return err
+	}
+	if err := recheckMasking(ctx, w, a, match); err != nil {
+		return err
+	}
 	if err := k.checkCanLeaveScheduled(w, a); err != nil || !paging {
 		return err
 	}

@@ -11,7 +11,11 @@ import (
 )
 
 // Resume makes the checks of a start again for a paused action, and renews its Matches and Plan.
-func Resume(ctx context.Context, w *gate.Write, a *bulk.Action) error {
+// The bin is the one that it empties, if it does.
+func Resume(ctx context.Context, w *gate.Write, a *bulk.Action, bin *bulk.Bin) error {
+	if a.Plan.Empties {
+		return (&planner{Write: w, kind: Of(a), a: a, bin: bin, earlier: a.Plan}).run(ctx)
+	}
 	p, err := stored(w, a)
 	if err != nil {
 		return err
@@ -50,7 +54,7 @@ func stored(w *gate.Write, a *bulk.Action) (*planner, error) {
 	}
 	match, err := selector.ParseStored(a.Plan.Filter)
 	return &planner{
-		Write: w, kind: Of(a.Kind), a: a, asked: asked, match: match,
+		Write: w, kind: Of(a), a: a, asked: asked, match: match,
 		withholds: a.Plan.Withholds, requeue: a.Plan.Requeue != "",
 		picks: picksLeft(a.Plan.Picks), earlier: a.Plan, maySample: a.Plan.Sampled && !a.Plan.KnowsLastID(),
 	}, err

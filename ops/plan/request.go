@@ -31,7 +31,11 @@ type Request struct {
 	Priority *int
 	Requeue  bool
 	Options  Options
+	// TargetBroker is for a transfer. BinID, in place of a Match, is the bin to empty.
+	TargetBroker, BinID *string `json:",omitzero"`
 }
+
+func (in Request) kind() *Kind { return kindNamed(in.Kind, in.BinID != nil) }
 
 // Match says which of a queue's messages a bulk action is for.
 type Match struct {
@@ -60,8 +64,11 @@ func (in Request) NewAction(c policy.Caller, reason string, rules mask.Rules) *b
 	a := &bulk.Action{
 		ID: strings.ToLower(rand.Text()[:16]), Kind: in.Kind, Actor: c.Subject, Groups: c.Groups, Reason: shownText(&reason),
 		Selector: shownText(in.Match.Selector), OriginalAddress: in.Match.OriginalAddress,
-		Target: in.Target, Priority: in.Priority, Limit: in.Options.Limit,
+		Target: in.Target, TargetBroker: in.TargetBroker, Priority: in.Priority, Limit: in.Options.Limit,
 		Paced: in.paced(), Pace: in.Options.Pace.Stored(), HoldDeliveries: in.Options.HoldDeliveries,
+	}
+	if in.BinID != nil {
+		a.BinID = *in.BinID
 	}
 	if a.Selector != nil {
 		a.Selector = new(rules.Blank(*a.Selector))
@@ -75,9 +82,9 @@ func (in Request) NewAction(c policy.Caller, reason string, rules mask.Rules) *b
 	return a
 }
 
-// paced is also true for picked messages, and for a limit that only batches can keep to.
+// paced is also true for picked messages, with a bin, and for a limit that only batches can keep to.
 func (in Request) paced() bool {
-	return in.Options.Pace != nil || in.Match.Messages != nil || in.Options.Limit != nil && !Of(in.Kind).hasCount
+	return in.Options.Pace != nil || in.kind().bin != noBin || in.Match.Messages != nil || in.Options.Limit != nil && !in.kind().hasCount
 }
 
 func (in Request) fingerprint(c policy.Caller, blanked *string) string {
@@ -105,6 +112,8 @@ func (in Request) Detail(shown *bulk.Action) gate.Detail {
 	gate.AddGiven(d, "selector", shown.Selector)
 	gate.AddGiven(d, "originalAddress", shown.OriginalAddress)
 	gate.AddGiven(d, "target", in.Target)
+	gate.AddGiven(d, "targetBroker", in.TargetBroker)
+	gate.AddGiven(d, "bin", in.BinID)
 	gate.AddGiven(d, "priority", in.Priority)
 	gate.AddGiven(d, "limit", in.Options.Limit)
 	gate.AddGiven(d, "expectAtMost", in.Options.ExpectAtMost)
@@ -126,7 +135,7 @@ func (in Request) Detail(shown *bulk.Action) gate.Detail {
 }
 
 func (in Request) checkArguments() error {
-	o, kind := in.Options, Of(in.Kind)
+	o, kind := in.Options, in.kind()
 	switch {
 	case in.Priority != nil && (*in.Priority < 0 || *in.Priority > 9):
 		return report.Invalid("priority", "The priority is %d. Give 0 to 9.", *in.Priority)
@@ -142,12 +151,20 @@ func (in Request) checkArguments() error {
 		return report.Invalid("expectAtMost", "`expectAtMost` is %d. Give 0 or more.", *o.ExpectAtMost)
 	case o.IdempotencyKey != nil && !isKey(*o.IdempotencyKey):
 		return report.Invalid("idempotencyKey", "The key is blank, or not text of at most %d bytes. Give one such as a UUID, or leave it out.", longestKey)
-	case in.Target != nil:
+	case in.Target != nil && in.TargetBroker == nil:
 		if err := gate.CheckTargetName(in.Match.Queue, *in.Target); err != nil {
 			return err
 		}
 	}
-	return o.Pace.Check(kind)
+	return kind.CheckSteering(o.Pace, o.HoldDeliveries)
+}
+
+// CheckSteering refuses a pace that cannot be kept, or a hold that has no meaning.
+func (k *Kind) CheckSteering(pace *Pace, hold bool) error {
+	if hold && k.bin == emptiesBin {
+		return report.Invalid("holdDeliveries", "A bin has no consumers to hold. Leave `holdDeliveries` out.")
+	}
+	return pace.check(k)
 }
 
 func isKey(key string) bool {

@@ -184,7 +184,7 @@ func (p *planner) findHomes(ctx context.Context, origins []string, counts map[st
 		remedy = "No other match has a queue to go back to. Use bulkMove to choose one for them."
 	}
 	return report.Errorf(report.NotRetryable,
-		"Some matches record %q as their origin, which is a divert or this very queue, so the broker would send them round again. %s", circular, remedy)
+		"Some matches record %q as their origin, which is a divert, a bin or this very queue, so the broker would send them round again. %s", circular, remedy)
 }
 
 func (p *planner) planRetry(ctx context.Context) error {
@@ -228,7 +228,7 @@ func (p *planner) describeHomes() {
 		p.Notify(report.Infof("RETRY_DESTINATION", "The messages go back to: %s.", strings.Join(names, ", ")))
 	}
 	if n := p.a.Plan.Unretryable; n > 0 {
-		p.Notify(report.Warnf("SKIPPED", "The retry leaves %s in the queue, with no origin or one that is not a queue now.", report.Plural(n, "message")))
+		p.Notify(report.Warnf("SKIPPED", "The retry leaves %s, with no origin or one that is not a queue now.", report.Plural(n, "message")))
 	}
 }
 
@@ -236,8 +236,12 @@ func callRetry(ctx context.Context, w *broker.Writer, a *bulk.Action, s scope) b
 	counted, left, err := w.RetryMessages(ctx, a.Source, s.selector())
 	answer := exactly(max(0, min(left, counted-a.Plan.Unretryable)), err)
 	answer.Skipped = counted - answer.Done.Value
+	if a.Matches.Exact && a.Plan.Picks == nil {
+		// Among mixed priorities the broker can come back to a message that it has left, and count it again.
+		answer.Skipped = min(answer.Skipped, max(a.Plan.Unretryable, a.Matches.Value-answer.Done.Value))
+	}
 	if answer.Skipped > 0 {
-		answer.Notices = []report.Notice{bulk.NotRetried(answer.Skipped)}
+		answer.Notices = []report.Notice{bulk.NotRetried(a, answer.Skipped)}
 	}
 	return answer
 }

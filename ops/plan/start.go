@@ -17,10 +17,15 @@ type Start struct {
 	// Selector is the request's match as one selector, once CheckInput has passed.
 	Selector selector.Selector
 	picks    map[int64]time.Time
+	// Bin is the one that the request names.
+	Bin *bulk.Bin
 }
 
 // CheckInput checks the arguments, and what the masking rules forbid in the whole queue.
 func (s *Start) CheckInput(w *gate.Write) (err error) {
+	if s.BinID != nil {
+		return s.checkArguments()
+	}
 	if s.Match.Messages != nil {
 		s.picks, err = s.Match.picks()
 	} else {
@@ -38,7 +43,7 @@ func (s *Start) CheckInput(w *gate.Write) (err error) {
 
 // CheckForm refuses what the broker's version cannot do.
 func (s *Start) CheckForm(w *gate.Write) error {
-	if refusal := Of(s.Kind).form(s.paced(), s.Selector, w.Broker.Version()); refusal != nil && s.picks == nil {
+	if refusal := s.kind().form(s.paced(), s.Selector, w.Broker.Version()); refusal != nil && s.picks == nil {
 		return refusal
 	}
 	return nil
@@ -46,7 +51,7 @@ func (s *Start) CheckForm(w *gate.Write) error {
 
 // Foretell is CheckForm for an ability. It also tells what masking may still do to the action.
 func (s *Start) Foretell(w *gate.Write) error {
-	if foretell := Of(s.Kind).foretell; foretell != nil {
+	if foretell := s.kind().foretell; foretell != nil {
 		foretell(w)
 	}
 	if h, _ := checkMasking(w, s.Selector, false); len(w.Notices) == 0 && !h.masked.IsEmpty() {
@@ -57,11 +62,14 @@ func (s *Start) Foretell(w *gate.Write) error {
 
 // Plan makes the checks that ask the broker, and fills in the action's Matches and Plan.
 func (s *Start) Plan(ctx context.Context, w *gate.Write, a *bulk.Action) error {
+	if a.Source = w.Queue.QueueRef; s.Bin != nil {
+		a.Source = s.Bin.Source
+	}
 	if err := w.RecordSelector(ctx, s.Selector); err != nil {
 		return err
 	}
 	p := &planner{
-		Write: w, kind: Of(a.Kind), a: a, asked: s.Selector, match: s.Selector,
+		Write: w, kind: Of(a), a: a, asked: s.Selector, match: s.Selector, bin: s.Bin,
 		picks: s.picks, requeue: s.Requeue, expectAtMost: s.Options.ExpectAtMost, maySample: !w.DryRun,
 	}
 	return p.run(ctx)

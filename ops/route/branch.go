@@ -29,6 +29,8 @@ type branch struct {
 	firstDivert string
 	// via is set once they have left for another node, which is then the view.
 	via *Via
+	// parks is set for the one way that is meant to end in a bin.
+	parks bool
 }
 
 // where returns the branch of the messages that meet a condition.

@@ -22,12 +22,14 @@ const (
 	DiskFull
 	// IntoLink is a message that is put straight into the queue of a cluster connection or a mirror.
 	IntoLink
+	// IntoBin is a message that gets into a bin's queue without being parked.
+	IntoBin
 	// Unknown is a loss that depends on a condition which cannot be tested.
 	Unknown
 )
 
 // Foreseen is every kind but Unknown.
-var Foreseen = []LossKind{NoRecipient, PushesOut, FullAndDrops, FullAndFails, DiskFull, IntoLink}
+var Foreseen = []LossKind{NoRecipient, PushesOut, FullAndDrops, FullAndFails, DiskFull, IntoLink, IntoBin}
 
 // Loss is one way in which some of the cargo, or another message, would be lost.
 type Loss struct {

@@ -28,6 +28,10 @@ func (b *branch) toQueue(ctx context.Context, q broker.QueueConfig) error {
 		return b.lose(lost(IntoLink, "%s is its link to another broker", b.view.Describe(q.QueueRef)).worded(
 			"This would put messages into %s, which is the broker's link to another. The link cannot deliver what the broker has not put there itself, and drops or dead-letters it. Send them to a queue of the address that they are for.", b.view.Describe(q.QueueRef)))
 	}
+	if broker.IsBin(q.Name) && !b.parks {
+		return b.lose(lost(IntoBin, "%s is a bin's", b.view.Describe(q.QueueRef)).worded(
+			"This would put messages into %s, which is a bin's, where they would pass for what was parked there. Choose another queue, or use bulkPark.", b.view.Describe(q.QueueRef)))
+	}
 	if why := WhyDrops(q); why != "" {
 		return b.lose(lost(NoRecipient, "%s %s", b.view.Describe(q.QueueRef), why))
 	}

@@ -21,7 +21,7 @@ type Home struct {
 var (
 	// ErrNoHome is for a name that no queue has now. The broker leaves such a message where it is.
 	ErrNoHome = errors.New("the origin is not a queue")
-	// ErrCircular is for a divert, or the queue that the message is in. The broker would send it round again.
+	// ErrCircular is for a divert, a bin, or the queue that the message is in. The broker would send it round again.
 	ErrCircular = errors.New("the origin is a divert or the queue itself")
 )
 
@@ -31,6 +31,9 @@ func FindHome(ctx context.Context, view View, from broker.QueueRef, origin strin
 		return Home{}, ErrCircular
 	}
 	q, err := view.Queue(ctx, origin)
+	if err == nil && broker.IsBin(origin) {
+		return Home{}, ErrCircular
+	}
 	if !report.Is(err, report.NotFound) {
 		return Home{QueueConfig: q}, err
 	}

@@ -12,6 +12,14 @@ func Move(to broker.QueueConfig) Way {
 	return func(ctx context.Context, b *branch) error { return b.straightTo(ctx, to) }
 }
 
+// Park is Move into a bin's queue, which no other way may reach.
+func Park(to broker.QueueConfig) Way {
+	return func(ctx context.Context, b *branch) error {
+		b.parks = true
+		return b.toQueue(ctx, to)
+	}
+}
+
 // Copy is Move for a copy, which keeps the origin that the message has.
 func Copy(to broker.QueueConfig) Way {
 	return func(ctx context.Context, b *branch) error {

@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"fletch/broker"
+	"fletch/bulk"
+	"fletch/ops/gate"
+	"fletch/ops/route"
+	"fletch/policy"
+	"fletch/report"
+	"fletch/selector"
+)
+
+var binRestore = Kind{
+	Name:       bulk.Restore,
+	Action:     inBatchesOnly(gate.Action{Name: "binRestore", Permission: policy.MessagesWrite}),
+	canBePaced: true, bin: emptiesBin,
+	begin: (*planner).findSource, leg: (*planner).restoreLeg, plan: (*planner).planRestore,
+}
+
+func (p *planner) findSource(ctx context.Context) (err error) {
+	source := p.bin.Source
+	p.target, err = p.View().Queue(ctx, source.Name)
+	if report.Is(err, report.NotFound) || err == nil && p.target.Address != source.Address {
+		return report.Errorf(report.NotFound,
+			"The queue %q is no longer on the address %q, from where these messages were parked. Make it again there with queueCreate, or use binRetry.", source.Name, source.Address)
+	}
+	return err
+}
+
+// restoreLeg moves back what had no origin. A move would write the bin over an origin, so the rest is relayed.
+func (p *planner) restoreLeg(ctx context.Context, part heldPart) (*bulk.Leg, error) {
+	own, err := p.ownAddressCover(ctx, part)
+	if err != nil {
+		return nil, err
+	}
+	if len(own.Bound) > 0 {
+		p.withhold(part, own.Bound)
+		return nil, nil
+	}
+	if len(own.Lifted) > 0 {
+		p.Notify(report.Warnf("COVER_ENDS",
+			"Some of the messages are covered only through the address that they were sent to, by %s. Once restored they have the queue's own address, so anyone who may read there will see what that hides. Add a rule for the queue first.", own.Lifted.Describe()))
+	}
+	leg, err := p.legTo(ctx, part, p.target.QueueRef)
+	if err != nil {
+		return nil, err
+	}
+	if leg.Relayed = !part.From.IsNone(); leg.Relayed {
+		return leg, p.followBack(ctx, part)
+	}
+	_, err = p.follow(ctx, p.cargoOf(ctx, part), route.Move(p.target))
+	return leg, err
+}
+
+// followBack checks the way of a part that is relayed.
+func (p *planner) followBack(ctx context.Context, part heldPart) error {
+	if !p.Broker.HasAMQP() {
+		return report.Errorf(report.Unsupported,
+			"The bin has messages with an origin, which only a way over AMQP gives back to them. %s Or send them home with binRetry.", broker.NeedsAMQP)
+	}
+	if p.a.Plan.Relay == nil {
+		if err := p.aimRelay(ctx, p.Write, p.target); err != nil {
+			return err
+		}
+	}
+	cargo := p.cargoOf(ctx, part)
+	inPart := cargo.Some
+	cargo.Some = func(condition selector.Selector) (bool, error) {
+		restored := condition.Given(map[string]any{broker.OriginalAddressProperty: part.From.Address, broker.OriginalQueueProperty: part.From.Queue})
+		if matches, constant := restored.Constant(); constant {
+			return matches, nil
+		}
+		return inPart(restored)
+	}
+	found, err := p.followRelay(ctx, p.Write, p.target, cargo)
+	if err != nil || staysIn(p.target.QueueRef, found) {
+		return err
+	}
+	return p.CheckStaysCovered(part.cover.Bound)
+}
+
+func (p *planner) planRestore(context.Context) error {
+	p.Notify(report.Infof("RESTORED", "The messages go to the end of the queue %q, one origin after another. Each gets a new id, and has no time to live.", p.target.Name))
+	if p.a.Plan.Relay != nil {
+		p.describeRelay()
+	}
+	if slices.ContainsFunc(p.a.Plan.Legs, func(leg bulk.Leg) bool { return !leg.Relayed }) {
+		p.Notify(report.Infof("ORIGIN_REPLACED", "Those that had no origin are moved back, and keep their protocol. The broker then shows the bin's queue as their origin, to which no retry goes."))
+	}
+	return nil
+}

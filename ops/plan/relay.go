@@ -1,0 +1,96 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"fletch/broker"
+	"fletch/bulk"
+	"fletch/ops/gate"
+	"fletch/ops/route"
+	"fletch/receipt"
+	"fletch/record"
+	"fletch/report"
+)
+
+// aimRelay plans the way from the bin to a queue of the far write's broker, which for a restore is the action's own.
+func (p *planner) aimRelay(ctx context.Context, far *gate.Write, to broker.QueueConfig) error {
+	if err := broker.CheckAMQPName(to.Name, to.Address); err != nil {
+		return err
+	}
+	if err := far.Reader.CheckTarget(ctx, broker.Target{Address: to.Address, RoutingType: to.RoutingType}); err != nil {
+		return err
+	}
+	if far != p.Write {
+		if err := p.Reader.CheckAMQP(ctx); err != nil {
+			return err
+		}
+	}
+	window, err := far.Reader.DuplicateWindow(ctx, to.Address)
+	switch {
+	case err != nil:
+		return err
+	case window.Size < 1:
+		return report.Errorf(report.Unsupported,
+			"Broker %q remembers no duplicate ids for the address %q, so a batch that was cut off could arrive twice. Set its id-cache-size above 0.", far.Broker.Name, to.Address)
+	case !window.Lasts:
+		p.tell(report.Warnf("MAY_ARRIVE_TWICE", "Broker %q has persist-id-cache off, so if it restarts during this, one batch can arrive twice.", far.Broker.Name))
+	}
+	p.a.Plan.Relay = &bulk.Destination{
+		Environment: far.Broker.Environment.Name, Broker: far.Broker.Name, Queue: to.QueueRef,
+		// Other senders' ids take up room too.
+		Window: min(bulk.LargestRelay, max(1, int64(window.Size)/2)),
+	}
+	return nil
+}
+
+// followRelay checks the way of messages that are still in the broker, as the new ones that they will be.
+func (p *planner) followRelay(ctx context.Context, far *gate.Write, to broker.QueueConfig, cargo route.Cargo) (route.Route, error) {
+	cargo.From, cargo.Address, cargo.RoutingType = broker.QueueRef{}, "", to.RoutingType
+	found, err := p.CheckRouteOn(ctx, far, cargo, route.Publish(broker.Target{Address: to.Address, Queue: to.Name}.Name()))
+	p.a.Plan.Bounded = p.a.Plan.Bounded || found.Bounded
+	return found, err
+}
+
+// staysIn reports whether a route leads to no other queue than this.
+func staysIn(q broker.QueueRef, along route.Route) bool {
+	strays := func(arrival route.Arrival) bool { return !arrival.IsLocal() || arrival.QueueRef != q }
+	return !slices.ContainsFunc(slices.Concat(along.Arrivals, along.Standby), strays)
+}
+
+func (p *planner) describeRelay() {
+	p.Notify(report.Warnf("SENT_ANEW",
+		"Each message that is relayed is sent anew over AMQP, with its user id, timestamp, priority, properties, body and origin. "+
+			"It gets a new id and a duplicate id, and has no time to live. A core message becomes an AMQP one, so a core consumer sees a new JMSMessageID. "+
+			"One that cannot be carried faithfully stays, and is counted as skipped."))
+}
+
+// ClearRelay checks a relay's batch at both ends, and opens its receipt.
+func ClearRelay(ctx context.Context, w, far *gate.Write, a *bulk.Action, part bulk.Part, records []record.Message) (bulk.Delivery, error) {
+	cover, err := w.CoverOfParked(ctx, part.From)
+	if err != nil {
+		return bulk.Delivery{}, err
+	}
+	if a.Plan.Fills && !part.From.IsNone() {
+		if err := far.CheckOrigin(ctx, part.From.Address, part.From.Queue); err != nil {
+			return bulk.Delivery{}, err
+		}
+	}
+	to, err := far.Reader.QueueConfigs(ctx, a.Plan.Relay.Queue)
+	if err != nil {
+		return bulk.Delivery{}, err
+	}
+	target, found, err := far.CheckRecords(ctx, to[0], records)
+	if err != nil {
+		return bulk.Delivery{}, err
+	}
+	if err := w.CheckNoDisclosureAlong(ctx, far, found); err != nil {
+		return bulk.Delivery{}, err
+	}
+	if a.Plan.Fills || !staysIn(a.Source, found) {
+		if err := w.CheckStaysCovered(cover.Bound); err != nil {
+			return bulk.Delivery{}, err
+		}
+	}
+	return bulk.Delivery{To: target, Receipt: far.OpenReceipt(ctx, receipt.Ways{bulk.WholeAction: gate.Expected(found)})}, nil
+}
