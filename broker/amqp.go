@@ -31,10 +31,8 @@ const NeedsAMQP = "Set the broker's `amqp` address in fletch's configuration (--
 
 // amqpPool holds the connections that no browser is using.
 type amqpPool struct {
-	tls                     *tls.Config
 	idle                    chan *line
 	fetches, scans, records chan struct{}
-	login                   loginGuard
 	down                    atomic.Pointer[outage]
 }
 
@@ -43,9 +41,9 @@ type outage struct {
 	until time.Time
 }
 
-func newAMQPPool(tlsConfig *tls.Config) *amqpPool {
+func newAMQPPool() *amqpPool {
 	return &amqpPool{
-		tls: tlsConfig, idle: make(chan *line, concurrentFetches),
+		idle:    make(chan *line, concurrentFetches),
 		fetches: make(chan struct{}, concurrentFetches), scans: make(chan struct{}, concurrentScans), records: make(chan struct{}, concurrentRecordScans),
 	}
 }
@@ -139,20 +137,21 @@ func (c *client) dialAMQP(ctx context.Context, tap *payloadTap) (*line, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.amqp.login.check(); err != nil {
+	as := c.access()
+	if err := as.amqpLogin.check(); err != nil {
 		return nil, err
 	}
 	name := "fletch-" + rand.Text()
-	l, err := c.openLine(ctx, name, tap)
+	l, err := c.openLine(ctx, as, name, tap)
 	switch {
 	case ctx.Err() != nil && err != nil:
 		return nil, ctx.Err()
 	case err != nil:
-		err = c.amqpProblem(err)
+		err = c.amqpProblem(as, err)
 		c.amqp.down.Store(&outage{err, time.Now().Add(redialPause)})
 		return nil, err
 	}
-	c.amqp.login.accepted()
+	as.amqpLogin.accepted()
 	l.to = id
 	l.prefixes, err = c.findConnection(ctx, id, name)
 	if err != nil {
@@ -162,7 +161,7 @@ func (c *client) dialAMQP(ctx context.Context, tap *payloadTap) (*line, error) {
 	return l, nil
 }
 
-func (c *client) openLine(ctx context.Context, name string, tap *payloadTap) (_ *line, err error) {
+func (c *client) openLine(ctx context.Context, as *access, name string, tap *payloadTap) (_ *line, err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	u, err := url.Parse(c.node().amqp)
@@ -174,7 +173,7 @@ func (c *client) openLine(ctx context.Context, name string, tap *payloadTap) (_ 
 		return nil, err
 	}
 	if u.Scheme == "amqps" {
-		settings := c.amqp.tls.Clone()
+		settings := as.tls.Clone()
 		if settings == nil {
 			settings = &tls.Config{}
 		}
@@ -191,8 +190,8 @@ func (c *client) openLine(ctx context.Context, name string, tap *payloadTap) (_ 
 	}
 	l.wire.allow(int64(c.limits.WholeRequestBytes))
 	options := &amqp.ConnOptions{ContainerID: name, HostName: u.Hostname(), SASLType: amqp.SASLTypeAnonymous()}
-	if c.Username != "" {
-		options.SASLType = amqp.SASLTypePlain(c.Username, c.Password.Reveal())
+	if as.Username != "" {
+		options.SASLType = amqp.SASLTypePlain(as.Username, as.Password.Reveal())
 	}
 	if l.conn, err = amqp.NewConn(ctx, framed, options); err != nil {
 		_ = wire.Close()
@@ -226,12 +225,12 @@ func (c *client) findConnection(ctx context.Context, id *identity, name string) 
 	return prefixesAt(acceptors, found.Data[0].LocalAddress), nil
 }
 
-func (c *client) amqpProblem(err error) error {
+func (c *client) amqpProblem(as *access, err error) error {
 	if cause := tlsTrouble(err); cause != "" {
 		return c.problemf(Misconfigured, report.BrokerUnreachable, "cannot be reached over TLS at %s: %s", c.node().amqp, strings.ReplaceAll(cause, "http://", "amqp://"))
 	}
 	if text := err.Error(); strings.Contains(text, "SASL") && strings.Contains(text, "failed") || strings.Contains(text, "no supported auth") {
-		return c.amqp.login.refused(c.problemf(Misconfigured, report.BrokerRefused, "does not accept the user %q over AMQP. The same login must work there as in its console.", c.Username))
+		return as.amqpLogin.refused(c.problemf(Misconfigured, report.BrokerRefused, "does not accept the user %q over AMQP. The same login must work there as in its console.", as.Username))
 	}
 	return c.problemf(Unreachable, report.BrokerUnreachable, "cannot be reached over AMQP at %s. Check that an acceptor listens there, and has AMQP among its protocols.", c.node().amqp)
 }
@@ -245,7 +244,7 @@ func (c *client) linkProblem(err error) error {
 	case !ok:
 		return report.Errorf(report.BrokerUnreachable, "Broker %q broke off its AMQP connection, or sent what cannot be read. Try again, and look at its log.", c.Name)
 	case refusal.Condition == amqp.ErrCondUnauthorizedAccess:
-		return report.Errorf(report.BrokerRefused, "Broker %q does not give the user %q the permission for this over AMQP. Add browse and send in its security-settings.", c.Name, c.Username)
+		return report.Errorf(report.BrokerRefused, "Broker %q does not give the user %q the permission for this over AMQP. Add browse and send in its security-settings.", c.Name, c.access().Username)
 	}
 	return report.Errorf(report.BrokerRefused, "Broker %q refused it over AMQP, with the condition %s. Its log has more.", c.Name, refusal.Condition)
 }

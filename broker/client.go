@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,12 +48,11 @@ type Connection struct {
 }
 
 type client struct {
-	config.Broker
-	limits config.Limits
+	Name      string
+	Wildcards config.Wildcards
+	limits    config.Limits
 
-	// A write gets a new connection. On a kept one that the broker had just
-	// closed, a write that never arrived would look like one with no answer.
-	reads, writes *http.Client
+	currentAccess atomic.Pointer[access]
 	readSlots     *waitLine
 	monitorSlots  *waitLine
 	// monitorsAsked has, by object name, when a read that is still waiting for a queue's monitor was sent.
@@ -63,7 +61,6 @@ type client struct {
 	lastPageWhole atomic.Bool
 	answering     atomic.Pointer[readEpoch]
 	lock          *waitLine
-	login         loginGuard
 	amqp          *amqpPool
 	traffic       trafficMeter
 	holdings      holdings
@@ -87,30 +84,17 @@ func Connect(b config.Broker, limits config.Limits) (*Connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("broker %q: %w", b.Name, err)
 	}
-	kept := &http.Transport{
-		DialContext:         Dial,
-		TLSClientConfig:     tlsConfig,
-		TLSHandshakeTimeout: connectTimeout,
-		MaxIdleConnsPerHost: concurrentReads + urgentReads + monitorReads + 4,
-		ReadBufferSize:      32 << 10, // a page in one read
-		IdleConnTimeout:     20 * time.Second,
-	}
-	fresh := kept.Clone()
-	fresh.DisableKeepAlives = true
-	// A redirect leads to a login page, and following one could repeat a write.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-
 	c := &client{
-		Broker:       b,
+		Name:         b.Name,
+		Wildcards:    b.Wildcards,
 		limits:       limits,
-		reads:        &http.Client{Transport: kept, CheckRedirect: stay},
-		writes:       &http.Client{Transport: fresh, CheckRedirect: stay},
 		readSlots:    newReadLine(b.Name),
 		monitorSlots: &waitLine{slots: monitorReads},
 		lock:         newLockLine(b.Name, limits),
-		amqp:         newAMQPPool(tlsConfig),
+		amqp:         newAMQPPool(),
 		identifying:  make(chan struct{}, 1),
 	}
+	c.currentAccess.Store(newAccess(b, tlsConfig))
 	c.life, c.end = context.WithCancel(context.Background())
 	c.answering.Store(newReadEpoch())
 	return c.connection(bounded), c.connectNodes(b, limits)
@@ -133,11 +117,11 @@ func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 func (conn *Connection) Close() {
 	conn.c.end()
 	conn.c.detached.Wait()
-	conn.c.reads.CloseIdleConnections()
+	conn.c.access().reads.CloseIdleConnections()
 	conn.c.amqp.closeIdle()
 	for _, n := range conn.c.nodes {
 		if n.scout != nil {
-			n.scout.c.reads.CloseIdleConnections()
+			n.scout.c.access().reads.CloseIdleConnections()
 		}
 	}
 }

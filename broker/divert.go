@@ -123,7 +123,7 @@ func (r *Reader) diverts(ctx context.Context) ([]Divert, error) {
 		keys := objectKeys(name)
 		// It names none, since the caller may have no right to know of it.
 		why := report.Errorf(report.BrokerRefused,
-			"Broker %q does not let the user %q read one of the diverts that this concerns. %s", r.c.Name, r.c.Username, allowIt)
+			"Broker %q does not let the user %q read one of the diverts that this concerns. %s", r.c.Name, r.c.access().Username, allowIt)
 		all = append(all, Divert{Name: keys["divert"], SourceAddress: keys["address"], Denied: why})
 	}
 	slices.SortFunc(all, func(a, b Divert) int { return strings.Compare(a.Name, b.Name) })

@@ -67,13 +67,13 @@ func (c *client) callError(one *call, r reply, write bool) error {
 		return c.problemf(Misconfigured, report.BrokerRefused,
 			"refuses the Origin %s, because its scheme is https and the request reached Jolokia over http. "+
 				"Write http:// in its origin (or --origin), or use an https URL. "+
-				"Behind a proxy that ends TLS, add <ignore-scheme/> to cors in the broker's jolokia-access.xml.", c.Origin)
+				"Behind a proxy that ends TLS, add <ignore-scheme/> to cors in the broker's jolokia-access.xml.", c.access().Origin)
 	case r.Status == http.StatusForbidden && strings.Contains(r.Error, "is not allowed to call this agent"):
 		return c.problemf(Misconfigured, report.BrokerRefused,
-			"refuses the Origin %s. Set its origin (or --origin) to one that allow-origin in the broker's jolokia-access.xml lists.", c.Origin)
+			"refuses the Origin %s. Set its origin (or --origin) to one that allow-origin in the broker's jolokia-access.xml lists.", c.access().Origin)
 	case r.Status == http.StatusForbidden, strings.HasSuffix(r.ErrorType, "SecurityException"):
 		return denial{c.problemf(Misconfigured, report.BrokerRefused,
-			"does not let the user %q do %s. %s", c.Username, one.describe(), allowIt)}
+			"does not let the user %q do %s. %s", c.access().Username, one.describe(), allowIt)}
 	}
 	if known, ok := harmless[amqCode.FindString(r.Error)]; ok {
 		return report.Errorf(known.code, "Broker %q %s", c.Name, known.text)
@@ -94,7 +94,7 @@ func (c *client) quote(r reply) string {
 	if text == "" {
 		text = r.ErrorType
 	}
-	if password := c.Password.Reveal(); password != "" {
+	if password := c.access().Password.Reveal(); password != "" {
 		text = strings.ReplaceAll(text, password, "[hidden]")
 	}
 	if at := printedMessage.FindStringIndex(text); at != nil {

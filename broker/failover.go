@@ -46,7 +46,7 @@ func (c *client) failOver() bool {
 		if cancel(); err == nil {
 			c.inUse.Store(other)
 			c.identity.Store(nil)
-			c.login.accepted()
+			c.access().consoleLogin.accepted()
 			c.amqp.down.Store(nil)
 			return true
 		}

@@ -55,10 +55,11 @@ func (c *client) post(ctx context.Context, scratch *memory.Account, write bool, 
 
 // fetch makes one HTTP request, and returns a response that may be Jolokia's.
 func (c *client) fetch(ctx context.Context, scratch *memory.Account, write bool, calls []*call) (status int, body []byte, err error) {
-	if err := c.login.check(); err != nil {
+	as := c.access()
+	if err := as.consoleLogin.check(); err != nil {
 		return 0, nil, err
 	}
-	timeout := c.Timeout
+	timeout := as.Timeout
 	if own, ok := ctx.Value(timeoutKey{}).(time.Duration); ok {
 		timeout = own
 	}
@@ -66,12 +67,12 @@ func (c *client) fetch(ctx context.Context, scratch *memory.Account, write bool,
 	defer cancel()
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-	request, err := c.newRequest(httptrace.WithClientTrace(timed, trace), write, calls)
+	request, err := c.newRequest(httptrace.WithClientTrace(timed, trace), as, write, calls)
 	if err != nil {
 		return 0, nil, err
 	}
 
-	status, body, err = c.exchange(request, scratch, write)
+	status, body, err = c.exchange(request, as, scratch, write)
 	switch {
 	case err != nil && ctx.Err() != nil && !write:
 		return 0, nil, context.Cause(ctx)
@@ -82,14 +83,14 @@ func (c *client) fetch(ctx context.Context, scratch *memory.Account, write bool,
 		c.identity.Store(nil)
 		return 0, nil, unanswered(write && connected.Load(), c.networkProblem(err, connected.Load()))
 	}
-	if turnedAway := c.turnedAway(status); turnedAway != nil {
+	if turnedAway := c.turnedAway(as, status); turnedAway != nil {
 		return 0, nil, turnedAway
 	}
-	c.login.accepted()
+	as.consoleLogin.accepted()
 	return status, mendEscapes(body), nil
 }
 
-func (c *client) newRequest(ctx context.Context, write bool, calls []*call) (*http.Request, error) {
+func (c *client) newRequest(ctx context.Context, as *access, write bool, calls []*call) (*http.Request, error) {
 	body, err := json.Marshal(calls)
 	if err != nil {
 		return nil, err
@@ -99,9 +100,9 @@ func (c *client) newRequest(ctx context.Context, write bool, calls []*call) (*ht
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json; charset=utf-8")
-	request.Header.Set("Origin", c.Origin)
-	if c.Username != "" {
-		request.SetBasicAuth(c.Username, c.Password.Reveal())
+	request.Header.Set("Origin", as.Origin)
+	if as.Username != "" {
+		request.SetBasicAuth(as.Username, as.Password.Reveal())
 	}
 	if !write {
 		// Never sent, but it lets net/http repeat a read on a connection that had gone stale.
@@ -110,11 +111,11 @@ func (c *client) newRequest(ctx context.Context, write bool, calls []*call) (*ht
 	return request, nil
 }
 
-func (c *client) exchange(request *http.Request, scratch *memory.Account, write bool) (status int, body []byte, err error) {
+func (c *client) exchange(request *http.Request, as *access, scratch *memory.Account, write bool) (status int, body []byte, err error) {
 	defer func(started time.Time) { c.traffic.note(write, time.Since(started), err) }(time.Now())
-	sender := c.reads
+	sender := as.reads
 	if write {
-		sender = c.writes
+		sender = as.writes
 	}
 	response, err := sender.Do(request)
 	if err != nil {

@@ -69,7 +69,7 @@ func (c *client) networkProblem(err error, connected bool) error {
 			"cannot be reached: nothing is listening at %s (%v). Start the broker, or correct the host and port. Its console listens on 8161, and only on localhost unless bootstrap.xml says otherwise.", c.node().url, err)
 	case timedOut:
 		return c.problemf(Unreachable, report.NoAnswer,
-			"did not answer within %s. It may be overloaded or paused: look at its log. If it never has, check that %s is its console's port and not its messaging port.", c.Timeout, c.node().url)
+			"did not answer within %s. It may be overloaded or paused: look at its log. If it never has, check that %s is its console's port and not its messaging port.", c.access().Timeout, c.node().url)
 	default:
 		return c.problemf(Unreachable, report.NoAnswer,
 			"closed the connection before it had answered. If that lasts, check that %s is its console's port and not its messaging port, and whether it needs https.", c.node().url)
@@ -101,13 +101,13 @@ func tlsTrouble(err error) string {
 
 // turnedAway explains a response which proves that Jolokia ran nothing. For any
 // other it returns nil.
-func (c *client) turnedAway(status int) error {
+func (c *client) turnedAway(as *access, status int) error {
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return c.login.refused(c.badLogin())
+		return as.consoleLogin.refused(c.badLogin(as))
 	case status == http.StatusTooManyRequests:
-		return c.login.refused(c.problemf(Misconfigured, report.BrokerRefused,
-			"has locked out the user %q after too many wrong passwords. Correct the password in whatever sends them.", c.Username))
+		return as.consoleLogin.refused(c.problemf(Misconfigured, report.BrokerRefused,
+			"has locked out the user %q after too many wrong passwords. Correct the password in whatever sends them.", as.Username))
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
 		return c.problemf(Misconfigured, report.BrokerUnreachable, "has nothing at the path of %s (HTTP %d). %s", c.node().url, status, c.pathAdvice())
 	case status >= 300 && status < 400:
@@ -116,13 +116,13 @@ func (c *client) turnedAway(status int) error {
 	return nil
 }
 
-func (c *client) badLogin() *problem {
-	if c.Username == "" {
+func (c *client) badLogin(as *access) *problem {
+	if as.Username == "" {
 		return c.problemf(Misconfigured, report.BrokerRefused,
 			"wants a user name and password. Set its username and password, or ARTEMIS_USER and ARTEMIS_PASSWORD with --broker.")
 	}
 	return c.problemf(Misconfigured, report.BrokerRefused,
-		"refused the password of the user %q. Correct its username and password (ARTEMIS_USER and ARTEMIS_PASSWORD with --broker), and check that the user has the console's role.", c.Username)
+		"refused the password of the user %q. Correct its username and password (ARTEMIS_USER and ARTEMIS_PASSWORD with --broker), and check that the user has the console's role.", as.Username)
 }
 
 // strangeReply explains a whole response that is not Jolokia's.

@@ -47,8 +47,8 @@ func (w *Writer) Publish(ctx context.Context, address string, m Outgoing) (int64
 	// The call signs in again, as a producer. With nulls it takes the identity
 	// of the HTTP request, which only the console passes on.
 	var user, password any
-	if w.c.Username != "" {
-		user, password = w.c.Username, w.c.Password.Reveal()
+	if as := w.c.access(); as.Username != "" {
+		user, password = as.Username, as.Password.Reveal()
 	}
 	const withUserID = true
 	var messageID looseNumber

@@ -143,8 +143,8 @@ func (s *RecordScan) receive(ctx context.Context) (_ payload, more bool, _ error
 			s.ended = true // the rest may have left
 			return payload{}, false, err
 		}
-		if waited >= b.c.Timeout {
-			return payload{}, false, report.Errorf(report.BrokerBusy, "Broker %q has not sent the rest of the messages in %s. Try again, and look at its log.", b.c.Name, b.c.Timeout)
+		if waited >= b.c.access().Timeout {
+			return payload{}, false, report.Errorf(report.BrokerBusy, "Broker %q has not sent the rest of the messages in %s. Try again, and look at its log.", b.c.Name, b.c.access().Timeout)
 		}
 	}
 }

@@ -28,7 +28,7 @@ type Progress struct {
 
 // OpenSender attaches to a target that has been checked, since the broker creates what is missing of it.
 func (w *Writer) OpenSender(ctx context.Context, to Target) (*Sender, error) {
-	ctx, cancel := context.WithTimeout(ctx, w.c.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, w.c.access().Timeout)
 	defer cancel()
 	l, err := w.c.dialAMQP(ctx, nil)
 	if err != nil {
@@ -72,7 +72,7 @@ func (s *Sender) Progress() Progress { return s.last }
 func (s *Sender) send(ctx context.Context, messages []*amqp.Message) error {
 	s.line.wire.allow(int64(s.c.limits.WholeRequestBytes))
 	receipts, unsent := s.transfer(ctx, messages)
-	patient := newWatchdog(ctx, s.c.Timeout)
+	patient := newWatchdog(ctx, s.c.access().Timeout)
 	defer patient.stop()
 	for i := range receipts {
 		state, err := receipts[i].Wait(patient.ctx)
@@ -97,14 +97,14 @@ func (s *Sender) send(ctx context.Context, messages []*amqp.Message) error {
 	case unsent != nil && ctx.Err() != nil:
 		return ctx.Err()
 	case unsent != nil:
-		return report.Errorf(report.BrokerBusy, "Broker %q has taken no message for %s, as when the address is full or blocked, or the disk is. Let its queues drain.", s.c.Name, s.c.Timeout)
+		return report.Errorf(report.BrokerBusy, "Broker %q has taken no message for %s, as when the address is full or blocked, or the disk is. Let its queues drain.", s.c.Name, s.c.access().Timeout)
 	}
 	return nil
 }
 
 // transfer writes messages until the broker has given no credit for one for the time of a call.
 func (s *Sender) transfer(ctx context.Context, messages []*amqp.Message) ([]amqp.SendReceipt, error) {
-	patient := newWatchdog(ctx, s.c.Timeout)
+	patient := newWatchdog(ctx, s.c.access().Timeout)
 	defer patient.stop()
 	receipts := make([]amqp.SendReceipt, 0, len(messages))
 	for _, m := range messages {

@@ -91,12 +91,12 @@ func (t *Taker) receive(ctx context.Context, n int) (taken []delivery, _ error) 
 	t.link.line.wire.allow(math.MaxInt64 / 2) // the tap bounds what is held
 	var surplus []delivery
 	for weight := 0; t.owed > 0 && len(taken)+len(surplus) < n; t.owed-- {
-		handle, err := t.link.next(ctx, t.reader.c.Timeout)
+		handle, err := t.link.next(ctx, t.reader.c.access().Timeout)
 		if errors.Is(err, errIdle) && len(taken) > 0 && len(surplus) == 0 {
 			break
 		}
 		if errors.Is(err, errIdle) {
-			return nil, report.Errorf(report.BrokerBusy, "Broker %q has delivered no message for %s. The queue may be paused; its log has more.", t.reader.c.Name, t.reader.c.Timeout)
+			return nil, report.Errorf(report.BrokerBusy, "Broker %q has delivered no message for %s. The queue may be paused; its log has more.", t.reader.c.Name, t.reader.c.access().Timeout)
 		}
 		if err != nil {
 			return nil, err

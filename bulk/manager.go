@@ -46,8 +46,11 @@ type Manager struct {
 type job struct {
 	// since is the revision at which it took the action on.
 	since int64
+	// brokers is its source's, and that of a transfer's target.
+	brokers []string
 	// interrupt ends any wait, but never a call that is out.
 	interrupt context.CancelFunc
+	ended     chan struct{}
 }
 
 // NewManager returns a manager for the actions that db holds.
@@ -145,11 +148,12 @@ func (a *Action) CanBecome(wanted State) *report.Error {
 
 func (m *Manager) launch(a *Action) {
 	ctx, interrupt := context.WithCancel(m.life)
-	j, id, runner := &job{since: a.Revision, interrupt: interrupt}, a.ID, a.Runner
+	j, id, runner := &job{since: a.Revision, brokers: a.brokers(), interrupt: interrupt, ended: make(chan struct{})}, a.ID, a.Runner
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.jobs[id] = j
 	m.running.Go(func() {
+		defer close(j.ended)
 		defer interrupt()
 		own := &Action{ID: id, Runner: runner}
 		if err := guarded(func() { m.work(ctx, own) }); err != nil {

@@ -69,10 +69,10 @@ func (a *Action) interrupted() {
 		a.become(a.Wanted, nil)
 	case a.Paced:
 		a.doubt()
-		a.Notify(report.Warnf("INTERRUPTED", "fletch stopped while this was running. It does not go on by itself: resume or cancel it."))
+		a.Notify(report.Warnf("INTERRUPTED", "fletch stopped, or its broker was reconfigured, while this was running. It does not go on by itself: resume or cancel it."))
 		a.become(Paused, nil)
 	default:
-		a.Notify(report.Warnf("INTERRUPTED", "fletch stopped before the call was sent, so nothing was changed."))
+		a.Notify(report.Warnf("INTERRUPTED", "fletch stopped, or its broker was reconfigured, before the call was sent, so nothing was changed."))
 		a.become(Cancelled, nil)
 	}
 }

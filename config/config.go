@@ -14,7 +14,7 @@ type Config struct {
 	Listen string      `yaml:"listen"`
 	TLS    ListenerTLS `yaml:"tls"`
 	CORS   CORS        `yaml:"cors"`
-	// TrustedProxies is the addresses whose X-Forwarded-For is believed.
+	// TrustedProxies is the addresses whose X-Forwarded-For and X-Forwarded-Host are believed.
 	TrustedProxies []Network `yaml:"trustedProxies"`
 	OIDC           OIDC      `yaml:"oidc"`
 	// Load makes a SQLite file's path absolute, like every other.
@@ -26,6 +26,14 @@ type Config struct {
 	Bulk          Bulk          `yaml:"bulk"`
 	Limits        Limits        `yaml:"limits"`
 	Log           Log           `yaml:"log"`
+}
+
+// Brokers lists those of every environment.
+func (cfg Config) Brokers() (all []Broker) {
+	for _, environment := range cfg.Environments {
+		all = append(all, environment.Brokers...)
+	}
+	return all
 }
 
 // Environment is a named group of brokers.

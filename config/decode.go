@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 )
 
@@ -26,8 +27,8 @@ type decoder struct {
 	*faults
 	// variables turns on the expansion of ${NAME}.
 	variables bool
-	// only, if set, is the path of the one scalar to read. All keys are still checked.
-	only string
+	// only, if set, matches the paths of the scalars to read. All keys are still checked.
+	only *regexp.Regexp
 	root reflect.Type
 }
 
@@ -62,7 +63,7 @@ func (d *decoder) value(path string, n node, v reflect.Value, f field) {
 			d.byPath[item(path, i)] = e.line
 			d.value(item(path, i), e.value, v.Index(i), f)
 		}
-	case d.only == "" || d.only == path:
+	case d.only == nil || d.only.MatchString(path):
 		d.blame(path, d.scalar(n.text, v, f))
 	}
 }

@@ -35,6 +35,8 @@ type OIDC struct {
 	SubjectClaim string `yaml:"subjectClaim"`
 	GroupsClaim  string `yaml:"groupsClaim"`
 	CAFile       string `yaml:"caFile"`
+	// RequireVerifiedEmail refuses a token that does not say that its address is verified.
+	RequireVerifiedEmail bool `yaml:"requireVerifiedEmail"`
 }
 
 // Network is an IP address, or a range of them.

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 )
 
 // Load reads and checks the configuration file, and the files that it names.
 // The error holds every fault, one to a line. It is fs.ErrNotExist only when
 // the file itself is missing.
 func Load(path string) (Config, error) {
-	cfg, c, err := read(path, "")
+	cfg, c, err := read(path, nil)
 	if err != nil {
 		return Config{}, err
 	}
@@ -22,22 +23,28 @@ func Load(path string) (Config, error) {
 	return cfg, nil
 }
 
-// LoadDatabase returns the database that Load would. It checks every key of
-// the file but no other value, so brokers' variables and files may be absent.
-func LoadDatabase(path string) (Database, error) {
-	cfg, c, err := read(path, "database")
+// LoadForCommand returns the defaults, with the database that Load would and the names of
+// the environments and brokers. It checks every key of the file but no other value, so brokers'
+// variables and files may be absent. If a name needs such a variable, there are no environments.
+func LoadForCommand(path string) (Config, error) {
+	cfg, c, err := read(path, regexp.MustCompile(`^database$`))
 	if err != nil {
-		return Database{}, err
+		return Config{}, err
 	}
 	c.database(&cfg.Database)
 	if err := c.err(); err != nil {
-		return Database{}, err
+		return Config{}, err
 	}
-	return cfg.Database, nil
+	slim := Default()
+	slim.Database = cfg.Database
+	if named, c, err := read(path, regexp.MustCompile(`\.name$`)); err == nil && c.err() == nil {
+		slim.Environments = named.Environments
+	}
+	return slim, nil
 }
 
 // read decodes the file over the defaults. Faults are left in the checker.
-func read(path, only string) (Config, *checker, error) {
+func read(path string, only *regexp.Regexp) (Config, *checker, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return Config{}, nil, fmt.Errorf("read the configuration: %w", err)

@@ -130,7 +130,7 @@ func TestEveryLimitMustBePositive(t *testing.T) {
 func TestOnlyAMissingConfigurationIsErrNotExist(t *testing.T) {
 	dir := t.TempDir()
 	_, loadErr := config.Load(filepath.Join(dir, "none.yaml"))
-	_, databaseErr := config.LoadDatabase(filepath.Join(dir, "none.yaml"))
+	_, databaseErr := config.LoadForCommand(filepath.Join(dir, "none.yaml"))
 	if !errors.Is(loadErr, fs.ErrNotExist) || !errors.Is(databaseErr, fs.ErrNotExist) {
 		t.Errorf("got %v and %v", loadErr, databaseErr)
 	}
@@ -188,15 +188,15 @@ func TestAPasswordFileMustBeTheOneSourceOfOnePassword(t *testing.T) {
 	wantFaults(t, err, ":8: …keep one of the two")
 }
 
-func TestLoadDatabaseNeedsNothingOfTheBrokersButTheirKeys(t *testing.T) {
+func TestLoadForCommandNeedsNothingOfTheBrokersButTheirKeys(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "fletch.yaml")
 	t.Setenv("DATA", "data")
 	write(t, path, withBroker("password: ${FLETCH_UNSET}", "timeout: ${FLETCH_UNSET}", "tls: {caFile: none}")+"database: ${DATA}/f.db")
-	if got, err := config.LoadDatabase(path); err != nil || got.Reveal() != filepath.Join(dir, "data", "f.db") {
-		t.Errorf("got %q, %v", got, err)
+	if got, err := config.LoadForCommand(path); err != nil || got.Database.Reveal() != filepath.Join(dir, "data", "f.db") {
+		t.Errorf("got %q, %v", got.Database, err)
 	}
-	_, err := config.LoadDatabase(write(t, path, withBroker("readonly: true")+"database: ${FLETCH_UNSET}"))
+	_, err := config.LoadForCommand(write(t, path, withBroker("readonly: true")+"database: ${FLETCH_UNSET}"))
 	wantFaults(t, err, ":7: unknown key", ":8: …FLETCH_UNSET is not set")
 }
 

@@ -6,6 +6,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"sync/atomic"
+	"time"
+
 	"fletch/audit"
 	"fletch/broker"
 	"fletch/bulk"
@@ -17,11 +23,6 @@ import (
 	"fletch/policy"
 	"fletch/report"
 	"fletch/watch"
-	"fmt"
-	"math"
-	"strconv"
-	"sync/atomic"
-	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/introspection"
@@ -842,6 +843,8 @@ type Viewer {
   grants: [Grant!]!
   "Whether you may manage grants, tokens and masking rules."
   abilities: [Ability!]!
+  "What to know about your sign-in, such as that your token lacks its groups."
+  notices: [Notice!]!
 }
 
 "A named group of brokers, such as production."
@@ -3215,6 +3218,8 @@ func (ec *executionContext) childFields_Viewer(ctx context.Context, field graphq
 		return ec.fieldContext_Viewer_grants(ctx, field)
 	case "abilities":
 		return ec.fieldContext_Viewer_abilities(ctx, field)
+	case "notices":
+		return ec.fieldContext_Viewer_notices(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Viewer", field.Name)
 }
@@ -10372,7 +10377,7 @@ func (ec *executionContext) _Environment_readOnly(ctx context.Context, field gra
 			return ec.fieldContext_Environment_readOnly(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.ReadOnly, nil
+			return obj.ReadOnly(), nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
@@ -10383,7 +10388,7 @@ func (ec *executionContext) _Environment_readOnly(ctx context.Context, field gra
 	)
 }
 func (ec *executionContext) fieldContext_Environment_readOnly(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Environment", field, false, false, "Boolean")
+	return graphql.NewScalarFieldContext("Environment", field, true, false, "Boolean")
 }
 
 func (ec *executionContext) _Environment_guarded(ctx context.Context, field graphql.CollectedField, obj *gate.Environment) (ret graphql.Marshaler) {
@@ -10395,7 +10400,7 @@ func (ec *executionContext) _Environment_guarded(ctx context.Context, field grap
 			return ec.fieldContext_Environment_guarded(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Guarded, nil
+			return obj.Guarded(), nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
@@ -10406,7 +10411,7 @@ func (ec *executionContext) _Environment_guarded(ctx context.Context, field grap
 	)
 }
 func (ec *executionContext) fieldContext_Environment_guarded(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Environment", field, false, false, "Boolean")
+	return graphql.NewScalarFieldContext("Environment", field, true, false, "Boolean")
 }
 
 func (ec *executionContext) _Environment_brokers(ctx context.Context, field graphql.CollectedField, obj *gate.Environment) (ret graphql.Marshaler) {
@@ -18414,6 +18419,38 @@ func (ec *executionContext) fieldContext_Viewer_abilities(_ context.Context, fie
 	return fc, nil
 }
 
+func (ec *executionContext) _Viewer_notices(ctx context.Context, field graphql.CollectedField, obj *ops.Viewer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Viewer_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notices, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []report.Notice) graphql.Marshaler {
+			return ec.marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Viewer_notices(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Viewer",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) ___Directive_name(ctx context.Context, field graphql.CollectedField, obj *introspection.Directive) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -24703,6 +24740,11 @@ func (ec *executionContext) _Viewer(ctx context.Context, sel ast.SelectionSet, o
 			}
 		case "abilities":
 			out.Values[i] = ec._Viewer_abilities(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "notices":
+			out.Values[i] = ec._Viewer_notices(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

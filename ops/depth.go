@@ -135,7 +135,9 @@ func (s *Service) watch(samples []*watch.Sample) (unwatch func()) {
 	}
 	var stops []func()
 	for brokerName, queues := range names {
-		stops = append(stops, s.gate.Broker(brokerName).Poller.Watch(queues))
+		if at := s.gate.Broker(brokerName); at != nil {
+			stops = append(stops, at.Poller.Watch(queues))
+		}
 	}
 	return func() {
 		for _, stop := range stops {

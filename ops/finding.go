@@ -51,7 +51,7 @@ func (s *Service) firstFindings(n int, rights *policy.Rights, picker *queuePicke
 		visible[at.Name] = at.Viewable(rights)
 	}
 	picked := []*finding.Finding{}
-	for _, source := range s.findingSources {
+	for _, source := range s.findingSources() {
 		before := len(picked)
 		for _, f := range source.board.Shown() {
 			if len(picked)-before >= n || f.Severity.Below(least) {
@@ -94,7 +94,11 @@ type findingViewer struct {
 }
 
 func (v *findingViewer) MayView(brokerName string, q broker.QueueRef) bool {
-	visible := v.gate.Broker(brokerName).Viewable(v.rights)
+	at := v.gate.Broker(brokerName)
+	if at == nil {
+		return false
+	}
+	visible := at.Viewable(v.rights)
 	if q == (broker.QueueRef{}) {
 		return visible.HasAll()
 	}
@@ -102,14 +106,22 @@ func (v *findingViewer) MayView(brokerName string, q broker.QueueRef) bool {
 }
 
 func (v *findingViewer) PeerName(of, nodeID string) string {
-	if peer := v.gate.Broker(of).PeerAmong(v.gate.VisibleBrokers(v.rights), nodeID); peer != nil {
+	at := v.gate.Broker(of)
+	if at == nil {
+		return ""
+	}
+	if peer := at.PeerAmong(v.gate.VisibleBrokers(v.rights), nodeID); peer != nil {
 		return peer.Name
 	}
 	return ""
 }
 
 func (v *findingViewer) SplitBrain(brokerName string) string {
-	if problem := v.gate.SplitBrain(v.rights, v.gate.Broker(brokerName)); problem != nil {
+	at := v.gate.Broker(brokerName)
+	if at == nil {
+		return ""
+	}
+	if problem := v.gate.SplitBrain(v.rights, at); problem != nil {
 		return problem.Message
 	}
 	return ""

@@ -53,7 +53,7 @@ func (s *Service) QueueFindings(ctx context.Context, c policy.Caller, q *Queue) 
 	e.checked("its address", e.readAddress(ctx))
 
 	var notices []report.Notice
-	for _, f := range s.examiners[q.broker].Explain(facts, e.address, e.queue) {
+	for _, f := range s.findingsOn(q.broker).examiner.Explain(facts, e.address, e.queue) {
 		notices = append(notices, f.For(&findingViewer{s.gate, rights}).Notice())
 	}
 	return append(notices, e.unchecked...), ctx.Err()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"fletch/config"
 	"fletch/ops/finding"
 	"fletch/ops/gate"
 	"fletch/policy"
@@ -20,18 +19,43 @@ type findingSource struct {
 // lookFunc is called after each poll of any broker, by one goroutine. It reports false if it has no news.
 type lookFunc func(ctx context.Context) (look finding.Look, isNew bool)
 
-// addFindingSources is the list of all sources.
-func (s *Service) addFindingSources(limits config.Findings) {
-	add := func(look lookFunc) {
-		s.findingSources = append(s.findingSources, findingSource{look, finding.NewBoard(limits)})
-	}
+// brokerFindings is what is kept of one broker from look to look.
+type brokerFindings struct {
+	examiner *finding.Examiner
+	sources  []findingSource
+}
+
+// findingSources is the list of all sources.
+func (s *Service) findingSources() []findingSource {
 	postsItself := func(context.Context) (finding.Look, bool) { return finding.Look{}, false }
-	s.findingSources = append(s.findingSources, findingSource{postsItself, s.binFindings})
-	s.examiners = map[*gate.Broker]*finding.Examiner{}
+	all := []findingSource{{postsItself, s.binFindings}}
 	for _, at := range s.gate.Brokers() {
-		s.examiners[at] = finding.NewExaminer(limits)
-		add(s.lookForSilence(at))
-		add(s.lookAtInspections(at))
+		all = append(all, s.findingsOn(at).sources...)
+	}
+	return all
+}
+
+// findingsOn begins a broker's findings when it is first asked for them, since a reload can add one.
+func (s *Service) findingsOn(at *gate.Broker) *brokerFindings {
+	if known, ok := s.brokerFindings.Load(at); ok {
+		return known.(*brokerFindings)
+	}
+	on := &brokerFindings{examiner: finding.NewExaminer(s.findingLimits)}
+	add := func(look lookFunc) {
+		on.sources = append(on.sources, findingSource{look, finding.NewBoard(s.findingLimits)})
+	}
+	add(s.lookForSilence(at))
+	add(s.lookAtInspections(at, on.examiner))
+	first, _ := s.brokerFindings.LoadOrStore(at, on)
+	return first.(*brokerFindings)
+}
+
+// forgetGoneBrokers drops the findings of those that a reload has removed or replaced.
+func (s *Service) forgetGoneBrokers() {
+	for key := range s.brokerFindings.Range {
+		if at := key.(*gate.Broker); s.gate.Broker(at.Name) != at {
+			s.brokerFindings.Delete(at)
+		}
 	}
 }
 
@@ -39,7 +63,8 @@ func (s *Service) addFindingSources(limits config.Findings) {
 func (s *Service) keepFindings(ctx context.Context) {
 	for {
 		polled := s.changes.Next()
-		for _, source := range s.findingSources {
+		s.forgetGoneBrokers()
+		for _, source := range s.findingSources() {
 			look, isNew := source.look(ctx)
 			if isNew && source.board.Post(look) {
 				s.changes.Raise()
@@ -65,7 +90,7 @@ func (s *Service) lookForSilence(at *gate.Broker) lookFunc {
 	}
 }
 
-func (s *Service) lookAtInspections(at *gate.Broker) lookFunc {
+func (s *Service) lookAtInspections(at *gate.Broker, examiner *finding.Examiner) lookFunc {
 	var last *watch.Inspection
 	var wasBlind bool
 	return func(context.Context) (finding.Look, bool) {
@@ -73,7 +98,7 @@ func (s *Service) lookAtInspections(at *gate.Broker) lookFunc {
 		if inspection == last && (wasBlind || !isBlind) {
 			return finding.Look{}, false
 		}
-		look := s.examiners[at].Examine(s.brokerFacts(at), at.Poller.Sorted(watch.ByName), inspection, time.Now())
+		look := examiner.Examine(s.brokerFacts(at), at.Poller.Sorted(watch.ByName), inspection, time.Now())
 		last, wasBlind = inspection, look.Blind
 		return look, true
 	}

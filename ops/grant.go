@@ -19,6 +19,7 @@ type Viewer struct {
 	Groups    []string
 	Grants    []policy.Grant
 	Abilities []gate.Ability
+	Notices   []report.Notice
 }
 
 // Viewer describes the caller.
@@ -28,7 +29,11 @@ func (s *Service) Viewer(c policy.Caller) (*Viewer, error) {
 		return nil, err
 	}
 	abilities := s.abilitiesOn(rights, nil, grantCreate, grantDelete, tokenCreate, tokenRevoke, maskingRulePut, maskingRuleDelete)
-	return &Viewer{Subject: c.Subject, Groups: c.Groups, Grants: rights.Grants(), Abilities: abilities}, nil
+	viewer := &Viewer{Subject: c.Subject, Groups: c.Groups, Grants: rights.Grants(), Abilities: abilities}
+	if c.GroupsLeftOut {
+		viewer.Notices = append(viewer.Notices, report.Warnf("GROUPS_LEFT_OUT", "%s", policy.GroupsLeftOut))
+	}
+	return viewer, nil
 }
 
 // Grants lists every grant, expired ones included.
@@ -98,15 +103,20 @@ func (s *Service) warnIfIdle(ctx context.Context, w *gate.Write, grants ...polic
 		if name, ok := g.TokenName(); ok && !slices.ContainsFunc(tokens, func(t policy.Token) bool { return t.Name == name }) {
 			w.Notify(report.Warnf("GRANT_IDLE", "There is no token %q, so the grant of %s to it does nothing for now.", name, g.Role))
 		}
-		environment, name := pattern.Compile(g.Environment), pattern.Compile(g.Broker)
-		if len(s.gate.Brokers()) > 0 && !slices.ContainsFunc(s.gate.Brokers(), func(at *gate.Broker) bool { return environment.Match(at.Environment.Name) && name.Match(at.Name) }) {
-			w.Notify(report.Warnf("GRANT_IDLE", "No broker matches the environment %q and the broker %q, so the grant does nothing for now.", g.Environment, g.Broker))
+		if s.hasNoBrokerAt(g.Environment, g.Broker) {
+			w.Notify(report.Warnf("GRANT_IDLE", "No broker matches the environment %q and the broker %q, so the grant of %s to %s does nothing for now.", g.Environment, g.Broker, g.Role, g.Subject))
 		}
 		if g.Role == policy.Admin && !g.Everywhere() {
 			w.Notify(report.Warnf("GRANT_IDLE", "The grant of admin to %s is limited to some places, so it does not give %s.", g.Subject, policy.AccessManage))
 		}
 	}
 	return err
+}
+
+// hasNoBrokerAt reports whether two patterns miss every broker. It is false where none is known, as for a command with no configuration.
+func (s *Service) hasNoBrokerAt(environmentPattern, brokerPattern string) bool {
+	environment, name, brokers := pattern.Compile(environmentPattern), pattern.Compile(brokerPattern), s.gate.Brokers()
+	return len(brokers) > 0 && !slices.ContainsFunc(brokers, func(at *gate.Broker) bool { return environment.Match(at.Environment.Name) && name.Match(at.Name) })
 }
 
 // DeleteGrant takes a grant away.

@@ -6,6 +6,7 @@ import (
 	"fletch/broker"
 	"fletch/ops/gate"
 	"fletch/policy"
+	"fletch/report"
 )
 
 // PolicyResult is how the applying of a policy file ended.
@@ -35,6 +36,11 @@ func (s *Service) ApplyPolicy(ctx context.Context, c policy.Caller, file policy.
 			describeChange(w, "put", result.Put)
 			if prune {
 				describeChange(w, "deleted", result.Extra)
+			}
+			for _, r := range file.Rules {
+				if s.hasNoBrokerAt(r.Environment, r.Broker) {
+					w.Notify(report.Warnf("RULE_IDLE", "No broker matches the environment %q and the broker %q, so the masking rule %q hides nothing for now.", r.Environment, r.Broker, r.Name))
+				}
 			}
 			return func(ctx context.Context, _ *broker.Writer) error {
 				return s.policy.Apply(ctx, result.Changes, prune)

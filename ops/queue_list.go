@@ -62,14 +62,14 @@ func (s *Service) Queues(ctx context.Context, c policy.Caller, filter QueueFilte
 		return nil, err
 	}
 	list.TotalCount = len(all)
-	onBroker := map[string]*broker.List{}
+	named, onBroker := map[string]*gate.Broker{}, map[string]*broker.List{}
 	for _, at := range brokers {
-		onBroker[at.Name] = &broker.List{}
+		named[at.Name], onBroker[at.Name] = at, &broker.List{}
 	}
 	for _, sample := range page {
 		rows := onBroker[sample.Broker]
 		rows.Rows = append(rows.Rows, sample.QueueRef)
-		list.Nodes = append(list.Nodes, &Queue{Stats: sample, broker: s.gate.Broker(sample.Broker), list: rows})
+		list.Nodes = append(list.Nodes, &Queue{Stats: sample, broker: named[sample.Broker], list: rows})
 	}
 	return list, nil
 }

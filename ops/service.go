@@ -36,10 +36,11 @@ type Service struct {
 	resends      keyLocks
 	bulkChanges  watch.Signal
 
-	oldBinAfter    time.Duration
-	binFindings    *finding.Board
-	findingSources []findingSource
-	examiners      map[*gate.Broker]*finding.Examiner
+	oldBinAfter   time.Duration
+	binFindings   *finding.Board
+	findingLimits config.Findings
+	// brokerFindings has a *brokerFindings for each *gate.Broker.
+	brokerFindings sync.Map
 }
 
 // New returns a service that has not yet spoken to any broker.
@@ -54,14 +55,13 @@ func New(ctx context.Context, cfg config.Config, db *store.DB, log *slog.Logger)
 	}
 	s := &Service{
 		db: db, lease: lease, leaseLength: cfg.Bulk.Lease, policy: p, trail: audit.New(db, lease, shipper(cfg.Log)),
-		limits: cfg.Limits, stalledAfter: cfg.Findings.StalledAfter, log: log,
+		limits: cfg.Limits, stalledAfter: cfg.Findings.StalledAfter, findingLimits: cfg.Findings, log: log,
 		oldBinAfter: cfg.Findings.OldBinAfter, binFindings: finding.NewBoard(cfg.Findings),
 	}
 	s.bulk = bulk.NewManager(db, lease, cfg.Bulk, s.bulkHooks(), log)
 	if s.gate, err = gate.New(ctx, cfg, p, s.trail, &s.changes, log); err != nil {
 		return nil, err
 	}
-	s.addFindingSources(cfg.Findings)
 	return s, nil
 }
 
@@ -91,7 +91,7 @@ func (s *Service) AwaitFirstPoll(ctx context.Context) {
 	}
 }
 
-// Ready reports whether the database answers. Brokers have no part in it: a
+// Ready reports whether the database answers, and is no standby. Brokers have no part in it: a
 // server whose brokers are down still has that to tell.
 func (s *Service) Ready(ctx context.Context) error { return s.db.Ping(ctx) }
 

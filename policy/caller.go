@@ -14,6 +14,8 @@ const (
 type Caller struct {
 	Subject string
 	Groups  []string
+	// GroupsLeftOut is set for a user who has groups that their token does not list.
+	GroupsLeftOut bool
 	// Until is when a user's sign-in ends, or zero.
 	Until time.Time
 	// Address and RequestID go into the trail.

@@ -48,7 +48,7 @@ func hashSecret(secret string) string {
 // cheap, it looks in the database for one that it does not know.
 func (p *Policy) Authenticate(ctx context.Context, secret string, cheap bool) (Caller, error) {
 	if p.issuer != nil && strings.Count(secret, ".") == 2 {
-		return p.issuer.authenticate(ctx, secret)
+		return p.authenticateJWT(ctx, secret)
 	}
 	hash := hashSecret(secret)
 	token, known := p.current.Load().tokensByHash[hash]

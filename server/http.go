@@ -57,7 +57,7 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 
-	caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"), s.clientAddress(r))
+	caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"), s.proxies.clientAddress(r))
 	if err != nil {
 		refuse(signInStatus(w, err), err)
 		return

@@ -17,7 +17,7 @@ import (
 // serveMetrics answers a scrape with what its token may view.
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	var shown *ops.Metrics
-	caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"), s.clientAddress(r))
+	caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"), s.proxies.clientAddress(r))
 	if err == nil {
 		shown, err = s.ops.Metrics(r.Context(), caller)
 	}

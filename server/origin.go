@@ -24,9 +24,16 @@ func (o origins) wrap(next http.Handler) http.Handler {
 	}).Handler(next)
 }
 
-// maySocket also allows the server's own pages, and clients that are no browser.
-func (o origins) maySocket(r *http.Request) bool {
-	origin := r.Header.Get("Origin")
-	u, err := url.Parse(origin)
-	return origin == "" || o.allow(origin) || err == nil && strings.EqualFold(u.Host, r.Host)
+// maySocket also allows clients that are no browser, and the server's own pages under any of these hosts.
+func (o origins) maySocket(origin string, hosts []string) bool {
+	if origin == "" || o.allow(origin) {
+		return true
+	}
+	page, err := url.Parse(origin)
+	if err != nil || page.Host == "" {
+		return false
+	}
+	// A browser leaves out its scheme's own port, which a proxy may write.
+	ownPort := map[string]string{"http": ":80", "https": ":443"}[page.Scheme]
+	return slices.ContainsFunc(hosts, func(host string) bool { return strings.EqualFold(page.Host, strings.TrimSuffix(host, ownPort)) })
 }

@@ -32,8 +32,10 @@ type Server struct {
 	writers     writers
 	meters      *meters
 	origins     origins
-	proxies     []config.Network
+	proxies     proxies
 	failures    failures
+	// loggedChecks counts the log's lines about JWTs, by the check.
+	loggedChecks failures
 }
 
 // New returns a server for the service.
@@ -73,8 +75,8 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 	if err := s.ops.Ready(r.Context()); err != nil {
-		s.log.Warn("not ready: the database does not answer", "error", err)
-		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		s.log.Warn("not ready: the database does not answer, or is read-only", "error", err)
+		http.Error(w, "the database does not answer, or is read-only", http.StatusServiceUnavailable)
 		return
 	}
 	_, _ = fmt.Fprintln(w, "ok")

@@ -2,15 +2,12 @@ package server
 
 import (
 	"context"
-	"net"
+	"errors"
 	"net/http"
-	"net/netip"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"fletch/config"
 	"fletch/policy"
 	"fletch/report"
 )
@@ -19,6 +16,8 @@ const (
 	bearerChallenge = `Bearer realm="fletch"`
 	// mostAddresses bounds those whose failures are counted apart. The rest share one count.
 	mostAddresses = 10_000
+	// mostLogged bounds the lines in a minute about one check of JWTs, since anyone can cause them.
+	mostLogged = 10
 )
 
 // authenticate returns the caller for the value of an Authorization header. A
@@ -31,7 +30,9 @@ func (s *Server) authenticate(ctx context.Context, authorization, address string
 	}
 	limit := s.limits.FailedSignIns
 	caller, err := s.ops.Authenticate(ctx, strings.TrimSpace(secret), s.failures.add(address, 0) >= limit)
-	if caller.Address = address; err == nil {
+	caller.Address = address
+	s.logJWT(caller, err)
+	if err == nil {
 		return caller, nil
 	}
 	s.meters.failedSignIns.Inc()
@@ -44,6 +45,17 @@ func (s *Server) authenticate(ctx context.Context, authorization, address string
 	return caller, err
 }
 
+// logJWT tells the operator what is wrong with a JWT, since the remedy is mostly theirs.
+func (s *Server) logJWT(caller policy.Caller, err error) {
+	if refusal, ok := errors.AsType[*policy.JWTError](err); ok {
+		if s.loggedChecks.add(refusal.Check, 1) <= mostLogged {
+			s.log.Warn("a JWT was refused", "check", refusal.Check, "address", caller.Address, "problem", refusal.Error())
+		}
+	} else if caller.GroupsLeftOut && s.loggedChecks.add("groups", 1) <= mostLogged {
+		s.log.Warn("a user has signed in without their groups", "subject", caller.Subject, "problem", policy.GroupsLeftOut)
+	}
+}
+
 // signInStatus sets the headers for a failed sign-in, and returns its status.
 func signInStatus(w http.ResponseWriter, err error) int {
 	if report.Is(err, report.LimitExceeded) {
@@ -54,7 +66,7 @@ func signInStatus(w http.ResponseWriter, err error) int {
 	return http.StatusUnauthorized
 }
 
-// failures counts the failed sign-ins of the current minute, by address.
+// failures counts the failed sign-ins of the current minute, by address or by check.
 type failures struct {
 	mu    sync.Mutex
 	since time.Time
@@ -74,22 +86,4 @@ func (f *failures) add(address string, n int) (total int) {
 		f.count[address] += n
 	}
 	return f.count[address]
-}
-
-// clientAddress is the nearest address on a request's way that is not a trusted
-// proxy's. Whatever X-Forwarded-For says before that is the client's own word.
-func (s *Server) clientAddress(r *http.Request) string {
-	host, _, _ := net.SplitHostPort(r.RemoteAddr)
-	hops := strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")
-	for address, err := netip.ParseAddr(host); err == nil; hops = hops[:len(hops)-1] {
-		if host = address.Unmap().WithZone("").String(); len(hops) == 0 || !slices.ContainsFunc(s.proxies, func(n config.Network) bool { return n.Contains(address) }) {
-			break
-		}
-		hop := strings.TrimSpace(hops[len(hops)-1])
-		if bare, _, err := net.SplitHostPort(hop); err == nil {
-			hop = bare
-		}
-		address, err = netip.ParseAddr(hop)
-	}
-	return host
 }

@@ -74,8 +74,9 @@ func closeFor(code int, err error) *closing {
 
 // serveSocket returns once the socket is open, which frees what net/http holds for a request.
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
-	if !s.origins.maySocket(r) {
-		http.Error(w, "This page's origin may not use the API. Add it to cors.allowedOrigins in fletch's configuration.", http.StatusForbidden)
+	if !s.origins.maySocket(r.Header.Get("Origin"), s.proxies.hosts(r)) {
+		http.Error(w, "This page's origin may not use the API. Add it to cors.allowedOrigins in fletch's configuration. "+
+			"If it is fletch's own behind a proxy, have that send X-Forwarded-Host with the port, and list it in trustedProxies.", http.StatusForbidden)
 		return
 	}
 	leave, err := s.connections.join(r)
@@ -89,7 +90,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		leave()
 		return // Upgrade has answered
 	}
-	k := &socket{server: s, conn: conn, protocol: current, address: s.clientAddress(r), authorization: r.Header.Get("Authorization"), operations: map[string]*socketOperation{}}
+	k := &socket{server: s, conn: conn, protocol: current, address: s.proxies.clientAddress(r), authorization: r.Header.Get("Authorization"), operations: map[string]*socketOperation{}}
 	if conn.Subprotocol() == legacy.name {
 		k.protocol = legacy
 	}

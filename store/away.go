@@ -17,17 +17,19 @@ import (
 	"fletch/report"
 )
 
+const readOnlyTransaction = "25006"
+
 // postgresOutages are the starts of the SQLSTATE codes that say nothing about the statement.
 var postgresOutages = []string{
-	"08",    // the connection has failed
-	"25006", // it is a standby
-	"25P03", // a stalled transaction was cut off
-	"28",    // the login is refused
-	"3D000", // the database is gone
-	"53",    // it is out of disk, memory or connections
-	"55P03", // a lock was held for too long
-	"57",    // it is starting or stopping
-	"58",    // its files cannot be read or written
+	"08",                // the connection has failed
+	readOnlyTransaction, // it is a standby
+	"25P03",             // a stalled transaction was cut off
+	"28",                // the login is refused
+	"3D000",             // the database is gone
+	"53",                // it is out of disk, memory or connections
+	"55P03",             // a lock was held for too long
+	"57",                // it is starting or stopping
+	"58",                // its files cannot be read or written
 }
 
 var sqliteOutages = []int{
@@ -38,6 +40,9 @@ var sqliteOutages = []int{
 func isOutage(err error) bool {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return false
+	}
+	if errors.Is(err, errReadOnly) {
+		return true
 	}
 	if refusal, ok := errors.AsType[*pq.Error](err); ok {
 		return slices.ContainsFunc(postgresOutages, func(start string) bool { return strings.HasPrefix(string(refusal.Code), start) })

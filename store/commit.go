@@ -22,8 +22,9 @@ var (
 // committer is the one goroutine that writes. Whatever queued up during a
 // commit goes into the next, so that many writers share one sync of the disk.
 type committer struct {
-	pool     *sqlx.DB
-	shared   bool
+	pool *sqlx.DB
+	// postgres is nil for SQLite.
+	postgres *connector
 	queue    chan pendingWrite
 	stopping chan struct{}
 	stopped  chan struct{}
@@ -34,10 +35,10 @@ type pendingWrite struct {
 	result chan error
 }
 
-func startCommitter(pool *sqlx.DB, shared bool) *committer {
+func startCommitter(pool *sqlx.DB, postgres *connector) *committer {
 	c := &committer{
 		pool:     pool,
-		shared:   shared,
+		postgres: postgres,
 		queue:    make(chan pendingWrite),
 		stopping: make(chan struct{}),
 		stopped:  make(chan struct{}),
@@ -75,6 +76,9 @@ func (c *committer) run() {
 				if failures[i] == nil {
 					failures[i] = err
 				}
+				if c.postgres != nil {
+					c.postgres.leaveIfLost(failures[i])
+				}
 				write.result <- failures[i]
 			}
 		case <-c.stopping:
@@ -104,7 +108,7 @@ func (c *committer) commit(group []pendingWrite, failures []error) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // does nothing after Commit
-	if c.shared {
+	if c.postgres != nil {
 		if _, err := tx.Exec(takeTurn); err != nil {
 			return err
 		}
@@ -126,7 +130,7 @@ func (c *committer) commit(group []pendingWrite, failures []error) error {
 			return err
 		}
 	}
-	if err := tx.Commit(); err != nil && c.shared {
+	if err := tx.Commit(); err != nil && c.postgres != nil {
 		return fmt.Errorf("%w: %w", errInDoubt, err)
 	} else if err != nil {
 		return err

@@ -2,13 +2,12 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
-	"net"
 	"time"
 
+	"fletch/config"
+
 	"github.com/jmoiron/sqlx"
-	"github.com/lib/pq"
 )
 
 const (
@@ -22,38 +21,43 @@ const (
 	takeTurn = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL lock_timeout = '10s'; SELECT pg_advisory_xact_lock(" + writeLock + ")"
 )
 
-func openPostgres(ctx context.Context, url string) (writer, readers *sqlx.DB, err error) {
-	if err = migratePostgres(ctx, url); err == nil {
-		writer, err = connectPostgres(url)
+func (db *DB) openPostgres(ctx context.Context, where config.Database) (err error) {
+	if db.postgres, err = newConnector(where, true, postgresPatience); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, nil, err
+	if err := migratePostgres(ctx, where); err != nil {
+		return err
 	}
-	readers, _ = connectPostgres(url) // it has just been parsed
-	return writer, sized(readers, readConnections), nil
+	db.writer, db.readers = db.postgres.pool(1), db.postgres.pool(readConnections)
+	return nil
 }
 
-func connectPostgres(url string) (*sqlx.DB, error) { return postgresPool(url, postgresPatience) }
-
-func postgresPool(url string, patience time.Duration) (*sqlx.DB, error) {
-	connector, err := pq.NewConnector(url)
+// connectPostgres returns a pool of one connection.
+func connectPostgres(where config.Database, toWrite bool) (*sqlx.DB, error) {
+	c, err := newConnector(where, toWrite, postgresPatience)
 	if err != nil {
-		// The driver's words can quote the URL, password and all.
-		return nil, errors.New("the URL has an option that PostgreSQL's driver does not take; check sslmode and the names of the others")
+		return nil, err
 	}
-	connector.Dialer(impatientDialer(patience))
-	return sized(sqlx.NewDb(sql.OpenDB(connector), "postgres"), 1), nil
+	return c.pool(1), nil
+}
+
+// RenewLogin has new connections sign in as this URL says, if it differs in nothing else from the one that was opened.
+func (db *DB) RenewLogin(where config.Database) {
+	if db.postgres != nil && db.postgres.where.IsSameAs(where) {
+		_ = db.postgres.configure(where) // all that it can refuse is the same
+	}
 }
 
 // migratePostgres holds a lock throughout, so that of two servers that start together one finds the work done.
-func migratePostgres(ctx context.Context, url string) (err error) {
+func migratePostgres(ctx context.Context, where config.Database) (err error) {
 	const longestMigration = 6 * time.Hour
-	pool, err := postgresPool(url, longestMigration)
+	c, err := newConnector(where, true, longestMigration)
 	if err != nil {
 		return err
 	}
+	pool := c.pool(2)
 	defer func() { err = errors.Join(err, pool.Close()) }()
-	lock, err := sized(pool, 2).BeginTx(ctx, nil)
+	lock, err := pool.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -66,35 +70,4 @@ func migratePostgres(ctx context.Context, url string) (err error) {
 		_, err = provider.Up(ctx)
 	}
 	return err
-}
-
-// impatientDialer makes connections that fail when the other end is silent for
-// so long. The driver would wait on a lost one until the system gives it up.
-type impatientDialer time.Duration
-
-func (d impatientDialer) Dial(network, address string) (net.Conn, error) {
-	return d.DialTimeout(network, address, 5*time.Second)
-}
-
-func (d impatientDialer) DialTimeout(network, address string, timeout time.Duration) (net.Conn, error) {
-	conn, err := net.DialTimeout(network, address, timeout)
-	if err != nil {
-		return nil, err
-	}
-	return impatientConn{conn, time.Duration(d)}, nil
-}
-
-type impatientConn struct {
-	net.Conn
-	patience time.Duration
-}
-
-func (c impatientConn) Read(p []byte) (int, error) {
-	_ = c.SetReadDeadline(time.Now().Add(c.patience)) // on a closed connection the read fails too
-	return c.Conn.Read(p)
-}
-
-func (c impatientConn) Write(p []byte) (int, error) {
-	_ = c.SetWriteDeadline(time.Now().Add(c.patience))
-	return c.Conn.Write(p)
 }

@@ -25,29 +25,36 @@ type DB struct {
 	commits *committer
 	// shared is set for PostgreSQL, which several servers may use at once.
 	shared bool
+	// postgres makes the connections of one that Open has opened.
+	postgres *connector
 }
 
 // Open opens the database, creating and migrating its tables as needed.
 func Open(ctx context.Context, where config.Database) (*DB, error) {
-	db, open := &DB{shared: where.IsPostgres()}, openSQLite
-	if db.shared {
-		open = openPostgres
-	}
+	db := &DB{shared: where.IsPostgres()}
 	var err error
-	if db.writer, db.readers, err = open(ctx, where.Reveal()); err != nil {
+	if db.shared {
+		err = db.openPostgres(ctx, where)
+	} else {
+		db.writer, db.readers, err = openSQLite(ctx, where.Reveal())
+	}
+	if err != nil {
 		return nil, fmt.Errorf("open the database %s: %w", where, err)
 	}
-	db.commits = startCommitter(db.writer, db.shared)
+	db.commits = startCommitter(db.writer, db.postgres)
 	return db, nil
 }
 
 // OpenToRead opens a database that a server has made, and changes nothing in it.
 func OpenToRead(ctx context.Context, where config.Database) (*DB, error) {
-	db, connect := &DB{shared: where.IsPostgres()}, connectSQLiteToRead
+	db := &DB{shared: where.IsPostgres()}
+	var pool *sqlx.DB
+	var err error
 	if db.shared {
-		connect = connectPostgres
+		pool, err = connectPostgres(where, false)
+	} else {
+		pool, err = connectSQLiteToRead(where.Reveal())
 	}
-	pool, err := connect(where.Reveal())
 	if err != nil {
 		return nil, fmt.Errorf("open the database %s: %w", where, err)
 	}
@@ -59,17 +66,18 @@ func OpenToRead(ctx context.Context, where config.Database) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("read the database %s: %w", where, err), pool.Close())
 	}
-	db.readers, db.writer, db.commits = pool, pool, startCommitter(pool, db.shared)
+	db.readers, db.writer, db.commits = pool, pool, startCommitter(pool, nil)
 	return db, nil
 }
 
 // Check reports whether Open would succeed on a database that exists, and changes nothing.
 func Check(ctx context.Context, where config.Database) (err error) {
-	connect := connectSQLite
+	var pool *sqlx.DB
 	if where.IsPostgres() {
-		connect = connectPostgres
+		pool, err = connectPostgres(where, true)
+	} else {
+		pool, err = connectSQLite(where.Reveal())
 	}
-	pool, err := connect(where.Reveal())
 	if err != nil {
 		return err
 	}
@@ -101,10 +109,18 @@ func (db *DB) Scrub(ctx context.Context) {
 	}
 }
 
-// Ping reports whether the database can be read.
+// Ping reports whether the database can be read, and whether PostgreSQL would take a write.
 func (db *DB) Ping(ctx context.Context) error {
-	var tables int
-	return db.Get(ctx, &tables, "SELECT count(*) FROM goose_db_version")
+	query := "SELECT FALSE"
+	if db.shared {
+		query = isReadOnly
+	}
+	var readOnly bool
+	err := db.Get(ctx, &readOnly, query+" FROM policy_revision")
+	if readOnly {
+		return errReadOnly
+	}
+	return err
 }
 
 // Get reads one row into dest, or returns sql.ErrNoRows.

@@ -172,7 +172,7 @@ func TestSeveralMayOpenANewDatabaseAtOnceAndMigrateItOnce(t *testing.T) {
 		}
 		check(t, openers.Wait())
 		var twice []int
-		check(t, open(t, where).Select(t.Context(), &twice, "SELECT version_id FROM goose_db_version WHERE version_id > 0 GROUP BY version_id HAVING count(*) > 1"))
+		check(t, open(t, where).Select(t.Context(), &twice, "SELECT version_id FROM fletch_db_version WHERE version_id > 0 GROUP BY version_id HAVING count(*) > 1"))
 		if len(twice) > 0 {
 			t.Errorf("the migrations %v ran twice", twice)
 		}
@@ -191,7 +191,7 @@ func TestADatabaseFromANewerReleaseIsRefusedUntouched(t *testing.T) {
 	onBoth(t, func(t *testing.T, where config.Database) {
 		db := open(t, where)
 		exec(t, db, "DROP TABLE leases")
-		exec(t, db, "UPDATE goose_db_version SET version_id = 9999 WHERE version_id = 5")
+		exec(t, db, "UPDATE fletch_db_version SET version_id = 9999 WHERE version_id = 5")
 
 		_, err := store.Open(t.Context(), where)
 		for _, err := range []error{err, store.Check(t.Context(), where)} {

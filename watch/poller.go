@@ -51,7 +51,7 @@ type Poller struct {
 	changes *Signal
 	log     *slog.Logger
 	table   table
-	watched watchList
+	watched *watchList
 	names   *nameCheck
 
 	inspection atomic.Pointer[Inspection]
@@ -78,6 +78,7 @@ func NewPoller(environment, name string, reader *broker.Reader, every config.Pol
 			history: NewHistory(environment, name),
 		},
 		health:     Health{State: broker.Unreachable, Problem: silent, Unlisted: silent, TopologyUnread: silent},
+		watched:    &watchList{},
 		names:      newNameCheck(reader.QueueNames),
 		stopSweep:  func() {},
 		sweepNow:   make(chan struct{}, 1),
@@ -124,7 +125,11 @@ func (p *Poller) Samples() []*Sample { return p.table.all() }
 func (p *Poller) Sorted(order Order) []*Sample { return p.table.inOrder(order) }
 
 // History returns the past samples.
-func (p *Poller) History() *History { return p.table.history }
+func (p *Poller) History() *History {
+	p.table.mu.RLock()
+	defer p.table.mu.RUnlock()
+	return p.table.history
+}
 
 // Sample returns the newest sample of one queue, or nil.
 func (p *Poller) Sample(name string) *Sample { return p.table.get(name) }

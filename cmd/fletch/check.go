@@ -43,10 +43,7 @@ func (c checkCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var brokers []config.Broker
-	for _, environment := range cfg.Environments {
-		brokers = append(brokers, environment.Brokers...)
-	}
+	brokers := cfg.Brokers()
 	ofBrokers := make([]brokerReport, len(brokers))
 	var checking sync.WaitGroup
 	for i, b := range brokers {

@@ -109,14 +109,11 @@ func isNew(database config.Database) bool {
 }
 
 func (f configFlag) databaseOnly() (config.Config, error) {
-	cfg := config.Default()
-	switch database, err := config.LoadDatabase(f.path()); {
-	case err == nil:
-		cfg.Database = database
-	case !f.absent(err):
-		return cfg, err
+	cfg, err := config.LoadForCommand(f.path())
+	if f.absent(err) {
+		return config.Default(), nil
 	}
-	return cfg, nil
+	return cfg, err
 }
 
 // localCaller is who the trail names for a command.

@@ -7,7 +7,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"os/signal"
 	"sync"
+	"syscall"
 	"time"
 
 	"fletch/config"
@@ -30,17 +33,28 @@ type serveCommand struct {
 	Listen string `placeholder:"ADDR" help:"Where to listen (default: 127.0.0.1:8080)."`
 }
 
+// load is the configuration with the command's flags.
+func (c serveCommand) load() (config.Config, error) {
+	cfg, err := c.brokerFlags.load()
+	if err != nil || c.Listen == "" {
+		return cfg, err
+	}
+	if err := config.CheckListen(c.Listen); err != nil {
+		return cfg, fmt.Errorf("--listen: %w", err)
+	}
+	cfg.Listen = c.Listen
+	return cfg, nil
+}
+
 func (c serveCommand) Run(ctx context.Context) error {
+	// First of all, or a SIGHUP during the start would end the process.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
 	cfg, err := c.load()
 	if err != nil {
 		return err
 	}
-	if c.Listen != "" {
-		if err := config.CheckListen(c.Listen); err != nil {
-			return fmt.Errorf("--listen: %w", err)
-		}
-		cfg.Listen = c.Listen
-	}
+	reloads := &reloader{hangups: hangups, load: c.load, started: cfg}
 	// Before the database, so that a first token is never made and then not shown.
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
 	if err != nil {
@@ -53,14 +67,14 @@ func (c serveCommand) Run(ctx context.Context) error {
 	case err != nil:
 		return err
 	case secure != nil:
-		listener = tls.NewListener(listener, secure)
+		listener = tls.NewListener(listener, reloads.secure(secure))
 	case !listener.Addr().(*net.TCPAddr).IP.IsLoopback():
 		log.Warn("serving plain HTTP beyond loopback, so tokens and messages can be read on the way; set tls, or end TLS in a proxy on a network that you trust", "listen", cfg.Listen)
 	}
-	return withService(ctx, cfg, log, func(service *ops.Service) error { return serve(ctx, cfg, service, listener, log) })
+	return withService(ctx, cfg, log, func(service *ops.Service) error { return serve(ctx, cfg, service, listener, reloads, log) })
 }
 
-func serve(ctx context.Context, cfg config.Config, service *ops.Service, listener net.Listener, log *slog.Logger) error {
+func serve(ctx context.Context, cfg config.Config, service *ops.Service, listener net.Listener, reloads *reloader, log *slog.Logger) error {
 	if err := service.Recover(ctx); err != nil {
 		return err
 	}
@@ -69,6 +83,7 @@ func serve(ctx context.Context, cfg config.Config, service *ops.Service, listene
 	var running sync.WaitGroup
 	running.Go(func() { service.Run(life) })
 	running.Go(func() { memory.PaceCollector(life, cfg.Limits.MemoryBytes) })
+	running.Go(func() { reloads.run(life, service, log) })
 	defer running.Wait()
 	defer end()
 

@@ -50,7 +50,7 @@ func TestStoppingAtWorkLeavesNoGoroutine(t *testing.T) {
 	go func() {
 		stopped <- withService(ctx, cfg, log, func(service *ops.Service) error {
 			secrets <- service.CreateToken(ctx, localCaller(), "tester", time.Time{}, []string{"admin"}, gate.Options{}).Secret
-			return serve(ctx, cfg, service, listener, log)
+			return serve(ctx, cfg, service, listener, &reloader{}, log)
 		})
 	}()
 	header := http.Header{"Authorization": {"Bearer " + *<-secrets}, "Content-Type": {"application/json"}, "Accept": {"text/event-stream"}}

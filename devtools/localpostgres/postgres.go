@@ -17,25 +17,27 @@ import (
 	"time"
 
 	_ "github.com/lib/pq" // the driver
-)
 
-// required is the variable that turns a skip for want of PostgreSQL into a failure.
-const required = "FLETCH_SKIP_NOTHING"
+	"fletch/devtools/installed"
+)
 
 // Server is a running PostgreSQL.
 type Server struct {
 	Password string
 
-	bin, dir string
-	port     int
-	process  *exec.Cmd
-	exited   chan error
+	dir  string
+	port int
+	// serve returns the command that answers on the port.
+	serve   func() *exec.Cmd
+	process *exec.Cmd
+	exited  chan error
 }
 
 // binaries returns the folder that holds initdb and postgres, or "". The Makefile looks in the same places.
 var binaries = sync.OnceValue(func() string {
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if onPath, err := exec.LookPath("initdb"); err == nil {
+		onPath, _ = filepath.EvalSymlinks(onPath) // a link may be there without the other programs
 		found = append(found, onPath)
 	}
 	if len(found) == 0 {
@@ -47,36 +49,52 @@ var binaries = sync.OnceValue(func() string {
 // Start makes a cluster and runs it until the test ends. With no PostgreSQL installed it skips the test.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	if binaries() == "" && os.Getenv(required) != "" {
-		t.Fatalf("PostgreSQL is not installed, and %s is set", required)
-	} else if binaries() == "" {
-		t.Skip("PostgreSQL is not installed: install it, or put initdb on the PATH")
+	if binaries() == "" {
+		installed.Lacks(t, "PostgreSQL's initdb")
 	}
-	// Not the test's own folder, which the user that PostgreSQL runs as may be unable to enter.
-	dir, err := os.MkdirTemp("", "fletch-postgres")
-	if err != nil {
-		t.Fatal(err)
-	}
-	s := &Server{Password: rand.Text(), bin: binaries(), dir: dir}
-	t.Cleanup(func() {
-		s.Stop()
-		_ = os.RemoveAll(dir)
-	})
+	s := newServer(t, rand.Text())
 	if err := s.create(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	return s
 }
 
-func (s *Server) create(ctx context.Context) (err error) {
+// newServer returns one that has an empty folder, and is not running.
+func newServer(t testing.TB, password string) *Server {
+	t.Helper()
+	// Not the test's own folder, which the user that PostgreSQL runs as may be unable to enter.
+	dir, err := os.MkdirTemp("", "fletch-postgres")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &Server{Password: password, dir: dir}
+	s.serve = func() *exec.Cmd {
+		return s.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", fmt.Sprint(s.port), "-k", "", "-c", "fsync=off", "-c", "shared_buffers=16MB")
+	}
+	t.Cleanup(func() {
+		s.Stop()
+		_ = os.RemoveAll(dir)
+	})
+	if err := handOver(dir); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func (s *Server) create(ctx context.Context) error {
 	password := filepath.Join(s.dir, "password")
 	initdb := s.command("initdb", "--no-sync", "--encoding=UTF8", "--locale=C", "--auth=scram-sha-256", "--username=fletch", "--pwfile", password, "data")
-	if err := errors.Join(os.WriteFile(password, []byte(s.Password), 0o644), handOver(s.dir)); err != nil {
+	if err := os.WriteFile(password, []byte(s.Password), 0o644); err != nil {
 		return err
 	}
 	if output, err := initdb.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, output)
 	}
+	return s.listen(ctx)
+}
+
+// listen starts it on a free port.
+func (s *Server) listen(ctx context.Context) (err error) {
 	// Another program can take a free port before PostgreSQL gets to it.
 	for range 5 {
 		var listener net.Listener
@@ -92,7 +110,11 @@ func (s *Server) create(ctx context.Context) (err error) {
 }
 
 func (s *Server) command(name string, args ...string) *exec.Cmd {
-	command := exec.Command(filepath.Join(s.bin, name), args...)
+	return s.commandAt(filepath.Join(binaries(), name), args...)
+}
+
+func (s *Server) commandAt(program string, args ...string) *exec.Cmd {
+	command := exec.Command(program, args...)
 	command.Dir, command.SysProcAttr = s.dir, unprivileged()
 	return command
 }
@@ -100,7 +122,7 @@ func (s *Server) command(name string, args ...string) *exec.Cmd {
 // Resume starts a stopped server on its port and data, and waits until it answers.
 func (s *Server) Resume(ctx context.Context) error {
 	var log strings.Builder
-	process := s.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", fmt.Sprint(s.port), "-k", "", "-c", "fsync=off", "-c", "shared_buffers=16MB")
+	process := s.serve()
 	process.Stderr = &log
 	if err := process.Start(); err != nil {
 		return err
@@ -132,9 +154,13 @@ func (s *Server) Stop() {
 	}
 }
 
-// URL leads to its one database.
-func (s *Server) URL() string {
-	return fmt.Sprintf("postgres://fletch:%s@127.0.0.1:%d/postgres?sslmode=disable&connect_timeout=10", s.Password, s.port)
+// URL leads to its one database, here or else on these standbys.
+func (s *Server) URL(standbys ...*Server) string {
+	hosts := fmt.Sprint("127.0.0.1:", s.port)
+	for _, standby := range standbys {
+		hosts += fmt.Sprint(",127.0.0.1:", standby.port)
+	}
+	return fmt.Sprintf("postgres://fletch:%s@%s/postgres?sslmode=disable&connect_timeout=10", s.Password, hosts)
 }
 
 // Exec runs statements on a connection of their own.

@@ -12,7 +12,7 @@ import (
 // BridgeTo names, for a sentence, a core bridge with this forwarding address on any broker
 // of the write's environment. It warns of a broker that it cannot ask.
 func (w *Write) BridgeTo(ctx context.Context, address string) (description string, found bool) {
-	for _, b := range w.gate.brokers {
+	for _, b := range w.gate.estate().brokers {
 		if b.Environment != w.Broker.Environment {
 			continue
 		}

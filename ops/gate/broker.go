@@ -17,8 +17,14 @@ const refreshTimeout = 2 * time.Second
 // Environment is a named group of brokers.
 type Environment struct {
 	Name              string
-	ReadOnly, Guarded bool
+	readOnly, guarded atomic.Bool
 }
+
+// ReadOnly reports whether every write to its brokers is refused.
+func (e *Environment) ReadOnly() bool { return e.readOnly.Load() }
+
+// Guarded reports whether every write to its brokers needs a reason.
+func (e *Environment) Guarded() bool { return e.guarded.Load() }
 
 // Broker is one configured broker. Outside the gate it gives only its samples and its health.
 type Broker struct {
@@ -29,8 +35,11 @@ type Broker struct {
 	ChangingDivert sync.Mutex
 
 	// readOnly is the broker's own setting, not its environment's.
-	readOnly bool
-	conn     *broker.Connection
+	readOnly atomic.Bool
+	site     site
+	// leaving is set once a reload has begun to remove or replace it.
+	leaving atomic.Bool
+	conn    *broker.Connection
 	// directory is the last that was read for the masks.
 	directory atomic.Pointer[datedDirectory]
 	// unknownBins is the queues that are named as a bin's, and that the database does not know.
@@ -38,7 +47,7 @@ type Broker struct {
 }
 
 // ReadOnly reports whether the broker's own setting, or its environment's, forbids writes.
-func (b *Broker) ReadOnly() bool { return b.readOnly || b.Environment.ReadOnly }
+func (b *Broker) ReadOnly() bool { return b.readOnly.Load() || b.Environment.ReadOnly() }
 
 // Version is the one that it last reported.
 func (b *Broker) Version() broker.Version { return b.Poller.Health().Version }

@@ -95,9 +95,9 @@ func (w *Write) checkWritable() error {
 	switch b := w.Broker; {
 	case b == nil:
 		return nil
-	case b.Environment.ReadOnly:
+	case b.Environment.ReadOnly():
 		return report.Errorf(report.ReadOnly, "The environment %q has `readOnly: true` in fletch's configuration, so nothing on its brokers can be changed.", b.Environment.Name)
-	case b.readOnly:
+	case b.readOnly.Load():
 		return report.Errorf(report.ReadOnly, "Broker %q has `readOnly: true` in fletch's configuration, so nothing on it can be changed.", b.Name)
 	}
 	return nil
@@ -138,6 +138,8 @@ func (w *Write) checkSupported() error {
 		return nil
 	}
 	switch health := b.Poller.Health(); {
+	case b.leaving.Load():
+		return report.Errorf(report.BrokerUnreachable, "Broker %q is being changed or removed by a reload of fletch's configuration. Try again shortly.", b.Name)
 	case health.Problem != nil:
 		return broker.NotSent(health.Problem)
 	case a.NeedsAMQP && !b.HasAMQP():

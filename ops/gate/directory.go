@@ -40,7 +40,7 @@ func (g *Gate) masksIn(ctx context.Context, masks mask.View, b *Broker, q broker
 
 // queuesBeside lists the queues that were last seen on the brokers of a broker's environment, be they up or down.
 func (g *Gate) queuesBeside(b *Broker) (queues []broker.QueueRef) {
-	for _, other := range g.brokers {
+	for _, other := range g.estate().brokers {
 		if other.Environment.Name != b.Environment.Name {
 			continue
 		}

@@ -3,13 +3,13 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"fletch/audit"
-	"fletch/broker"
 	"fletch/config"
 	"fletch/mask"
 	"fletch/policy"
@@ -22,12 +22,14 @@ type Gate struct {
 	masks      *mask.Book
 	trail      *audit.Trail
 	limits     config.Limits
+	poll       config.Poll
+	changes    *watch.Signal
 	log        *slog.Logger
-	unrecorded unrecorded
+	unrecorded *unrecorded
 
-	// Both are in the order of the configuration.
-	environments []*Environment
-	brokers      []*Broker
+	current *atomic.Pointer[estate]
+	// pinned is set in the gate of one write, which sees the same brokers from its start to its end.
+	pinned *estate
 }
 
 // New returns a gate that has not yet spoken to any broker. Each poll raises changes.
@@ -36,49 +38,32 @@ func New(ctx context.Context, cfg config.Config, p *policy.Policy, trail *audit.
 	if err != nil {
 		return nil, err
 	}
-	g := &Gate{policy: p, masks: mask.NewBook(p, key), trail: trail, limits: cfg.Limits, log: log}
-	for _, e := range cfg.Environments {
-		environment := &Environment{Name: e.Name, ReadOnly: e.ReadOnly, Guarded: e.Guarded}
-		g.environments = append(g.environments, environment)
-		for _, b := range e.Brokers {
-			conn, err := broker.Connect(b, cfg.Limits)
-			if err != nil {
-				return nil, err
-			}
-			poller := watch.NewPoller(e.Name, b.Name, conn.Reader, cfg.Poll, changes, log)
-			g.brokers = append(g.brokers, &Broker{Name: b.Name, Environment: environment, Poller: poller, readOnly: b.ReadOnly, conn: conn})
-		}
+	g := &Gate{
+		policy: p, masks: mask.NewBook(p, key), trail: trail, limits: cfg.Limits, poll: cfg.Poll, changes: changes, log: log,
+		unrecorded: &unrecorded{}, current: &atomic.Pointer[estate]{},
 	}
-	return g, nil
+	g.current.Store(&estate{replaced: make(chan struct{})})
+	_, err = g.Configure(cfg.Environments, func([]string) {})
+	return g, err
 }
 
-// Run polls the brokers until ctx ends, and then closes their connections.
-func (g *Gate) Run(ctx context.Context) {
-	var polling sync.WaitGroup
-	for _, b := range g.brokers {
-		polling.Go(func() {
-			b.Poller.Run(ctx)
-			b.conn.Close()
-		})
-	}
-	polling.Wait()
+func (g *Gate) estate() *estate { return cmp.Or(g.pinned, g.current.Load()) }
+
+// pin returns the gate as it stands, which no reload changes.
+func (g *Gate) pin() *Gate {
+	same := *g
+	same.pinned = g.estate()
+	return &same
 }
 
 // Environments lists them all. The slice is the caller's.
-func (g *Gate) Environments() []*Environment { return slices.Clone(g.environments) }
+func (g *Gate) Environments() []*Environment { return slices.Clone(g.estate().environments) }
 
 // Brokers lists them all. The slice is the caller's.
-func (g *Gate) Brokers() []*Broker { return slices.Clone(g.brokers) }
+func (g *Gate) Brokers() []*Broker { return slices.Clone(g.estate().brokers) }
 
-// Broker returns the one of that name, or nil.
-func (g *Gate) Broker(name string) *Broker {
-	for _, b := range g.brokers {
-		if b.Name == name {
-			return b
-		}
-	}
-	return nil
-}
+// Broker returns the one of that name, or nil. A reload can remove one between two calls, except within a Write.
+func (g *Gate) Broker(name string) *Broker { return g.estate().broker(name) }
 
 // VisibleBrokers lists those on which the caller may view something.
 func (g *Gate) VisibleBrokers(rights *policy.Rights) []*Broker {

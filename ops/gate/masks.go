@@ -47,7 +47,7 @@ func (w *Write) NewCargo(m broker.Message, routingType broker.RoutingType) route
 // hidden from the caller: a dry run would tell whether they have guessed one.
 func (w *Write) withoutHiddenFilters(cargo route.Cargo) route.Cargo {
 	bound := w.Masks.Binding()
-	for _, other := range w.gate.brokers {
+	for _, other := range w.gate.estate().brokers {
 		if other != w.Broker && slices.Contains(w.Broker.Poller.Health().Nodes, other.Poller.Health().NodeID) {
 			bound = bound.With(w.gate.Masks(w.Rights, other).Binding())
 		}
@@ -85,7 +85,7 @@ func LeftOutNotice(rules mask.Rules) report.Notice {
 // masksFor returns the view in which to show what these rules bind. It has no hashes for a caller who could test guesses at them.
 func (r *MaskedRead) masksFor(ctx context.Context, bound mask.Rules) mask.View {
 	mayGuess := func(b *Broker) bool { return r.mayGuessOn(ctx, b) }
-	if slices.ContainsFunc(bound, (*mask.Rule).Hashes) && slices.ContainsFunc(r.gate.brokers, mayGuess) {
+	if slices.ContainsFunc(bound, (*mask.Rule).Hashes) && slices.ContainsFunc(r.gate.estate().brokers, mayGuess) {
 		return r.masks.Unhashed()
 	}
 	return r.masks
@@ -96,7 +96,7 @@ func (r *MaskedRead) masksFor(ctx context.Context, bound mask.Rules) mask.View {
 func (r *MaskedRead) mayGuessOn(ctx context.Context, b *Broker) bool {
 	hashing := r.gate.Masks(r.rights, b).Rules.Where((*mask.Rule).Hashes)
 	nodes := b.Poller.Health().Nodes
-	return len(hashing) > 0 && slices.ContainsFunc(r.gate.brokers, func(from *Broker) bool {
+	return len(hashing) > 0 && slices.ContainsFunc(r.gate.estate().brokers, func(from *Broker) bool {
 		// What is sent to a peer is balanced onto queues of the same addresses here.
 		feeds := from == b || len(nodes) > 1 && slices.Contains(nodes, from.Poller.Health().NodeID)
 		return feeds && reachesAny(ctx, from.Granted(r.rights, policy.MessagesWrite), b, hashing)

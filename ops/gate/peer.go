@@ -3,7 +3,9 @@ package gate
 import "fletch/broker"
 
 // Peer returns the configured broker that last had a node id, or nil.
-func (g *Gate) Peer(of *Broker, nodeID string) *Broker { return of.PeerAmong(g.brokers, nodeID) }
+func (g *Gate) Peer(of *Broker, nodeID string) *Broker {
+	return of.PeerAmong(g.estate().brokers, nodeID)
+}
 
 // PeerAmong returns the one of these brokers that last had a node id, or nil. Of
 // several it prefers an active one, and then one in b's environment.

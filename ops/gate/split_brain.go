@@ -11,7 +11,7 @@ import (
 func (g *Gate) SplitBrain(rights *policy.Rights, b *Broker) *report.Error {
 	own, _ := b.activeNodes()
 	var problem *report.Error
-	for _, other := range g.brokers {
+	for _, other := range g.estate().brokers {
 		inUse, spare := other.activeNodes()
 		for _, rival := range [...]broker.ActiveNode{inUse, spare} {
 			switch {

@@ -22,7 +22,7 @@ func (w *Write) Toward(ctx context.Context, brokerName, queue string) (*Write, e
 		return nil, report.Blame(broker.NotSent(err), field)
 	}
 	far.Reader = far.Broker.conn.Reader
-	if far.Broker.Environment.Guarded {
+	if far.Broker.Environment.Guarded() {
 		w.guarded = far.Broker.Environment
 	}
 	return far, nil

@@ -109,7 +109,7 @@ func (u *unrecorded) add(e audit.Entry) {
 
 // RecordLateOutcomes offers the trail again the outcomes that it could not take.
 func (g *Gate) RecordLateOutcomes(ctx context.Context) error {
-	u := &g.unrecorded
+	u := g.unrecorded
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for ; len(u.entries) > 0; u.entries = u.entries[1:] {

@@ -137,7 +137,7 @@ func (g *Gate) Continue(owner policy.Caller, intent int64, r Request) (*Write, *
 
 // newWrite fills in the place of a write as far as the request tells it.
 func (g *Gate) newWrite(c policy.Caller, r Request) *Write {
-	w := &Write{Request: r, Caller: c, gate: g, touched: map[string][]string{}}
+	w := &Write{Request: r, Caller: c, gate: g.pin(), touched: map[string][]string{}}
 	if w.Detail == nil {
 		w.Detail = Detail{}
 	}
@@ -148,10 +148,10 @@ func (g *Gate) newWrite(c policy.Caller, r Request) *Write {
 	if r.Target.kind != namedAddress {
 		w.Place.Queue = r.Target.queue
 	}
-	if w.Broker = g.Broker(r.Target.broker); w.Broker != nil {
+	if w.Broker = w.gate.Broker(r.Target.broker); w.Broker != nil {
 		w.Place.Environment = w.Broker.Environment.Name
 	}
-	if w.Broker != nil && w.Broker.Environment.Guarded {
+	if w.Broker != nil && w.Broker.Environment.Guarded() {
 		w.guarded = w.Broker.Environment
 	}
 	return w
