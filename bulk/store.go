@@ -129,7 +129,7 @@ func (m *Manager) insert(ctx context.Context, a *Action) error {
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrTaken
 		}
-		if err != nil || !a.Plan.Fills {
+		if err != nil || a.BinID != a.ID {
 			return err
 		}
 		return insertBin(tx, a)

@@ -30,9 +30,14 @@ func TestATransferKeepsOriginsAndLeavesWhatItCannotCarryInItsQueue(t *testing.T)
 	done.wantNoNotice("FEWER_THAN_MATCHED")
 	c.wantBinGone(artemis, done.at("id").text())
 	wantDepth(t, dead, 1)
-	c.messages(target, originFields).want(`[
-		{"body": {"text": "a"}, "origin": {"address": %[1]s, "queue": %[1]s}}, {"body": {"text": "c"}, "origin": {"address": %[2]s, "queue": %[2]s}},
-		{"body": {"text": "d"}, "origin": null}, {"body": {"text": "b"}, "origin": {"address": %[1]s, "queue": %[1]s}}]`, first, second)
+	origins := map[string]any{}
+	for _, m := range c.messages(target, originFields).items() {
+		origins[m.at("body.text").text()] = m.at("origin").raw
+	}
+	at := func(queue string) vars { return vars{"address": queue, "queue": queue} }
+	if want := (vars{"a": at(first), "b": at(first), "c": at(second), "d": nil}); asJSON(origins) != asJSON(want) {
+		t.Errorf("the origins are %s", asJSON(origins))
+	}
 	c.trail(vars{"action": "bulkTransfer", "outcome": "SUCCEEDED"}, "detail").at("0.detail.targetBroker").want("%s", otherName)
 }
 

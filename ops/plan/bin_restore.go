@@ -76,10 +76,10 @@ func (p *planner) followBack(ctx context.Context, part heldPart) error {
 		return inPart(restored)
 	}
 	found, err := p.followRelay(ctx, p.Write, p.target, cargo)
-	if err != nil || staysIn(p.target.QueueRef, found) {
+	if err != nil {
 		return err
 	}
-	return p.CheckStaysCovered(part.cover.Bound)
+	return checkStaysInSource(ctx, p.Write, found, part.cover.Bound)
 }
 
 func (p *planner) planRestore(context.Context) error {

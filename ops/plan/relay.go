@@ -2,10 +2,10 @@ package plan
 
 import (
 	"context"
-	"slices"
 
 	"fletch/broker"
 	"fletch/bulk"
+	"fletch/mask"
 	"fletch/ops/gate"
 	"fletch/ops/route"
 	"fletch/receipt"
@@ -52,10 +52,16 @@ func (p *planner) followRelay(ctx context.Context, far *gate.Write, to broker.Qu
 	return found, err
 }
 
-// staysIn reports whether a route leads to no other queue than this.
-func staysIn(q broker.QueueRef, along route.Route) bool {
-	strays := func(arrival route.Arrival) bool { return !arrival.IsLocal() || arrival.QueueRef != q }
-	return !slices.ContainsFunc(slices.Concat(along.Arrivals, along.Standby), strays)
+// checkStaysInSource refuses to restore what these rules cover, if a divert or another node could get it too.
+func checkStaysInSource(ctx context.Context, w *gate.Write, along route.Route, bound mask.Rules) error {
+	if len(bound) == 0 {
+		return nil
+	}
+	if bent, err := along.IsBent(ctx, w.View()); err != nil || !bent {
+		return err
+	}
+	w.Involve(bound.Names()...)
+	return bound.Refusal("hides part of these messages from you, and a divert or another node could take them out from under it on their way back", "Ask")
 }
 
 func (p *planner) describeRelay() {
@@ -87,10 +93,13 @@ func ClearRelay(ctx context.Context, w, far *gate.Write, a *bulk.Action, part bu
 	if err := w.CheckNoDisclosureAlong(ctx, far, found); err != nil {
 		return bulk.Delivery{}, err
 	}
-	if a.Plan.Fills || !staysIn(a.Source, found) {
-		if err := w.CheckStaysCovered(cover.Bound); err != nil {
-			return bulk.Delivery{}, err
-		}
+	if a.Plan.Fills {
+		err = w.CheckStaysCovered(cover.Bound)
+	} else {
+		err = checkStaysInSource(ctx, w, found, cover.Bound)
+	}
+	if err != nil {
+		return bulk.Delivery{}, err
 	}
 	return bulk.Delivery{To: target, Receipt: far.OpenReceipt(ctx, receipt.Ways{bulk.WholeAction: gate.Expected(found)})}, nil
 }
