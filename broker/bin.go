@@ -159,7 +159,8 @@ func (m Message) Unparked(before Provenance) Message {
 	if parked == nil {
 		return m
 	}
-	if m.Address = parked.Address; m.Origin != nil {
+	m.Address = parked.Address
+	if m.Origin != nil {
 		m.Origin.ExpiredAt, m.Origin.Cut = parked.ExpiredAt, parked.Cut
 	}
 	return m

@@ -135,11 +135,11 @@ func (m *Manager) recordPart(ctx context.Context, id string, from broker.Provena
 }
 
 // ForgetParts takes the parts whose queues are gone off a bin that nothing fills any more. With its last part the bin goes.
-func (m *Manager) ForgetParts(ctx context.Context, id string, gone []Part) error {
+func (m *Manager) ForgetParts(ctx context.Context, id string, gone []broker.QueueRef) error {
 	err := m.db.Write(ctx, func(tx *store.Tx) error {
 		var left int
 		err := changeBin(tx, id, func(b *Bin) error {
-			b.Parts = slices.DeleteFunc(b.Parts, func(p Part) bool { return slices.Contains(gone, p) })
+			b.Parts = slices.DeleteFunc(b.Parts, func(p Part) bool { return slices.Contains(gone, p.Queue) })
 			left = len(b.Parts)
 			return nil
 		})

@@ -97,7 +97,8 @@ func (r *pacedRun) readQueues(ctx context.Context) (movement, error) {
 	for _, target := range reading.Queues[1:] {
 		m.targets[target.QueueRef] = target.Queue
 	}
-	if m.watched = m.source.Queue; r.action.Plan.Empties && r.action.PauseAfterArrivals != nil {
+	m.watched = m.source.Queue
+	if r.action.Plan.Empties && r.action.PauseAfterArrivals != nil {
 		if m.watched, err = r.conn.Reader.Queue(ctx, r.action.Source.Name, &r.action.Source); err != nil {
 			return m, broker.NotSent(err)
 		}

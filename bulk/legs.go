@@ -2,10 +2,10 @@ package bulk
 
 import (
 	"context"
+	"time"
 
 	"fletch/broker"
 	"fletch/report"
-	"fletch/selector"
 )
 
 // Leg is one part of a bin that an action empties. Nothing else takes from it or adds to it, so it needs no fence.
@@ -40,14 +40,14 @@ func (r *pacedRun) legBatch(ctx context.Context) error {
 	if len(legs) == 0 || r.remaining() <= 0 {
 		return errFinished
 	}
-	part, err := r.readPart(ctx, legs[0].Part)
+	waiting, err := r.waitingIn(ctx, legs[0].Part)
 	switch {
 	case err != nil:
 		return err
-	case part.Waiting() == 0:
+	case waiting == 0:
 		return r.nextLeg(ctx)
 	case legs[0].Relayed:
-		return r.relayBatch(ctx, legs[0].Part, min(part.Waiting(), r.remaining()))
+		return r.relayBatch(ctx, legs[0].Part, min(waiting, r.remaining()))
 	}
 	return r.moveBatch(ctx)
 }
@@ -67,51 +67,18 @@ func (r *pacedRun) readPart(ctx context.Context, part Part) (broker.Queue, error
 	return q, broker.NotSent(err)
 }
 
-// recount finds out from the bin's depth what became of a batch that got no answer.
-func (r *pacedRun) recount(ctx context.Context) error {
-	plan := r.action.Plan
-	if len(plan.Parts) == 0 || plan.Doubtful == 0 && plan.Relayed.Out == 0 {
-		return nil
-	}
-	// A browse waits for a move that the broker is still making.
-	if _, err := r.conn.Reader.AtLeast(ctx, plan.Parts[0].Queue, selector.Selector{}, 1); err != nil && !report.Is(err, report.NotFound) {
-		return broker.NotSent(err)
-	}
-	held, err := r.awaitStill(ctx)
-	if err != nil {
-		return broker.NotSent(err)
-	}
-	return r.store(ctx, func(a *Action) { a.recount(held) })
-}
-
-// awaitStill returns the bin's depth once that has stopped changing, as it does while a commit or acknowledgements come in.
-func (r *pacedRun) awaitStill(ctx context.Context) (int64, error) {
-	for last := int64(-1); ; {
-		parts, err := r.conn.Reader.Queues(ctx, QueuesOf(r.action.Plan.Parts))
-		var held int64
-		for _, part := range parts {
-			held += part.Depth
+// waitingIn is how many messages a part has left. It first gives the broker
+// time to commit the last batch, or to notice that an earlier relay's connection has gone.
+func (r *pacedRun) waitingIn(ctx context.Context, part Part) (int64, error) {
+	for started := time.Now(); time.Since(started) < acknowledgeWait; {
+		q, err := r.readPart(ctx, part)
+		if err != nil || q.InFlight <= r.relay.held[part.Queue] {
+			return q.Waiting(), err
 		}
-		if err != nil || held == last {
-			return held, err
-		}
-		if last = held; !sleep(ctx, 2*staleAfter) {
+		if !sleep(ctx, time.Since(started)/4) {
 			return 0, errStopped
 		}
 	}
-}
-
-// recount takes the bin's true depth.
-func (a *Action) recount(held int64) {
-	plan := a.Plan
-	switch more := held - plan.InBin; {
-	case more > 0 && plan.Fills:
-		a.advance(min(more, plan.Doubtful))
-	case more < 0 && plan.Relayed.Out > 0:
-		a.countRelayed(min(-more, plan.Relayed.Out))
-	case more < 0 && plan.Empties:
-		a.advance(min(-more, plan.Doubtful))
-	}
-	plan.InBin, plan.Doubtful = held, 0
-	a.describeDoubt()
+	return 0, report.Errorf(report.Conflict,
+		"The bin's queue %q has another consumer, perhaps that of a server which has stopped. Close it with connectionClose, or wait until the broker does, and resume this.", part.Queue.Name)
 }

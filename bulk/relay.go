@@ -22,8 +22,8 @@ const (
 	LargestRelay = 1000
 	// mostTakers bounds the connections that one action keeps to its bin.
 	mostTakers = 8
-	// acknowledgeWait bounds the wait for the broker to store a batch's acknowledgements, and settleWait the settling before a cancel.
-	acknowledgeWait, settleWait = 30 * time.Second, 30 * time.Second
+	// acknowledgeWait bounds the wait for the broker to store a batch's acknowledgements.
+	acknowledgeWait = 30 * time.Second
 )
 
 // Destination is the queue that a relay sends to.
@@ -295,57 +295,4 @@ func (a *Action) countRelayed(n int64) {
 	a.Plan.InBin -= n
 	a.Plan.Relayed.Out -= n
 	a.describeDoubt()
-}
-
-// owesSettling reports whether a batch may be both in the bin and in the target.
-func (a *Action) owesSettling() bool { return a.Plan != nil && a.Plan.Relayed.Out > 0 }
-
-// settle cancels a paused action, after it has finished the batch that its relay had out.
-func (m *Manager) settle(a *Action) {
-	ctx, cancel := context.WithTimeout(m.life, settleWait)
-	defer cancel()
-	r := m.newRun(a)
-	defer r.relay.close() // also after a panic
-	if r.connect() == nil {
-		_ = r.settleRelay(ctx) // the action and its bin say what stays in doubt
-	}
-	r.end(errStopped)
-}
-
-// settleRelay finds out what became of the last batch of an action with a bin, and finishes it if a relay had it out.
-func (r *pacedRun) settleRelay(ctx context.Context) error {
-	err := r.recount(ctx)
-	for err == nil && r.action.owesSettling() {
-		err = r.settleSome(ctx)
-	}
-	return err
-}
-
-func (r *pacedRun) settleSome(ctx context.Context) error {
-	part := r.action.Plan.part(r.action.Plan.Relayed.OutOf)
-	q, err := r.readPart(ctx, part)
-	switch {
-	case err != nil:
-		return err
-	case q.InFlight > r.relay.held[part.Queue]:
-		return r.awaitReturn(ctx, part)
-	case q.Waiting() == 0:
-		return r.store(ctx, func(a *Action) {
-			a.Plan.Relayed.Out = 0
-			a.describeDoubt()
-		})
-	}
-	return r.carry(ctx, part, min(q.Waiting(), r.action.Plan.Relayed.Out), true)
-}
-
-// awaitReturn gives the broker time to notice that an earlier relay's connection has gone.
-func (r *pacedRun) awaitReturn(ctx context.Context, part Part) error {
-	if time.Since(r.started) > acknowledgeWait {
-		return report.Errorf(report.Conflict,
-			"The bin's queue %q still has a consumer, perhaps that of a server which has stopped. Close it with connectionClose, or wait until the broker does, and resume this.", part.Queue.Name)
-	}
-	if !sleep(ctx, staleAfter) {
-		return errStopped
-	}
-	return nil
 }

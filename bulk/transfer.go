@@ -21,15 +21,15 @@ func (r *pacedRun) transferBatch(ctx context.Context) error {
 		return r.moveBatch(ctx)
 	}
 	part := r.relay.staged[0]
-	q, err := r.readPart(ctx, part)
+	waiting, err := r.waitingIn(ctx, part)
 	switch {
 	case err != nil:
 		return err
-	case q.Waiting() == 0:
+	case waiting == 0:
 		r.relay.staged = r.relay.staged[1:]
 		return nil
 	}
-	return r.relayBatch(ctx, part, q.Waiting())
+	return r.relayBatch(ctx, part, waiting)
 }
 
 // noteStaged follows a transfer's move. It is the relay that keeps to the rate.

@@ -151,7 +151,8 @@ func (s *Service) BinCountByOriginalAddress(ctx context.Context, c policy.Caller
 			if err != nil {
 				return err
 			}
-			if leftOut = leftOut.With(hiding); len(hiding) == 0 && part.queue.Depth > 0 {
+			leftOut = leftOut.With(hiding)
+			if len(hiding) == 0 && part.queue.Depth > 0 {
 				byAddress[part.from.Address] += part.queue.Depth
 			}
 		}

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -9,7 +10,6 @@ import (
 	"fletch/bulk"
 	"fletch/ops/finding"
 	"fletch/ops/gate"
-	"fletch/report"
 	"fletch/watch"
 )
 
@@ -42,7 +42,8 @@ func (s *Service) keepBins(ctx context.Context) {
 			if !s.hasEmptyPart(ctx, b) {
 				continue
 			}
-			if due[b.ID] = tried[b.ID]; time.Since(due[b.ID]) > tidyPause {
+			due[b.ID] = tried[b.ID]
+			if time.Since(due[b.ID]) > tidyPause {
 				due[b.ID] = time.Now()
 				s.tidyBin(ctx, b.ID)
 			}
@@ -61,10 +62,10 @@ func (s *Service) sampledBinQueues() map[*gate.Broker][]*watch.Sample {
 
 func (s *Service) sampledParts(b *bulk.Bin) (samples []*watch.Sample) {
 	at := s.gate.Broker(b.Broker)
+	if at == nil {
+		return nil
+	}
 	for _, part := range b.Parts {
-		if at == nil {
-			break
-		}
 		if sample := at.Poller.Sample(part.Queue.Name); sample != nil {
 			samples = append(samples, sample)
 		}
@@ -91,21 +92,16 @@ func (s *Service) tidyBin(ctx context.Context, id string) {
 		return
 	}
 	at := s.gate.Broker(b.Broker)
-	var gone []bulk.Part
-	for _, part := range b.Parts {
-		// Another broker under the same name lacks the queues, though their messages are safe.
-		if at == nil || at.Poller.Health().Problem != nil || at.Poller.Health().NodeID != b.NodeID {
-			return
-		}
-		switch err := s.gate.DropBinQueue(ctx, at, part.Queue); {
-		case err == nil:
-			gone = append(gone, part)
-		case !report.Is(err, report.WouldLoseMessages) && ctx.Err() == nil:
-			s.log.Warn("a bin's queue cannot be removed yet", "bin", id, "queue", part.Queue.Name, "error", err)
-		}
+	// Another broker under the same name lacks the queues, though their messages are safe.
+	if at == nil || at.Poller.Health().Problem != nil || at.Poller.Health().NodeID != b.NodeID {
+		return
 	}
+	gone, err := at.DropEmptyBinQueues(ctx, bulk.QueuesOf(b.Parts))
 	if len(gone) > 0 || len(b.Parts) == 0 {
-		_ = s.bulk.ForgetParts(ctx, id, gone)
+		err = errors.Join(err, s.bulk.ForgetParts(ctx, id, gone))
+	}
+	if err != nil && ctx.Err() == nil {
+		s.log.Warn("what is empty of a bin cannot be removed yet", "bin", id, "error", err)
 	}
 }
 

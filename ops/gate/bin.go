@@ -56,16 +56,27 @@ func (w *Write) checkNotBin() error {
 	return w.Broker.checkNotBin(w.Rights, w.Place)
 }
 
-// DropBinQueue removes a bin's queue if it is empty. It only ends what has passed the write gate, and so needs nobody's rights.
-func (g *Gate) DropBinQueue(ctx context.Context, b *Broker, q broker.QueueRef) error {
+// DropEmptyBinQueues removes those of a bin's queues that hold nothing, and returns all that are gone by then.
+// It only ends what has passed the write gate, and so needs nobody's rights.
+func (b *Broker) DropEmptyBinQueues(ctx context.Context, refs []broker.QueueRef) (gone []broker.QueueRef, _ error) {
 	if b.ReadOnly() {
-		return report.Errorf(report.ReadOnly, "Broker %q is read-only in fletch's configuration.", b.Name)
+		return nil, nil
 	}
-	if err := b.conn.Patient().Writer.DeleteBinQueue(ctx, q); err != nil {
-		return err
+	queues, err := b.conn.Reader.Queues(ctx, refs)
+	if err != nil {
+		return nil, err
 	}
-	b.Refresh(ctx, []string{q.Name})
-	return nil
+	for _, ref := range refs {
+		if slices.ContainsFunc(queues, func(q broker.Queue) bool { return q.QueueRef == ref && q.Depth > 0 }) {
+			continue
+		}
+		if err := b.conn.Patient().Writer.DeleteBinQueue(ctx, ref); err != nil {
+			return gone, err
+		}
+		b.Refresh(ctx, []string{ref.Name})
+		gone = append(gone, ref)
+	}
+	return gone, nil
 }
 
 // CoverOfParked returns the rules that cover the messages of an origin, in a bin that stands for the write's queue.
@@ -86,7 +97,8 @@ func (r *MaskedRead) HidingOrigin(ctx context.Context, from broker.Provenance) (
 	}
 	reads := mask.Reads{Names: []string{broker.OriginalAddressProperty}}
 	cover, _ := r.masks.Unaddressed(r.queue, broker.Message{Origin: from.Origin()})
-	if hiding = cover.Bound.Hiding(reads); len(hiding) == 0 {
+	hiding = cover.Bound.Hiding(reads)
+	if len(hiding) == 0 {
 		r.lifted, r.detail["groupedBy"] = r.lifted.With(cover.Lifted.Hiding(reads)), reads.Names
 	}
 	return hiding, nil

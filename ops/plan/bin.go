@@ -165,7 +165,8 @@ func (p *planner) describeBin() {
 // recheckLeg is the look at the source before a batch out of a bin. It leaves the write's queue as the part.
 func recheckLeg(ctx context.Context, w *gate.Write, a *bulk.Action, part broker.Queue) error {
 	cover, err := w.CoverOfParked(ctx, a.Plan.Legs[0].From)
-	if w.Queue = part; err != nil || !w.Action.TakesOut {
+	w.Queue = part
+	if err != nil || !w.Action.TakesOut {
 		return err
 	}
 	return w.CheckStaysCovered(cover.Bound)

@@ -17,10 +17,21 @@ var binRestore = Kind{
 	Name:       bulk.Restore,
 	Action:     inBatchesOnly(gate.Action{Name: "binRestore", Permission: policy.MessagesWrite}),
 	canBePaced: true, bin: emptiesBin,
-	begin: (*planner).findSource, leg: (*planner).restoreLeg, plan: (*planner).planRestore,
+	checkBin: checkCanRelay, begin: (*planner).findSource, leg: (*planner).restoreLeg, plan: (*planner).planRestore,
+}
+
+func checkCanRelay(w *gate.Write, bin *bulk.Bin) error {
+	if w.Broker.HasAMQP() || !slices.ContainsFunc(bin.Parts, func(part bulk.Part) bool { return !part.From.IsNone() }) {
+		return nil
+	}
+	return report.Errorf(report.Unsupported,
+		"The bin has messages with an origin, which only a way over AMQP gives back to them. %s Or send them home with binRetry first.", broker.NeedsAMQP)
 }
 
 func (p *planner) findSource(ctx context.Context) (err error) {
+	if err := checkCanRelay(p.Write, p.bin); err != nil {
+		return err
+	}
 	source := p.bin.Source
 	p.target, err = p.View().Queue(ctx, source.Name)
 	if report.Is(err, report.NotFound) || err == nil && p.target.Address != source.Address {
@@ -48,7 +59,8 @@ func (p *planner) restoreLeg(ctx context.Context, part heldPart) (*bulk.Leg, err
 	if err != nil {
 		return nil, err
 	}
-	if leg.Relayed = !part.From.IsNone(); leg.Relayed {
+	leg.Relayed = !part.From.IsNone()
+	if leg.Relayed {
 		return leg, p.followBack(ctx, part)
 	}
 	_, err = p.follow(ctx, p.cargoOf(ctx, part), route.Move(p.target))
@@ -57,10 +69,6 @@ func (p *planner) restoreLeg(ctx context.Context, part heldPart) (*bulk.Leg, err
 
 // followBack checks the way of a part that is relayed.
 func (p *planner) followBack(ctx context.Context, part heldPart) error {
-	if !p.Broker.HasAMQP() {
-		return report.Errorf(report.Unsupported,
-			"The bin has messages with an origin, which only a way over AMQP gives back to them. %s Or send them home with binRetry.", broker.NeedsAMQP)
-	}
 	if p.a.Plan.Relay == nil {
 		if err := p.aimRelay(ctx, p.Write, p.target); err != nil {
 			return err

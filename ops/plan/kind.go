@@ -46,6 +46,8 @@ type Kind struct {
 	returnsHome bool
 	// checkForm refuses a form of it that a version cannot do.
 	checkForm func(paced bool, match selector.Selector, version broker.Version) *report.Error
+	// checkBin refuses what is already known not to work for a bin.
+	checkBin func(*gate.Write, *bulk.Bin) error
 	// foretell adds notices to its ability.
 	foretell func(*gate.Write)
 

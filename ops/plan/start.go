@@ -43,6 +43,9 @@ func (s *Start) CheckInput(w *gate.Write) (err error) {
 
 // CheckForm refuses what the broker's version cannot do.
 func (s *Start) CheckForm(w *gate.Write) error {
+	if check := s.kind().checkBin; check != nil && s.Bin != nil {
+		return check(w, s.Bin)
+	}
 	if refusal := s.kind().form(s.paced(), s.Selector, w.Broker.Version()); refusal != nil && s.picks == nil {
 		return refusal
 	}
@@ -62,7 +65,8 @@ func (s *Start) Foretell(w *gate.Write) error {
 
 // Plan makes the checks that ask the broker, and fills in the action's Matches and Plan.
 func (s *Start) Plan(ctx context.Context, w *gate.Write, a *bulk.Action) error {
-	if a.Source = w.Queue.QueueRef; s.Bin != nil {
+	a.Source = w.Queue.QueueRef
+	if s.Bin != nil {
 		a.Source = s.Bin.Source
 	}
 	if err := w.RecordSelector(ctx, s.Selector); err != nil {
