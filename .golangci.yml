@@ -35,9 +35,19 @@ linters:
         # left out, since they import the package that they test.
         cmd:
           list-mode: lax
-          files: ["${base-path}/cmd/**", "!$test"]
+          files: ["${base-path}/cmd/fletch/*.go", "!$test"]
           deny: &layout [{pkg: fletch/, desc: a package imports only from the rows below its own}]
-          allow: [fletch/server, fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
+          allow: [fletch/cmd/fletch/shell, fletch/server, fletch/resolvers, fletch/graph, fletch/ops, fletch/bulk, fletch/watch, fletch/mask, fletch/receipt, fletch/broker, fletch/policy, fletch/audit, fletch/selector, fletch/store, fletch/config, fletch/memory, fletch/report, fletch/pattern, fletch/record, fletch/migrations]
+        # The shell commands reach a server only through its API.
+        shell:
+          list-mode: lax
+          files: ["${base-path}/cmd/fletch/shell/**", "!$test"]
+          deny: *layout
+          allow: [fletch/client, fletch/record, fletch/report]
+        client:
+          list-mode: lax
+          files: ["${base-path}/client/**", "!$test"]
+          deny: *layout
         server:
           list-mode: lax
           files: ["${base-path}/server/**", "!$test"]

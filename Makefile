@@ -67,14 +67,15 @@ bench: build ## Measure everything beside its baseline, in about 20 minutes (ARG
 	@go build -o bin/bench ./devtools/bench
 	@exec bin/bench -fletch bin/fletch $(ARGS)
 
-generate: have-go ## Write graph/generated.go from schema.graphqls
+generate: have-go ## Write graph/generated.go and client/generated.go from schema.graphqls
 	go tool gqlgen generate
+	go tool genqlient client/genqlient.yaml
 
 check-generated: have-go ## Generate, and fail if that changes anything or go.mod is not tidy
 	go mod tidy -diff
-	@before=$$(cksum graph/*.go) && $(MAKE) generate && \
-	if [ "$$before" != "$$(cksum graph/*.go)" ]; then \
-		echo 'graph/ was out of date, and has been generated anew: commit it.' >&2; exit 1; \
+	@before=$$(cksum graph/*.go client/*.go) && $(MAKE) generate && \
+	if [ "$$before" != "$$(cksum graph/*.go client/*.go)" ]; then \
+		echo 'graph/ or client/ was out of date, and has been generated anew: commit it.' >&2; exit 1; \
 	fi
 
 lint: lint-go lint-js ## Run both of the linters below

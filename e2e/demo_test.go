@@ -119,8 +119,8 @@ func TestTheDemoServesALiveShopAndLeavesNothingBehind(t *testing.T) {
 	d := startDemo(t, 0)
 	holds(func() bool { return d.ended() || strings.Contains(d.output.String(), "Ctrl-C") })
 	links := demoLink.FindAllStringSubmatch(d.output.String(), -1)
-	if len(links) != 3 || strings.Count(d.output.String(), "://") != 3 {
-		t.Fatalf("want exactly three links in:\n%s", d.output)
+	if len(links) != 3 || strings.Count(d.output.String(), "://") != 4 {
+		t.Fatalf("want exactly three links and the shell's URL in:\n%s", d.output)
 	}
 	visitor := client{t: t, server: &fletch{url: links[0][1]}, secret: links[0][2], broker: "shop"}
 	cardDesk := client{t: t, server: &fletch{url: links[1][1]}, secret: links[1][2], broker: "shop"}
@@ -148,6 +148,12 @@ func TestTheDemoServesALiveShopAndLeavesNothingBehind(t *testing.T) {
 		return now.at("added").number() > before.at("added").number() && now.at("acknowledged").number() > before.at("acknowledged").number()
 	})
 
+	pasted := regexp.MustCompile(`export FLETCH_URL=.*\n.*`).FindString(d.output.String())
+	eventually(t, "the lines for a shell show the hung consumer", func() bool {
+		printed, err := exec.CommandContext(t.Context(), "sh", "-c", pasted).Output()
+		check(t, err)
+		return strings.Contains(string(printed), "CONSUMERS_STALLED")
+	})
 	closeTheHungConsumer(visitor)
 
 	addresses := d.addresses(t)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"fletch/cmd/fletch/shell"
 	"fletch/graph"
 )
 
@@ -25,14 +26,23 @@ type commands struct {
 	Audit   auditCommand   `cmd:"" help:"Verify, export and prune the audit trail."`
 	Schema  schemaCommand  `cmd:"" help:"Print the GraphQL schema."`
 	Version versionCommand `cmd:"" help:"Print the version."`
+
+	shell.Commands `group:"Clients of a running server:"`
 }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	command := kong.Parse(&commands{}, kong.Name("fletch"), kong.Description("A GraphQL API for operating Apache Artemis brokers."),
+	parser := kong.Must(&commands{}, kong.Name("fletch"), kong.Description("A GraphQL API for operating Apache Artemis brokers."),
 		kong.ShortUsageOnError(), kong.BindTo(ctx, (*context.Context)(nil)))
+	shell.Complete(parser)
+	args := os.Args[1:]
+	if shell.Owns(parser, args) {
+		os.Exit(shell.Main(parser, args))
+	}
+	command, err := parser.Parse(args)
+	parser.FatalIfErrorf(err)
 	if err := command.Run(); err != nil {
 		fmt.Fprintln(os.Stderr, "fletch:", err)
 		os.Exit(1)

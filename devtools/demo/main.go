@@ -34,6 +34,11 @@ The example dashboard has live depths, and dead letters to retry:
 
 A consumer of invoices has hung. GraphiQL's tab HungConsumer finds and closes it.
 
+In another shell:
+
+  export FLETCH_URL=%[5]s FLETCH_TOKEN=%[2]s
+  %[6]s findings
+
 Ctrl-C stops the demo and deletes its data.
 `
 
@@ -97,7 +102,7 @@ func run(ctx context.Context, binary, dashboard string, port int) (err error) {
 	parts.Go(func() error {
 		return runFletch(ctx, binary, dir, port, origin, artemis, func(url, masked, unmasked string) {
 			parts.Go(func() error { return serveDashboard(ctx, listener, dashboard, url) })
-			fmt.Printf(welcome, url, masked, unmasked, origin)
+			fmt.Printf(welcome, url, masked, unmasked, origin, strings.TrimSuffix(url, "/"), binary)
 		})
 	})
 	return parts.Wait()
