@@ -64,6 +64,57 @@ type ActionsResponse struct {
 // GetBulkActions returns ActionsResponse.BulkActions, and is useful for accessing the field via an interface.
 func (v *ActionsResponse) GetBulkActions() ActionsBulkActionsBulkActionPage { return v.BulkActions }
 
+// Bin includes the GraphQL fields of Bin requested by the fragment Bin.
+// The GraphQL type's documentation follows.
+//
+// Messages that were set aside from one queue. They stay in the broker, under that queue's rights and masks.
+type Bin struct {
+	// Unique among bins. It is that of the bulk action which filled it.
+	Id string `json:"id"`
+	// The broker's name.
+	Broker string `json:"broker"`
+	// The name of the queue that its messages came from.
+	Queue string `json:"queue"`
+	// Who started to fill it.
+	Actor string `json:"actor"`
+	// The reason that they gave.
+	Reason *string `json:"reason"`
+	// When they did.
+	CreatedAt string `json:"createdAt"`
+	// How many messages it holds. While the broker is silent it is the last that was seen, and not exact.
+	Count Count `json:"count"`
+}
+
+// GetId returns Bin.Id, and is useful for accessing the field via an interface.
+func (v *Bin) GetId() string { return v.Id }
+
+// GetBroker returns Bin.Broker, and is useful for accessing the field via an interface.
+func (v *Bin) GetBroker() string { return v.Broker }
+
+// GetQueue returns Bin.Queue, and is useful for accessing the field via an interface.
+func (v *Bin) GetQueue() string { return v.Queue }
+
+// GetActor returns Bin.Actor, and is useful for accessing the field via an interface.
+func (v *Bin) GetActor() string { return v.Actor }
+
+// GetReason returns Bin.Reason, and is useful for accessing the field via an interface.
+func (v *Bin) GetReason() *string { return v.Reason }
+
+// GetCreatedAt returns Bin.CreatedAt, and is useful for accessing the field via an interface.
+func (v *Bin) GetCreatedAt() string { return v.CreatedAt }
+
+// GetCount returns Bin.Count, and is useful for accessing the field via an interface.
+func (v *Bin) GetCount() Count { return v.Count }
+
+// BinsResponse is returned by Bins on success.
+type BinsResponse struct {
+	// The bins of queues that you may view, oldest first.
+	Bins []Bin `json:"bins"`
+}
+
+// GetBins returns BinsResponse.Bins, and is useful for accessing the field via an interface.
+func (v *BinsResponse) GetBins() []Bin { return v.Bins }
+
 // How a broker stands.
 type BrokerState string
 
@@ -172,14 +223,18 @@ type BulkAction struct {
 	Environment string `json:"environment"`
 	// The broker's name.
 	Broker string `json:"broker"`
-	// The name of the queue that it acts on.
+	// The name of the queue that it acts on, or that its bin came from.
 	Queue string `json:"queue"`
 	// The selector as it was given, with •••• for any value that it compares with a masked field.
 	Selector *string `json:"selector"`
 	// The original address that was given.
 	OriginalAddress *string `json:"originalAddress"`
-	// The queue that a move sends to.
+	// The queue that a move or a transfer sends to.
 	Target *string `json:"target"`
+	// The broker that a transfer sends to.
+	TargetBroker *string `json:"targetBroker"`
+	// The bin that it fills or empties. Null for other actions, and once that bin is empty and gone.
+	Bin *BulkActionBin `json:"bin"`
 	// The most matches that it was to act on.
 	Limit *int64 `json:"limit"`
 	// Whether it works in batches.
@@ -249,6 +304,12 @@ func (v *BulkAction) GetOriginalAddress() *string { return v.OriginalAddress }
 // GetTarget returns BulkAction.Target, and is useful for accessing the field via an interface.
 func (v *BulkAction) GetTarget() *string { return v.Target }
 
+// GetTargetBroker returns BulkAction.TargetBroker, and is useful for accessing the field via an interface.
+func (v *BulkAction) GetTargetBroker() *string { return v.TargetBroker }
+
+// GetBin returns BulkAction.Bin, and is useful for accessing the field via an interface.
+func (v *BulkAction) GetBin() *BulkActionBin { return v.Bin }
+
 // GetLimit returns BulkAction.Limit, and is useful for accessing the field via an interface.
 func (v *BulkAction) GetLimit() *int64 { return v.Limit }
 
@@ -309,6 +370,18 @@ func (v *BulkAction) GetError() *UserError { return v.Error }
 // GetNotices returns BulkAction.Notices, and is useful for accessing the field via an interface.
 func (v *BulkAction) GetNotices() []Notice { return v.Notices }
 
+// BulkActionBin includes the requested fields of the GraphQL type Bin.
+// The GraphQL type's documentation follows.
+//
+// Messages that were set aside from one queue. They stay in the broker, under that queue's rights and masks.
+type BulkActionBin struct {
+	// Unique among bins. It is that of the bulk action which filled it.
+	Id string `json:"id"`
+}
+
+// GetId returns BulkActionBin.Id, and is useful for accessing the field via an interface.
+func (v *BulkActionBin) GetId() string { return v.Id }
+
 // Picks bulk actions.
 type BulkActionFilter struct {
 	// Only on the broker of this exact name.
@@ -346,6 +419,12 @@ const (
 	BulkKindChangePriority BulkKind = "CHANGE_PRIORITY"
 	// Makes a scheduled message due now.
 	BulkKindDeliverNow BulkKind = "DELIVER_NOW"
+	// Sets it aside in a bin.
+	BulkKindPark BulkKind = "PARK"
+	// Puts it back from a bin.
+	BulkKindRestore BulkKind = "RESTORE"
+	// Moves it to a queue of another broker.
+	BulkKindTransfer BulkKind = "TRANSFER"
 )
 
 var AllBulkKind = []BulkKind{
@@ -356,6 +435,9 @@ var AllBulkKind = []BulkKind{
 	BulkKindDelete,
 	BulkKindChangePriority,
 	BulkKindDeliverNow,
+	BulkKindPark,
+	BulkKindRestore,
+	BulkKindTransfer,
 }
 
 // How a bulk action is run.
@@ -593,6 +675,15 @@ type CountMessagesResponse struct {
 // GetQueue returns CountMessagesResponse.Queue, and is useful for accessing the field via an interface.
 func (v *CountMessagesResponse) GetQueue() *CountMessagesQueue { return v.Queue }
 
+// DeleteBinResponse is returned by DeleteBin on success.
+type DeleteBinResponse struct {
+	// Starts deleting a bin's messages for good. Needs `messages.delete` on the queue that the bin came from, and a reason.
+	Result BulkResult `json:"result"`
+}
+
+// GetResult returns DeleteBinResponse.Result, and is useful for accessing the field via an interface.
+func (v *DeleteBinResponse) GetResult() BulkResult { return v.Result }
+
 // DeleteResponse is returned by Delete on success.
 type DeleteResponse struct {
 	// Starts deleting every match for good: no copy is kept. Can be paced or limited. Needs `messages.delete` and a reason.
@@ -691,6 +782,15 @@ var AllFieldKind = []FieldKind{
 	FieldKindBody,
 	FieldKindProperty,
 }
+
+// FindBinResponse is returned by FindBin on success.
+type FindBinResponse struct {
+	// One bin, or null if it has been emptied, or you may not view its queue.
+	Bin *Bin `json:"bin"`
+}
+
+// GetBin returns FindBinResponse.Bin, and is useful for accessing the field via an interface.
+func (v *FindBinResponse) GetBin() *Bin { return v.Bin }
 
 // FindQueueQueue includes the requested fields of the GraphQL type Queue.
 // The GraphQL type's documentation follows.
@@ -1220,6 +1320,15 @@ func (v *PaceInput) GetMaxTargetDepth() *int64 { return v.MaxTargetDepth }
 // GetPauseAfterArrivals returns PaceInput.PauseAfterArrivals, and is useful for accessing the field via an interface.
 func (v *PaceInput) GetPauseAfterArrivals() *int64 { return v.PauseAfterArrivals }
 
+// ParkResponse is returned by Park on success.
+type ParkResponse struct {
+	// Starts setting every match aside in a new bin, which can be undone. It goes in batches. Needs `messages.write`.
+	Result BulkResult `json:"result"`
+}
+
+// GetResult returns ParkResponse.Result, and is useful for accessing the field via an interface.
+func (v *ParkResponse) GetResult() BulkResult { return v.Result }
+
 // PauseResponse is returned by Pause on success.
 type PauseResponse struct {
 	// Pauses a paced action after the batch that is out. Needs the permission that started it, and no reason.
@@ -1367,6 +1476,8 @@ const (
 	QueuePurposeExpiry QueuePurpose = "EXPIRY"
 	// It holds messages for a cluster's peer or for a mirror.
 	QueuePurposeLink QueuePurpose = "LINK"
+	// It holds parked messages, for one of `bins`.
+	QueuePurposeBin QueuePurpose = "BIN"
 	// It is another of the broker's or fletch's own, or a client's temporary one.
 	QueuePurposeInternal QueuePurpose = "INTERNAL"
 )
@@ -1376,6 +1487,7 @@ var AllQueuePurpose = []QueuePurpose{
 	QueuePurposeDeadLetter,
 	QueuePurposeExpiry,
 	QueuePurposeLink,
+	QueuePurposeBin,
 	QueuePurposeInternal,
 }
 
@@ -1500,6 +1612,15 @@ type QueuesResponse struct {
 // GetQueueDepths returns QueuesResponse.QueueDepths, and is useful for accessing the field via an interface.
 func (v *QueuesResponse) GetQueueDepths() []QueueStats { return v.QueueDepths }
 
+// RestoreBinResponse is returned by RestoreBin on success.
+type RestoreBinResponse struct {
+	// Starts putting a bin's messages back in their queue, with the origin that they had. For those that had one it needs the broker's `amqp` address. Needs `messages.write` on that queue.
+	Result BulkResult `json:"result"`
+}
+
+// GetResult returns RestoreBinResponse.Result, and is useful for accessing the field via an interface.
+func (v *RestoreBinResponse) GetResult() BulkResult { return v.Result }
+
 // ResumeResponse is returned by Resume on success.
 type ResumeResponse struct {
 	// Sets a paused action going again, and makes you its owner. It goes through all the checks of a start.
@@ -1508,6 +1629,15 @@ type ResumeResponse struct {
 
 // GetResult returns ResumeResponse.Result, and is useful for accessing the field via an interface.
 func (v *ResumeResponse) GetResult() BulkResult { return v.Result }
+
+// RetryBinResponse is returned by RetryBin on success.
+type RetryBinResponse struct {
+	// Starts sending a bin's dead letters straight to the queues where they had failed. Needs `messages.write` on the queue that the bin came from.
+	Result BulkResult `json:"result"`
+}
+
+// GetResult returns RetryBinResponse.Result, and is useful for accessing the field via an interface.
+func (v *RetryBinResponse) GetResult() BulkResult { return v.Result }
 
 // RetryResponse is returned by Retry on success.
 type RetryResponse struct {
@@ -1535,6 +1665,15 @@ var AllSeverity = []Severity{
 	SeverityWarning,
 	SeverityCritical,
 }
+
+// TransferResponse is returned by Transfer on success.
+type TransferResponse struct {
+	// Starts moving every match to a queue of another broker, with its origin. It goes in batches, by way of a bin. Needs both brokers' `amqp` addresses, and `messages.write` on both queues and on each origin there.
+	Result BulkResult `json:"result"`
+}
+
+// GetResult returns TransferResponse.Result, and is useful for accessing the field via an interface.
+func (v *TransferResponse) GetResult() BulkResult { return v.Result }
 
 // UserError includes the GraphQL fields of UserError requested by the fragment UserError.
 // The GraphQL type's documentation follows.
@@ -1608,6 +1747,18 @@ func (v *__ActionsInput) GetFirst() int { return v.First }
 
 // GetAfter returns __ActionsInput.After, and is useful for accessing the field via an interface.
 func (v *__ActionsInput) GetAfter() *string { return v.After }
+
+// __BinsInput is used internally by genqlient
+type __BinsInput struct {
+	Broker *string `json:"broker"`
+	Queue  *string `json:"queue"`
+}
+
+// GetBroker returns __BinsInput.Broker, and is useful for accessing the field via an interface.
+func (v *__BinsInput) GetBroker() *string { return v.Broker }
+
+// GetQueue returns __BinsInput.Queue, and is useful for accessing the field via an interface.
+func (v *__BinsInput) GetQueue() *string { return v.Queue }
 
 // __BrowseInput is used internally by genqlient
 type __BrowseInput struct {
@@ -1689,6 +1840,26 @@ func (v *__CountMessagesInput) GetQueue() string { return v.Queue }
 // GetSelector returns __CountMessagesInput.Selector, and is useful for accessing the field via an interface.
 func (v *__CountMessagesInput) GetSelector() *string { return v.Selector }
 
+// __DeleteBinInput is used internally by genqlient
+type __DeleteBinInput struct {
+	Id      string      `json:"id"`
+	Options BulkOptions `json:"options"`
+	Reason  *string     `json:"reason"`
+	DryRun  bool        `json:"dryRun"`
+}
+
+// GetId returns __DeleteBinInput.Id, and is useful for accessing the field via an interface.
+func (v *__DeleteBinInput) GetId() string { return v.Id }
+
+// GetOptions returns __DeleteBinInput.Options, and is useful for accessing the field via an interface.
+func (v *__DeleteBinInput) GetOptions() BulkOptions { return v.Options }
+
+// GetReason returns __DeleteBinInput.Reason, and is useful for accessing the field via an interface.
+func (v *__DeleteBinInput) GetReason() *string { return v.Reason }
+
+// GetDryRun returns __DeleteBinInput.DryRun, and is useful for accessing the field via an interface.
+func (v *__DeleteBinInput) GetDryRun() bool { return v.DryRun }
+
 // __DeleteInput is used internally by genqlient
 type __DeleteInput struct {
 	Match   MessageMatch `json:"match"`
@@ -1708,6 +1879,14 @@ func (v *__DeleteInput) GetReason() *string { return v.Reason }
 
 // GetDryRun returns __DeleteInput.DryRun, and is useful for accessing the field via an interface.
 func (v *__DeleteInput) GetDryRun() bool { return v.DryRun }
+
+// __FindBinInput is used internally by genqlient
+type __FindBinInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __FindBinInput.Id, and is useful for accessing the field via an interface.
+func (v *__FindBinInput) GetId() string { return v.Id }
 
 // __FindQueueInput is used internally by genqlient
 type __FindQueueInput struct {
@@ -1761,6 +1940,26 @@ func (v *__MoveInput) GetReason() *string { return v.Reason }
 // GetDryRun returns __MoveInput.DryRun, and is useful for accessing the field via an interface.
 func (v *__MoveInput) GetDryRun() bool { return v.DryRun }
 
+// __ParkInput is used internally by genqlient
+type __ParkInput struct {
+	Match   MessageMatch `json:"match"`
+	Options BulkOptions  `json:"options"`
+	Reason  *string      `json:"reason"`
+	DryRun  bool         `json:"dryRun"`
+}
+
+// GetMatch returns __ParkInput.Match, and is useful for accessing the field via an interface.
+func (v *__ParkInput) GetMatch() MessageMatch { return v.Match }
+
+// GetOptions returns __ParkInput.Options, and is useful for accessing the field via an interface.
+func (v *__ParkInput) GetOptions() BulkOptions { return v.Options }
+
+// GetReason returns __ParkInput.Reason, and is useful for accessing the field via an interface.
+func (v *__ParkInput) GetReason() *string { return v.Reason }
+
+// GetDryRun returns __ParkInput.DryRun, and is useful for accessing the field via an interface.
+func (v *__ParkInput) GetDryRun() bool { return v.DryRun }
+
 // __PauseInput is used internally by genqlient
 type __PauseInput struct {
 	Id     string  `json:"id"`
@@ -1801,6 +2000,26 @@ func (v *__QueuesInput) GetOrderBy() QueueOrder { return v.OrderBy }
 // GetFirst returns __QueuesInput.First, and is useful for accessing the field via an interface.
 func (v *__QueuesInput) GetFirst() *int { return v.First }
 
+// __RestoreBinInput is used internally by genqlient
+type __RestoreBinInput struct {
+	Id      string      `json:"id"`
+	Options BulkOptions `json:"options"`
+	Reason  *string     `json:"reason"`
+	DryRun  bool        `json:"dryRun"`
+}
+
+// GetId returns __RestoreBinInput.Id, and is useful for accessing the field via an interface.
+func (v *__RestoreBinInput) GetId() string { return v.Id }
+
+// GetOptions returns __RestoreBinInput.Options, and is useful for accessing the field via an interface.
+func (v *__RestoreBinInput) GetOptions() BulkOptions { return v.Options }
+
+// GetReason returns __RestoreBinInput.Reason, and is useful for accessing the field via an interface.
+func (v *__RestoreBinInput) GetReason() *string { return v.Reason }
+
+// GetDryRun returns __RestoreBinInput.DryRun, and is useful for accessing the field via an interface.
+func (v *__RestoreBinInput) GetDryRun() bool { return v.DryRun }
+
 // __ResumeInput is used internally by genqlient
 type __ResumeInput struct {
 	Id     string     `json:"id"`
@@ -1825,6 +2044,26 @@ func (v *__ResumeInput) GetReason() *string { return v.Reason }
 // GetDryRun returns __ResumeInput.DryRun, and is useful for accessing the field via an interface.
 func (v *__ResumeInput) GetDryRun() bool { return v.DryRun }
 
+// __RetryBinInput is used internally by genqlient
+type __RetryBinInput struct {
+	Id      string      `json:"id"`
+	Options BulkOptions `json:"options"`
+	Reason  *string     `json:"reason"`
+	DryRun  bool        `json:"dryRun"`
+}
+
+// GetId returns __RetryBinInput.Id, and is useful for accessing the field via an interface.
+func (v *__RetryBinInput) GetId() string { return v.Id }
+
+// GetOptions returns __RetryBinInput.Options, and is useful for accessing the field via an interface.
+func (v *__RetryBinInput) GetOptions() BulkOptions { return v.Options }
+
+// GetReason returns __RetryBinInput.Reason, and is useful for accessing the field via an interface.
+func (v *__RetryBinInput) GetReason() *string { return v.Reason }
+
+// GetDryRun returns __RetryBinInput.DryRun, and is useful for accessing the field via an interface.
+func (v *__RetryBinInput) GetDryRun() bool { return v.DryRun }
+
 // __RetryInput is used internally by genqlient
 type __RetryInput struct {
 	Match   MessageMatch `json:"match"`
@@ -1844,6 +2083,34 @@ func (v *__RetryInput) GetReason() *string { return v.Reason }
 
 // GetDryRun returns __RetryInput.DryRun, and is useful for accessing the field via an interface.
 func (v *__RetryInput) GetDryRun() bool { return v.DryRun }
+
+// __TransferInput is used internally by genqlient
+type __TransferInput struct {
+	Match        MessageMatch `json:"match"`
+	TargetBroker string       `json:"targetBroker"`
+	Target       string       `json:"target"`
+	Options      BulkOptions  `json:"options"`
+	Reason       *string      `json:"reason"`
+	DryRun       bool         `json:"dryRun"`
+}
+
+// GetMatch returns __TransferInput.Match, and is useful for accessing the field via an interface.
+func (v *__TransferInput) GetMatch() MessageMatch { return v.Match }
+
+// GetTargetBroker returns __TransferInput.TargetBroker, and is useful for accessing the field via an interface.
+func (v *__TransferInput) GetTargetBroker() string { return v.TargetBroker }
+
+// GetTarget returns __TransferInput.Target, and is useful for accessing the field via an interface.
+func (v *__TransferInput) GetTarget() string { return v.Target }
+
+// GetOptions returns __TransferInput.Options, and is useful for accessing the field via an interface.
+func (v *__TransferInput) GetOptions() BulkOptions { return v.Options }
+
+// GetReason returns __TransferInput.Reason, and is useful for accessing the field via an interface.
+func (v *__TransferInput) GetReason() *string { return v.Reason }
+
+// GetDryRun returns __TransferInput.DryRun, and is useful for accessing the field via an interface.
+func (v *__TransferInput) GetDryRun() bool { return v.DryRun }
 
 // __WatchActionInput is used internally by genqlient
 type __WatchActionInput struct {
@@ -1902,6 +2169,10 @@ fragment BulkAction on BulkAction {
 	selector
 	originalAddress
 	target
+	targetBroker
+	bin {
+		id
+	}
 	limit
 	paced
 	rateLimit
@@ -2008,6 +2279,10 @@ fragment BulkAction on BulkAction {
 	selector
 	originalAddress
 	target
+	targetBroker
+	bin {
+		id
+	}
 	limit
 	paced
 	rateLimit
@@ -2084,6 +2359,65 @@ func Actions(
 	}
 
 	data_ = &ActionsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by Bins.
+const Bins_Operation = `
+query Bins ($broker: String, $queue: String) {
+	bins(broker: $broker, queue: $queue) {
+		... Bin
+	}
+}
+fragment Bin on Bin {
+	id
+	broker
+	queue
+	actor
+	reason
+	createdAt
+	count {
+		... Count
+	}
+}
+fragment Count on Count {
+	value
+	exact
+	notices {
+		... Notice
+	}
+}
+fragment Notice on Notice {
+	code
+	level
+	message
+}
+`
+
+func Bins(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	broker *string,
+	queue *string,
+) (data_ *BinsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "Bins",
+		Query:  Bins_Operation,
+		Variables: &__BinsInput{
+			Broker: broker,
+			Queue:  queue,
+		},
+	}
+
+	data_ = &BinsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -2291,6 +2625,10 @@ fragment BulkAction on BulkAction {
 	selector
 	originalAddress
 	target
+	targetBroker
+	bin {
+		id
+	}
 	limit
 	paced
 	rateLimit
@@ -2522,6 +2860,10 @@ fragment BulkAction on BulkAction {
 	selector
 	originalAddress
 	target
+	targetBroker
+	bin {
+		id
+	}
 	limit
 	paced
 	rateLimit
@@ -2577,6 +2919,195 @@ func Delete(
 	}
 
 	data_ = &DeleteResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by DeleteBin.
+const DeleteBin_Operation = `
+mutation DeleteBin ($id: ID!, $options: BulkOptions!, $reason: String, $dryRun: Boolean!) {
+	result: binDelete(id: $id, options: $options, reason: $reason, dryRun: $dryRun) {
+		... BulkResult
+	}
+}
+fragment BulkResult on BulkResult {
+	outcome
+	auditId
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+	matches {
+		... Count
+	}
+	withheld {
+		... Count
+	}
+	missed {
+		... MissedPick
+	}
+	action {
+		... BulkAction
+	}
+}
+fragment UserError on UserError {
+	code
+	message
+	field
+}
+fragment Notice on Notice {
+	code
+	level
+	message
+}
+fragment Count on Count {
+	value
+	exact
+	notices {
+		... Notice
+	}
+}
+fragment MissedPick on MissedPick {
+	messageId
+	error {
+		... UserError
+	}
+}
+fragment BulkAction on BulkAction {
+	id
+	kind
+	state
+	environment
+	broker
+	queue
+	selector
+	originalAddress
+	target
+	targetBroker
+	bin {
+		id
+	}
+	limit
+	paced
+	rateLimit
+	maxTargetDepth
+	pauseAfterArrivals
+	holdDeliveries
+	actor
+	reason
+	skipped
+	unaccounted
+	perSecond
+	estimatedEnd
+	createdAt
+	finishedAt
+	matches {
+		... Count
+	}
+	withheld {
+		... Count
+	}
+	done {
+		... Count
+	}
+	missed {
+		... MissedPick
+	}
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+}
+`
+
+func DeleteBin(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	options BulkOptions,
+	reason *string,
+	dryRun bool,
+) (data_ *DeleteBinResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DeleteBin",
+		Query:  DeleteBin_Operation,
+		Variables: &__DeleteBinInput{
+			Id:      id,
+			Options: options,
+			Reason:  reason,
+			DryRun:  dryRun,
+		},
+	}
+
+	data_ = &DeleteBinResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by FindBin.
+const FindBin_Operation = `
+query FindBin ($id: ID!) {
+	bin(id: $id) {
+		... Bin
+	}
+}
+fragment Bin on Bin {
+	id
+	broker
+	queue
+	actor
+	reason
+	createdAt
+	count {
+		... Count
+	}
+}
+fragment Count on Count {
+	value
+	exact
+	notices {
+		... Notice
+	}
+}
+fragment Notice on Notice {
+	code
+	level
+	message
+}
+`
+
+func FindBin(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *FindBinResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "FindBin",
+		Query:  FindBin_Operation,
+		Variables: &__FindBinInput{
+			Id: id,
+		},
+	}
+
+	data_ = &FindBinResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -2739,6 +3270,10 @@ fragment BulkAction on BulkAction {
 	selector
 	originalAddress
 	target
+	targetBroker
+	bin {
+		id
+	}
 	limit
 	paced
 	rateLimit
@@ -2796,6 +3331,138 @@ func Move(
 	}
 
 	data_ = &MoveResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by Park.
+const Park_Operation = `
+mutation Park ($match: MessageMatch!, $options: BulkOptions!, $reason: String, $dryRun: Boolean!) {
+	result: bulkPark(match: $match, options: $options, reason: $reason, dryRun: $dryRun) {
+		... BulkResult
+	}
+}
+fragment BulkResult on BulkResult {
+	outcome
+	auditId
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+	matches {
+		... Count
+	}
+	withheld {
+		... Count
+	}
+	missed {
+		... MissedPick
+	}
+	action {
+		... BulkAction
+	}
+}
+fragment UserError on UserError {
+	code
+	message
+	field
+}
+fragment Notice on Notice {
+	code
+	level
+	message
+}
+fragment Count on Count {
+	value
+	exact
+	notices {
+		... Notice
+	}
+}
+fragment MissedPick on MissedPick {
+	messageId
+	error {
+		... UserError
+	}
+}
+fragment BulkAction on BulkAction {
+	id
+	kind
+	state
+	environment
+	broker
+	queue
+	selector
+	originalAddress
+	target
+	targetBroker
+	bin {
+		id
+	}
+	limit
+	paced
+	rateLimit
+	maxTargetDepth
+	pauseAfterArrivals
+	holdDeliveries
+	actor
+	reason
+	skipped
+	unaccounted
+	perSecond
+	estimatedEnd
+	createdAt
+	finishedAt
+	matches {
+		... Count
+	}
+	withheld {
+		... Count
+	}
+	done {
+		... Count
+	}
+	missed {
+		... MissedPick
+	}
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+}
+`
+
+func Park(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	match MessageMatch,
+	options BulkOptions,
+	reason *string,
+	dryRun bool,
+) (data_ *ParkResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "Park",
+		Query:  Park_Operation,
+		Variables: &__ParkInput{
+			Match:   match,
+			Options: options,
+			Reason:  reason,
+			DryRun:  dryRun,
+		},
+	}
+
+	data_ = &ParkResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -2869,6 +3536,10 @@ fragment BulkAction on BulkAction {
 	selector
 	originalAddress
 	target
+	targetBroker
+	bin {
+		id
+	}
 	limit
 	paced
 	rateLimit
@@ -3035,6 +3706,138 @@ func Queues(
 	return data_, err_
 }
 
+// The mutation executed by RestoreBin.
+const RestoreBin_Operation = `
+mutation RestoreBin ($id: ID!, $options: BulkOptions!, $reason: String, $dryRun: Boolean!) {
+	result: binRestore(id: $id, options: $options, reason: $reason, dryRun: $dryRun) {
+		... BulkResult
+	}
+}
+fragment BulkResult on BulkResult {
+	outcome
+	auditId
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+	matches {
+		... Count
+	}
+	withheld {
+		... Count
+	}
+	missed {
+		... MissedPick
+	}
+	action {
+		... BulkAction
+	}
+}
+fragment UserError on UserError {
+	code
+	message
+	field
+}
+fragment Notice on Notice {
+	code
+	level
+	message
+}
+fragment Count on Count {
+	value
+	exact
+	notices {
+		... Notice
+	}
+}
+fragment MissedPick on MissedPick {
+	messageId
+	error {
+		... UserError
+	}
+}
+fragment BulkAction on BulkAction {
+	id
+	kind
+	state
+	environment
+	broker
+	queue
+	selector
+	originalAddress
+	target
+	targetBroker
+	bin {
+		id
+	}
+	limit
+	paced
+	rateLimit
+	maxTargetDepth
+	pauseAfterArrivals
+	holdDeliveries
+	actor
+	reason
+	skipped
+	unaccounted
+	perSecond
+	estimatedEnd
+	createdAt
+	finishedAt
+	matches {
+		... Count
+	}
+	withheld {
+		... Count
+	}
+	done {
+		... Count
+	}
+	missed {
+		... MissedPick
+	}
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+}
+`
+
+func RestoreBin(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	options BulkOptions,
+	reason *string,
+	dryRun bool,
+) (data_ *RestoreBinResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RestoreBin",
+		Query:  RestoreBin_Operation,
+		Variables: &__RestoreBinInput{
+			Id:      id,
+			Options: options,
+			Reason:  reason,
+			DryRun:  dryRun,
+		},
+	}
+
+	data_ = &RestoreBinResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by Resume.
 const Resume_Operation = `
 mutation Resume ($id: ID!, $pace: PaceInput, $hold: Boolean, $reason: String, $dryRun: Boolean!) {
@@ -3097,6 +3900,10 @@ fragment BulkAction on BulkAction {
 	selector
 	originalAddress
 	target
+	targetBroker
+	bin {
+		id
+	}
 	limit
 	paced
 	rateLimit
@@ -3227,6 +4034,10 @@ fragment BulkAction on BulkAction {
 	selector
 	originalAddress
 	target
+	targetBroker
+	bin {
+		id
+	}
 	limit
 	paced
 	rateLimit
@@ -3293,6 +4104,274 @@ func Retry(
 	return data_, err_
 }
 
+// The mutation executed by RetryBin.
+const RetryBin_Operation = `
+mutation RetryBin ($id: ID!, $options: BulkOptions!, $reason: String, $dryRun: Boolean!) {
+	result: binRetry(id: $id, options: $options, reason: $reason, dryRun: $dryRun) {
+		... BulkResult
+	}
+}
+fragment BulkResult on BulkResult {
+	outcome
+	auditId
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+	matches {
+		... Count
+	}
+	withheld {
+		... Count
+	}
+	missed {
+		... MissedPick
+	}
+	action {
+		... BulkAction
+	}
+}
+fragment UserError on UserError {
+	code
+	message
+	field
+}
+fragment Notice on Notice {
+	code
+	level
+	message
+}
+fragment Count on Count {
+	value
+	exact
+	notices {
+		... Notice
+	}
+}
+fragment MissedPick on MissedPick {
+	messageId
+	error {
+		... UserError
+	}
+}
+fragment BulkAction on BulkAction {
+	id
+	kind
+	state
+	environment
+	broker
+	queue
+	selector
+	originalAddress
+	target
+	targetBroker
+	bin {
+		id
+	}
+	limit
+	paced
+	rateLimit
+	maxTargetDepth
+	pauseAfterArrivals
+	holdDeliveries
+	actor
+	reason
+	skipped
+	unaccounted
+	perSecond
+	estimatedEnd
+	createdAt
+	finishedAt
+	matches {
+		... Count
+	}
+	withheld {
+		... Count
+	}
+	done {
+		... Count
+	}
+	missed {
+		... MissedPick
+	}
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+}
+`
+
+func RetryBin(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	options BulkOptions,
+	reason *string,
+	dryRun bool,
+) (data_ *RetryBinResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RetryBin",
+		Query:  RetryBin_Operation,
+		Variables: &__RetryBinInput{
+			Id:      id,
+			Options: options,
+			Reason:  reason,
+			DryRun:  dryRun,
+		},
+	}
+
+	data_ = &RetryBinResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by Transfer.
+const Transfer_Operation = `
+mutation Transfer ($match: MessageMatch!, $targetBroker: String!, $target: String!, $options: BulkOptions!, $reason: String, $dryRun: Boolean!) {
+	result: bulkTransfer(match: $match, targetBroker: $targetBroker, target: $target, options: $options, reason: $reason, dryRun: $dryRun) {
+		... BulkResult
+	}
+}
+fragment BulkResult on BulkResult {
+	outcome
+	auditId
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+	matches {
+		... Count
+	}
+	withheld {
+		... Count
+	}
+	missed {
+		... MissedPick
+	}
+	action {
+		... BulkAction
+	}
+}
+fragment UserError on UserError {
+	code
+	message
+	field
+}
+fragment Notice on Notice {
+	code
+	level
+	message
+}
+fragment Count on Count {
+	value
+	exact
+	notices {
+		... Notice
+	}
+}
+fragment MissedPick on MissedPick {
+	messageId
+	error {
+		... UserError
+	}
+}
+fragment BulkAction on BulkAction {
+	id
+	kind
+	state
+	environment
+	broker
+	queue
+	selector
+	originalAddress
+	target
+	targetBroker
+	bin {
+		id
+	}
+	limit
+	paced
+	rateLimit
+	maxTargetDepth
+	pauseAfterArrivals
+	holdDeliveries
+	actor
+	reason
+	skipped
+	unaccounted
+	perSecond
+	estimatedEnd
+	createdAt
+	finishedAt
+	matches {
+		... Count
+	}
+	withheld {
+		... Count
+	}
+	done {
+		... Count
+	}
+	missed {
+		... MissedPick
+	}
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+}
+`
+
+func Transfer(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	match MessageMatch,
+	targetBroker string,
+	target string,
+	options BulkOptions,
+	reason *string,
+	dryRun bool,
+) (data_ *TransferResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "Transfer",
+		Query:  Transfer_Operation,
+		Variables: &__TransferInput{
+			Match:        match,
+			TargetBroker: targetBroker,
+			Target:       target,
+			Options:      options,
+			Reason:       reason,
+			DryRun:       dryRun,
+		},
+	}
+
+	data_ = &TransferResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The subscription executed by WatchAction.
 const WatchAction_Operation = `
 subscription WatchAction ($id: ID!) {
@@ -3310,6 +4389,10 @@ fragment BulkAction on BulkAction {
 	selector
 	originalAddress
 	target
+	targetBroker
+	bin {
+		id
+	}
 	limit
 	paced
 	rateLimit

@@ -173,3 +173,36 @@ func TestQuerySendsAnyOperationAndARefusalIsNeverASuccess(t *testing.T) {
 	between.lose(once("queueResume"))
 	wantContains(t, run(4, with(`queueResume(broker: $b, queue: $q) { outcome }`)).stderr, "may have happened")
 }
+
+func TestTheShellParksEmptiesBinsAndMovesToAnotherBroker(t *testing.T) {
+	anyVersion(t)
+	c := underTwoNames(t)
+	first, second, dead := twoOrigins(t)
+	park := func(match ...string) string {
+		parked := c.shell(0, append([]string{"park", dead, "--broker", open, "--yes", "--json"}, match...)...)
+		bin := parked.json(t).at("action.bin.id").text()
+		dropBinAfter(t, bin)
+		wantContains(t, parked.stderr, "fletch bin restore "+bin)
+		return bin
+	}
+	wantContains(t, c.shell(0, "delete", dead, "--broker", open, "--all", "--dry-run").stderr, "`fletch park`")
+
+	bin := park("--all")
+	wantDepth(t, dead, 0)
+	c.shell(0, "bin", "list", "--queue", dead, "--json").json(t).at("*.count.value").want("[4]")
+	wantContains(t, c.shell(0, "bin", "list").stdout, bin, dead)
+	wantContains(t, c.shell(2, "bin", "restore", bin).stderr, "Restore 4 messages", dead)
+	c.shell(0, "bin", "restore", bin, "--yes")
+	wantDepth(t, dead, 4)
+	c.shell(3, "bin", "restore", bin, "--yes")
+
+	c.shell(0, "bin", "retry", park("--origin", first), "--yes")
+	wantDepth(t, first, 2)
+	c.shell(0, "bin", "delete", park("--origin", second), "--yes", "--reason", "a test")
+	c.shell(0, "bin", "list", "--json").json(t).want("[]")
+
+	target := newQueue(t)
+	wantContains(t, c.shell(0, "move", dead, target, "--broker", open, "--to-broker", otherName, "--all", "--yes").stdout, "TRANSFER SUCCEEDED: 1 done")
+	c.bodies(target).want(`["d"]`)
+	wantDepth(t, dead, 0)
+}

@@ -22,11 +22,16 @@ type actionCommand struct {
 
 func (actionCommand) Help() string { return actionListCommand{}.Help() }
 
+// ownerFlags picks the actions or the bins of one queue or broker.
+type ownerFlags struct {
+	Queue  *string `placeholder:"NAME" predictor:"queue" help:"Only those of this queue."`
+	Broker *string `placeholder:"NAME" predictor:"broker" help:"Only those on this broker."`
+}
+
 type actionListCommand struct {
-	Queue  *string  `placeholder:"NAME" predictor:"queue" help:"Only on this queue."`
-	Broker string   `placeholder:"NAME" predictor:"broker" help:"Only on this broker."`
-	State  []string `placeholder:"STATE" enum:"queued,running,paused,succeeded,failed,cancelled,unknown" help:"Only in these states: ${enum}."`
-	Limit  uint     `default:"50" help:"At most so many."`
+	ownerFlags
+	State []string `placeholder:"STATE" enum:"queued,running,paused,succeeded,failed,cancelled,unknown" help:"Only in these states: ${enum}."`
+	Limit uint     `default:"50" help:"At most so many."`
 	serverFlags
 }
 
@@ -37,10 +42,7 @@ func (actionListCommand) Help() string {
 }
 
 func (c actionListCommand) Run(ctx context.Context, s *session) error {
-	filter := client.BulkActionFilter{Queue: c.Queue}
-	if c.Broker != "" {
-		filter.Broker = &c.Broker
-	}
+	filter := client.BulkActionFilter{Broker: c.Broker, Queue: c.Queue}
 	for _, state := range c.State {
 		filter.States = append(filter.States, client.BulkState(strings.ToUpper(state)))
 	}

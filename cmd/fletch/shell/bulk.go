@@ -71,6 +71,28 @@ func (c retryCommand) Run(ctx context.Context, s *session) error {
 	}})
 }
 
+type parkCommand struct {
+	matchFlags
+	startFlags
+}
+
+func (parkCommand) Help() string {
+	return `Example:
+
+	fletch park DLQ --origin newsletter --reason 'Until the morning'`
+}
+
+func (c parkCommand) Run(ctx context.Context, s *session) error {
+	match, err := c.match(ctx, s)
+	if err != nil {
+		return err
+	}
+	return c.start(ctx, s, job{"Park", source(match), &match, func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
+		answer, err := client.Park(ctx, s.api, match, o, c.Reason, dryRun)
+		return answer.Result, err
+	}})
+}
+
 type deleteCommand struct {
 	matchFlags
 	startFlags
@@ -95,14 +117,16 @@ func (c deleteCommand) Run(ctx context.Context, s *session) error {
 
 type moveCommand struct {
 	matchFlags
-	Target string `arg:"" predictor:"queue" help:"The queue to move them to."`
+	Target   string  `arg:"" predictor:"queue" help:"The queue to move them to."`
+	ToBroker *string `placeholder:"NAME" predictor:"broker" help:"The target's broker, if it is another."`
 	startFlags
 }
 
 func (moveCommand) Help() string {
-	return `Example:
+	return `Examples:
 
-	fletch move orders orders.slow --selector 'JMSPriority < 4' --rate 200`
+	fletch move orders orders.slow --selector 'JMSPriority < 4' --rate 200
+	fletch move orders orders --all --broker old --to-broker new`
 }
 
 func (c moveCommand) Run(ctx context.Context, s *session) error {
@@ -111,6 +135,12 @@ func (c moveCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	way := fmt.Sprintf("%s to %q", source(match), c.Target)
+	if c.ToBroker != nil && *c.ToBroker != match.Broker {
+		return c.start(ctx, s, job{"Move", way + " on " + *c.ToBroker, &match, func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
+			answer, err := client.Transfer(ctx, s.api, match, *c.ToBroker, c.Target, o, c.Reason, dryRun)
+			return answer.Result, err
+		}})
+	}
 	return c.start(ctx, s, job{"Move", way, &match, func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
 		answer, err := client.Move(ctx, s.api, match, c.Target, o, c.Reason, dryRun)
 		return answer.Result, err

@@ -17,9 +17,11 @@ type Commands struct {
 	Browse   browseCommand   `cmd:"" help:"Show a queue's waiting messages. It changes nothing."`
 	Count    countCommand    `cmd:"" help:"Count a queue's waiting messages."`
 	Retry    retryCommand    `cmd:"" help:"Send messages back to where they failed."`
+	Park     parkCommand     `cmd:"" help:"Set messages aside in a bin, which can be undone."`
 	Delete   deleteCommand   `cmd:"" help:"Delete messages for good. It needs --reason."`
 	Move     moveCommand     `cmd:"" help:"Move messages to another queue."`
 	Action   actionCommand   `cmd:"" help:"List, follow, pause, resume and cancel bulk actions."`
+	Bin      binCommand      `cmd:"" help:"List, restore, retry and delete parked messages."`
 	Query    queryCommand    `cmd:"" help:"Send any GraphQL operation, as it is written, and print its data."`
 
 	Completion completionCommand `cmd:"" help:"Print the script that completes fletch's commands in a shell."`

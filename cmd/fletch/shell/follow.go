@@ -112,8 +112,9 @@ func (s *session) verdict(a client.BulkAction, yes bool) error {
 	s.notify(a.Done.Notices...)
 	s.notifyMissed(a.Missed)
 	if a.Error != nil {
-		s.say("%s", asFlags.Replace(explain(a.Error)))
+		s.say("%s", inShellWords(explain(a.Error)))
 	}
+	s.pointToBin(a)
 	switch {
 	case atWork(a):
 		return exitf(unfinished, "The action goes on in the server. To follow it: %s", s.commandLine("action", "follow", a.Id))

@@ -76,7 +76,7 @@ func (s *session) notify(notices ...client.Notice) {
 		if notice.Level == client.NoticeLevelWarning {
 			label = "warning"
 		}
-		s.say("%s: %s", label, asFlags.Replace(notice.Message))
+		s.say("%s: %s", label, inShellWords(notice.Message))
 	}
 }
 

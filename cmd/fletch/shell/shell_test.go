@@ -118,3 +118,10 @@ func TestALiveListThatIsTooLongForTheScreenSaysSo(t *testing.T) {
 		t.Errorf("the frame is:\n%s", frame)
 	}
 }
+
+func TestTheAPIsWordsBecomeTheShellsAndUsersTextStays(t *testing.T) {
+	const kept = `"a \" bulkPark" or my.bulkPark matches the selector: x = 'bulkPark'`
+	if got, want := inShellWords("Use bulkPark. Give `limit`. "+kept), "Use `fletch park`. Give --limit. "+kept; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}

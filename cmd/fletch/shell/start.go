@@ -131,7 +131,7 @@ func (s *session) answered(result client.BulkResult, err error) error {
 		return nil
 	}
 	cause := *result.Error
-	cause.Message = asFlags.Replace(cause.Message)
+	cause.Message = inShellWords(cause.Message)
 	if cause.Code == client.ErrorCodeTooManyMatches {
 		cause.Message = "More messages match than were confirmed, so nothing was done. Run it again, with --limit if they keep arriving or cannot all be counted."
 	}

@@ -93,16 +93,3 @@ func explain(err error) string {
 	}
 	return strings.TrimPrefix(fmt.Sprintf("%s: %s", coded.Code, coded.Message), ": ")
 }
-
-// asFlags puts the commands' flags where the API's sentences name its arguments.
-var asFlags = strings.NewReplacer(
-	"`holdDeliveries: true`", "--hold",
-	"`holdDeliveries`", "--hold",
-	"`all: true`", "--all",
-	"`limit`", "--limit",
-	"`perSecond`", "--rate",
-	"`maxTargetDepth`", "--max-target-depth",
-	"`pauseAfterArrivals`", "--pause-after-arrivals",
-	"`pace`", "a pace (which --one-go leaves out)",
-	"`bulkActions`", "`fletch action list`",
-)

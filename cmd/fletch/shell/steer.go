@@ -46,6 +46,7 @@ func (f writeFlags) stop(ctx context.Context, s *session, verb string, send stee
 	if a.State == client.BulkStatePaused {
 		s.say("To resume it: %s", s.resumeLine(*a, !canAsk()))
 	}
+	s.pointToBin(*a)
 	return cmp.Or(s.print(result, summary(*a)), err)
 }
 
