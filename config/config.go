@@ -1,7 +1,7 @@
 // Package config reads fletch's configuration, and decodes other YAML and JSON
 // files as strictly. Its errors never quote a password.
 //
-// To add a key, add a tagged field here and a row to docs/configuration.md.
+// To add a key, add a tagged field here and a row to docs/configuration.md, or for a limit to docs/limits.md.
 package config
 
 import (

@@ -10,9 +10,9 @@ import (
 	"fletch/config"
 )
 
-func manual(t *testing.T) string {
+func manual(t *testing.T, name string) string {
 	t.Helper()
-	page, err := os.ReadFile("../docs/configuration.md")
+	page, err := os.ReadFile("../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -21,7 +21,7 @@ func manual(t *testing.T) string {
 
 func TestTheManualsExampleLoads(t *testing.T) {
 	t.Setenv("ORDERS_PASSWORD", "secret")
-	_, example, _ := strings.Cut(manual(t), "```yaml\n")
+	_, example, _ := strings.Cut(manual(t, "configuration.md"), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
 	if cfg, err := load(t, example); err != nil || len(cfg.Environments) == 0 {
 		t.Errorf("got %+v, %v", cfg, err)
@@ -29,7 +29,7 @@ func TestTheManualsExampleLoads(t *testing.T) {
 }
 
 func TestTheManualHasARowForEveryKey(t *testing.T) {
-	page := manual(t)
+	page := manual(t, "configuration.md") + manual(t, "limits.md")
 	var walk func(reflect.Type)
 	walk = func(typ reflect.Type) {
 		if typ.Kind() == reflect.Slice {
@@ -50,7 +50,8 @@ func TestTheManualHasARowForEveryKey(t *testing.T) {
 }
 
 func TestTheManualGivesTheDefaultOfEveryLimit(t *testing.T) {
-	_, section, _ := strings.Cut(manual(t), "## Limits")
+	_, section, _ := strings.Cut(manual(t, "limits.md"), "## Limits")
+	section, _, _ = strings.Cut(section, "| These do not")
 	var file string
 	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\| `(\\w+)`").FindAllStringSubmatch(section, -1) {
 		file += row[1] + ": " + row[2] + "\n"
