@@ -57,8 +57,13 @@ func (r *Reader) Records(ctx context.Context, q Queue, match selector.Selector) 
 	return s, nil
 }
 
-// Expected is how many messages matched when the pass began.
-func (s *RecordScan) Expected() int64 { return s.expected }
+// Left is how many more messages Next is expected to give.
+func (s *RecordScan) Left() int64 {
+	if s.ended {
+		return int64(len(s.ready))
+	}
+	return s.expected - s.received + int64(len(s.ready))
+}
 
 // Next returns the next message, or false when no more will come. Its memory is paid for until the next call.
 func (s *RecordScan) Next(ctx context.Context) (Carried, bool, error) {
@@ -149,8 +154,8 @@ func (s *RecordScan) receive(ctx context.Context) (_ payload, more bool, _ error
 	}
 }
 
-// Gaps says why the pass may have missed a message that matched when it began, once Next
-// has given false. With none, it saw them all. What has arrived since is no gap.
+// Gaps says why the pass may have missed a message that matched when it began. With none, once
+// Next has given false, it saw them all. What has arrived since is no gap, nor is what is Left.
 func (s *RecordScan) Gaps(ctx context.Context) ([]report.Notice, error) {
 	from := s.browser.from
 	var gaps []report.Notice
@@ -161,6 +166,9 @@ func (s *RecordScan) Gaps(ctx context.Context) ([]report.Notice, error) {
 	if from.InFlight > 0 {
 		gaps = append(gaps, report.Warnf("IN_FLIGHT_LEFT_OUT",
 			"The queue had %s in flight, which cannot be read whole. Stop its consumers.", report.Plural(from.InFlight, "message")))
+	}
+	if s.Left() > 0 {
+		return gaps, nil
 	}
 	steady, err := s.wasSteady(ctx)
 	if err == nil && !steady {

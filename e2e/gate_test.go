@@ -50,6 +50,13 @@ var gateCases = map[string]func(t *testing.T, c client) gateCase{
 			address: queue, state: queueState(t, queue),
 		}
 	},
+	"messagesImport": func(t *testing.T, _ client) gateCase {
+		queue := newQueue(t)
+		return gateCase{
+			args:  func(c client) vars { return merged(c.named(queue), vars{"lines": textLines("a")}) },
+			queue: queue, address: queue, state: queueState(t, queue),
+		}
+	},
 	"bulkMove":           bulkCase(vars{"target": nil}),
 	"bulkRetry":          bulkCase(nil),
 	"bulkExpire":         bulkCase(nil),

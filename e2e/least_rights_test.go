@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
+	"net/http"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,6 +34,14 @@ func TestTheManualsLeastRightsCoverEveryOperationAndNoOther(t *testing.T) {
 	}
 }
 
+// leastMessagingRights is those of the manual. The test's own client consumes from a.
+const leastMessagingRights = `<security-settings>
+	<security-setting match="#"><permission type="send" roles="amq"/><permission type="browse" roles="amq"/></security-setting>
+	<security-setting match="a"><permission type="send" roles="amq"/><permission type="browse" roles="amq"/><permission type="consume" roles="amq"/></security-setting>
+	<security-setting match="fletch.bin.#"><permission type="browse" roles="amq"/><permission type="consume" roles="amq"/></security-setting>
+	<security-setting match="closed"><permission type="send" roles="other"/></security-setting>
+</security-settings>`
+
 func TestTheLeastRightsSufficeAndAWriteWithoutItsRightIsRefused(t *testing.T) {
 	if !hasConsole() {
 		t.Skip("only a distribution has management.xml")
@@ -46,6 +56,10 @@ func TestTheLeastRightsSufficeAndAWriteWithoutItsRightIsRefused(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(dir, "etc", "management.xml"), fmt.Appendf(nil,
 		`<management-context xmlns="http://activemq.apache.org/schema"><authorisation><allowlist><entry domain="hawtio"/></allowlist>
 		<default-access><access method="none" roles="amq"/></default-access>%s</authorisation></management-context>`, rights), 0o600))
+	settings := filepath.Join(dir, "etc", "broker.xml")
+	unsecured, err := os.ReadFile(settings)
+	check(t, err)
+	check(t, os.WriteFile(settings, bytes.Replace(unsecured, []byte("<security-enabled>false</security-enabled>"), []byte(leastMessagingRights), 1), 0o600))
 	check(t, b.Restart(t.Context()))
 
 	c := startFletch(t, oneEnvironment(node{Broker: b, name: open}.config())).admin(t)
@@ -65,6 +79,15 @@ func TestTheLeastRightsSufficeAndAWriteWithoutItsRightIsRefused(t *testing.T) {
 	c.bodies("a").want(`["1"]`)
 	c.queue("a", "findings { code }").at("findings.*.code").want(`["NO_CONSUMER"]`)
 	c.createDivert(between("a", "DLQ", "COPIES")).succeeded()
+
+	for _, name := range []string{"kept", "closed"} {
+		c.mutate("queueCreate", vars{"input": vars{"broker": open, "name": name}}).succeeded()
+	}
+	lines := c.export("a").wantComplete().text
+	c.importLines("kept", lines, keyed("first")).wantImported(1)
+	c.export("kept").wantComplete().ending.at("count").want("1")
+	c.importLines("closed", lines).refused("BROKER_REFUSED", "security-settings")
+	c.wantExportRefused(c.exportPath("closed"), http.StatusBadGateway, "BROKER_REFUSED", "security-settings")
 
 	app := connectAMQP(t, b)
 	app.hold("a", 1)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -219,5 +220,23 @@ func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T)
 	c.wantNoLeak(documents)
 	desk.wantMarkerThrough(documents,
 		"messages { nodes", "scheduled { nodes", "inFlight { nodes", "message(", "groups", "consumers", "inDoubt", "transaction(", "countByProperty", "search(")
+	c.wantNoLeakInExports(desk, queues[0], queues[len(queues)-1])
 	c.server.wantNoTrace(t, marker)
+}
+
+// wantNoLeakInExports also imports what an unmasked caller exports of the dead letters, whose origin then has another form.
+func (c client) wantNoLeakInExports(desk client, waiting, dead string) {
+	c.t.Helper()
+	imported := newQueue(c.t)
+	desk.importLines(imported, desk.export(dead).text, keyed(unique("key"))).wantImported(2)
+	for _, queue := range []string{waiting, dead, imported} {
+		if masked := c.export(queue); leaks(masked.text) || len(masked.messages.items()) < 2 || !leaks(desk.export(queue).text) {
+			c.t.Errorf("the export of %s is:\n%s", queue, masked.text)
+		}
+		guessed := c.http("GET", c.exportPath(queue, "selector", "card = '"+marker+"'"), "")
+		if bytes.Contains(guessed.body, []byte(`"body"`)) {
+			c.t.Errorf("a right guess in %s gives:\n%s", queue, guessed.body)
+		}
+	}
+	c.wantNoLeak([]string{c.queueDocument(imported, "messages { nodes { userId body { text base64 } properties { name value } } }")})
 }

@@ -143,6 +143,7 @@ type MutationResolver interface {
 	MessageDeliverNow(ctx context.Context, message ops.MessageRef, reason *string, dryRun bool) (*gate.Result, error)
 	MessagePublish(ctx context.Context, input ops.PublishInput, reason *string, dryRun bool) (*ops.PublishResult, error)
 	MessageResend(ctx context.Context, message ops.MessageRef, edit ops.MessageEdit, reason *string, dryRun bool) (*ops.PublishResult, error)
+	MessagesImport(ctx context.Context, broker string, queue string, lines string, idempotencyKey *string, reason *string, dryRun bool) (*ops.ImportResult, error)
 	BulkMove(ctx context.Context, match plan.Match, target string, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkRetry(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
 	BulkExpire(ctx context.Context, match plan.Match, options *plan.Options, reason *string, dryRun bool) (*ops.BulkResult, error)
@@ -532,6 +533,8 @@ type Mutation {
   messagePublish("The message and its address." input: PublishInput!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): PublishResult!
   "Publishes a corrected copy of a waiting message, and removes the original once it has found the copy. Needs the broker's ` + "`" + `amqp` + "`" + ` address, and ` + "`" + `messages.write` + "`" + ` here and where the copy goes. Unless the original is kept, it needs ` + "`" + `messages.delete` + "`" + ` and a reason."
   messageResend("The original." message: MessageRef!, "What is to differ in the copy." edit: MessageEdit!, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): PublishResult!
+  "Sends the messages of an export to one queue, in order, each with its user id, timestamp, priority, properties and origin. It checks all lines before it sends any. A time to live that has passed is dropped. Needs the broker's ` + "`" + `amqp` + "`" + ` address, and ` + "`" + `messages.write` + "`" + ` on the queue and on every origin that the lines name."
+  messagesImport("The broker's name." broker: String!, "The queue to send them to. It must exist." queue: String!, "All or part of what ` + "`" + `GET /export` + "`" + ` gives: one message a line." lines: String!, "With the same key and lines, a repeat goes on where the last try stopped, and adds nothing twice." idempotencyKey: String, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): ImportResult!
 
   "Starts moving every match to another queue. Can be paced or limited. Needs ` + "`" + `messages.write` + "`" + ` on both queues."
   bulkMove("Which messages." match: MessageMatch!, "The queue to move them to." target: String!, "How many to take, how fast, a guard on the count, and a key against repeats." options: BulkOptions, "Why you do it, for the audit trail." reason: String, "Run the checks and return the notices, but change nothing." dryRun: Boolean! = false): BulkResult!
@@ -667,6 +670,20 @@ type PublishResult implements WriteResult {
   messageId: ID
   "The ` + "`" + `userId` + "`" + ` of a message that was sent over AMQP, or may have been. The selector ` + "`" + `AMQUserID = '...'` + "`" + ` finds it."
   userId: String
+}
+
+"How an import ended."
+type ImportResult implements WriteResult {
+  "How it ended. After FAILED or UNKNOWN some of the messages may be in the queue."
+  outcome: Outcome!
+  "The cause and the remedy, with the line at fault or at which it stopped. Set for REFUSED, FAILED and UNKNOWN."
+  error: UserError
+  "What the person should be told."
+  notices: [Notice!]!
+  "The write's last entry in the trail, or for a repeat the one that began the import. Null for a dry run, and when the trail cannot be written."
+  auditId: ID
+  "How many of the lines' messages have been put into the queue, by this request or by earlier ones with its key. In a dry run, how many would have been."
+  imported: Count!
 }
 
 "The answer to starting, pausing, resuming or cancelling a bulk action."
@@ -2736,6 +2753,22 @@ func (ec *executionContext) childFields_HeldMessage(ctx context.Context, field g
 		return ec.fieldContext_HeldMessage_message(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type HeldMessage", field.Name)
+}
+
+func (ec *executionContext) childFields_ImportResult(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "outcome":
+		return ec.fieldContext_ImportResult_outcome(ctx, field)
+	case "error":
+		return ec.fieldContext_ImportResult_error(ctx, field)
+	case "notices":
+		return ec.fieldContext_ImportResult_notices(ctx, field)
+	case "auditId":
+		return ec.fieldContext_ImportResult_auditId(ctx, field)
+	case "imported":
+		return ec.fieldContext_ImportResult_imported(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ImportResult", field.Name)
 }
 
 func (ec *executionContext) childFields_Link(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4853,6 +4886,60 @@ func (ec *executionContext) field_Mutation_messageRetry_args(ctx context.Context
 		return nil, err
 	}
 	args["dryRun"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_messagesImport_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "broker",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["broker"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "queue",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["queue"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "lines",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["lines"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "idempotencyKey",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["idempotencyKey"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "reason",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["reason"] = arg4
+	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg5
 	return args, nil
 }
 
@@ -11129,6 +11216,148 @@ func (ec *executionContext) fieldContext_HeldMessage_message(_ context.Context, 
 	return fc, nil
 }
 
+func (ec *executionContext) _ImportResult_outcome(ctx context.Context, field graphql.CollectedField, obj *ops.ImportResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ImportResult_outcome(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Outcome, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v report.Outcome) graphql.Marshaler {
+			return ec.marshalNOutcome2fletchᚋreportᚐOutcome(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ImportResult_outcome(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ImportResult", field, false, false, "Outcome")
+}
+
+func (ec *executionContext) _ImportResult_error(ctx context.Context, field graphql.CollectedField, obj *ops.ImportResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ImportResult_error(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Error, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *report.Error) graphql.Marshaler {
+			return ec.marshalOUserError2ᚖfletchᚋreportᚐError(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ImportResult_error(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ImportResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UserError(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ImportResult_notices(ctx context.Context, field graphql.CollectedField, obj *ops.ImportResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ImportResult_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notices, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []report.Notice) graphql.Marshaler {
+			return ec.marshalNNotice2ᚕfletchᚋreportᚐNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ImportResult_notices(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ImportResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Notice(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ImportResult_auditId(ctx context.Context, field graphql.CollectedField, obj *ops.ImportResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ImportResult_auditId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AuditID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalOID2int64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ImportResult_auditId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ImportResult", field, false, false, "ID")
+}
+
+func (ec *executionContext) _ImportResult_imported(ctx context.Context, field graphql.CollectedField, obj *ops.ImportResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ImportResult_imported(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Imported, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v report.Count) graphql.Marshaler {
+			return ec.marshalNCount2fletchᚋreportᚐCount(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ImportResult_imported(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ImportResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Count(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Link_id(ctx context.Context, field graphql.CollectedField, obj *ops.Link) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -12732,6 +12961,50 @@ func (ec *executionContext) fieldContext_Mutation_messageResend(ctx context.Cont
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_messageResend_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_messagesImport(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_messagesImport(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().MessagesImport(ctx, fc.Args["broker"].(string), fc.Args["queue"].(string), fc.Args["lines"].(string), fc.Args["idempotencyKey"].(*string), fc.Args["reason"].(*string), fc.Args["dryRun"].(bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ops.ImportResult) graphql.Marshaler {
+			return ec.marshalNImportResult2ᚖfletchᚋopsᚐImportResult(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_messagesImport(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ImportResult(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_messagesImport_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -20841,6 +21114,13 @@ func (ec *executionContext) _WriteResult(ctx context.Context, sel ast.SelectionS
 			return graphql.Null
 		}
 		return ec._PublishResult(ctx, sel, obj)
+	case ops.ImportResult:
+		return ec._ImportResult(ctx, sel, &obj)
+	case *ops.ImportResult:
+		if obj == nil {
+			return graphql.Null
+		}
+		return ec._ImportResult(ctx, sel, obj)
 	case ops.GrantResult:
 		return ec._GrantResult(ctx, sel, &obj)
 	case *ops.GrantResult:
@@ -22642,6 +22922,59 @@ func (ec *executionContext) _HeldMessage(ctx context.Context, sel ast.SelectionS
 	return out
 }
 
+var importResultImplementors = []string{"ImportResult", "WriteResult"}
+
+func (ec *executionContext) _ImportResult(ctx context.Context, sel ast.SelectionSet, obj *ops.ImportResult) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, importResultImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ImportResult")
+		case "outcome":
+			out.Values[i] = ec._ImportResult_outcome(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "error":
+			out.Values[i] = ec._ImportResult_error(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "notices":
+			out.Values[i] = ec._ImportResult_notices(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "auditId":
+			out.Values[i] = ec._ImportResult_auditId(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "imported":
+			out.Values[i] = ec._ImportResult_imported(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var linkImplementors = []string{"Link"}
 
 func (ec *executionContext) _Link(ctx context.Context, sel ast.SelectionSet, obj *ops.Link) graphql.Marshaler {
@@ -23210,6 +23543,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "messageResend":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_messageResend(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "messagesImport":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_messagesImport(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
@@ -25695,6 +26035,14 @@ func (ec *executionContext) marshalNID2string(ctx context.Context, sel ast.Selec
 		graphql.AddInvalidNullFromMarshaler(ctx, "ID!")
 	}
 	return res
+}
+
+func (ec *executionContext) marshalNImportResult2ᚖfletchᚋopsᚐImportResult(ctx context.Context, sel ast.SelectionSet, v *ops.ImportResult) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "ImportResult!")
+		return graphql.Null
+	}
+	return ec._ImportResult(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNInt2int(ctx context.Context, v any) (int, error) {

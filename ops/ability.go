@@ -55,7 +55,7 @@ func (s *Service) QueueAbilities(c policy.Caller, q *Queue, selectorText, origin
 	}
 
 	abilities = append(abilities, s.gate.Ability(rights, gate.Request{Action: groupReset, Target: target, Feasible: checkGroupsAreShown}))
-	return append(abilities, s.abilitiesOn(rights, target, queuePause, queueResume, queueDelete, consumerClose)...), nil
+	return append(abilities, s.abilitiesOn(rights, target, messagesImport, queuePause, queueResume, queueDelete, consumerClose)...), nil
 }
 
 // MessageAbilities says what the caller may do to this one message. To one that

@@ -11,6 +11,7 @@ import (
 var (
 	groupReset     = gate.Action{Name: "groupReset", Permission: policy.MessagesWrite}
 	messagePublish = gate.Action{Name: "messagePublish", Permission: policy.MessagesWrite}
+	messagesImport = gate.Action{Name: "messagesImport", Permission: policy.MessagesWrite, NeedsAMQP: true}
 
 	queueCreate = gate.Action{Name: "queueCreate", Permission: policy.QueuesWrite, Redirects: true}
 	queueDelete = gate.Action{Name: "queueDelete", Permission: policy.QueuesWrite, AlwaysNeedsReason: true}

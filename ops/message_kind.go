@@ -63,13 +63,13 @@ var (
 	// A resend removes the original unless it is told to keep that.
 	messageResend = messageKind{
 		Action: gate.Action{
-			Name: "messageResend", Permission: policy.MessagesWrite, TakesOut: true, NeedsAMQP: true,
+			Name: "messageResend", Permission: policy.MessagesWrite, TakesOut: true, NeedsAMQP: true, WithoutAMQP: publishAnew,
 			AlsoNeeds: policy.MessagesDelete, Instead: "Or give `keepOriginal: true`.", AlwaysNeedsReason: true,
 		},
 		ifScheduled: hasNoBody,
 	}
 	messageResendKeeping = messageKind{
-		Action:      gate.Action{Name: "messageResend", Permission: policy.MessagesWrite, TakesOut: true, LeavesOriginal: true, NeedsAMQP: true},
+		Action:      gate.Action{Name: "messageResend", Permission: policy.MessagesWrite, TakesOut: true, LeavesOriginal: true, NeedsAMQP: true, WithoutAMQP: publishAnew},
 		ifScheduled: hasNoBody,
 	}
 )
@@ -169,3 +169,5 @@ func describeRetry(f messageFacts) ([]report.Notice, *report.Error) {
 func notRetryable(id int64, why string) *report.Error {
 	return report.Errorf(report.NotRetryable, "Message %d cannot be retried: %s. Use messageMove to choose a queue for it.", id, why)
 }
+
+const publishAnew = "Or raise its management-message-attribute-size-limit to read the message, and publish a new one."

@@ -33,6 +33,7 @@ type Service struct {
 	changes      watch.Signal
 	bulk         *bulk.Manager
 	bulkKeys     keyLocks
+	importKeys   keyLocks
 	resends      keyLocks
 	bulkChanges  watch.Signal
 

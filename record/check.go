@@ -39,6 +39,8 @@ func hasPrefix(name string, prefixes ...string) bool {
 // Check says why the message cannot be written and sent as it is. It names a field, and never a value.
 func (m Message) Check() error {
 	switch {
+	case m.Masked: // it is never sent, and what stands for a hidden value fits no rule
+		return nil
 	case m.Priority < 0 || m.Priority > 9:
 		return errors.New("priority must be from 0 to 9")
 	case m.TimeToLive < 0 || m.TimeToLive.Milliseconds() > math.MaxUint32:
@@ -57,9 +59,6 @@ func (m Message) Check() error {
 		if err != nil {
 			return err
 		}
-	}
-	if m.Masked {
-		return nil
 	}
 	return m.Body.check()
 }

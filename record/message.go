@@ -106,6 +106,8 @@ type Trailer struct {
 	Count    int64 `json:"count"`
 	Skipped  int64 `json:"skipped"`
 	Complete bool  `json:"complete"`
+	// Limited is set if it stopped at its limit, and more messages match.
+	Limited bool `json:"limited,omitempty"`
 	// Reasons says why it is not Complete.
 	Reasons []Reason `json:"reasons,omitempty"`
 }

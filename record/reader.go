@@ -39,6 +39,9 @@ func (e *LineError) Error() string { return fmt.Sprintf("Line %d: %v.", e.Number
 // Reader reads lines one at a time. It takes a byte-order mark, CRLF and blank lines, and
 // first and last lines anywhere, as in exports that have been joined or split.
 type Reader struct {
+	// Afford, if set, is told of each line before that is decoded: its bytes, and about how many JSON values it has. Its error is Next's.
+	Afford func(bytes, values int) error
+
 	lines   *bufio.Scanner
 	longest int
 	number  int
@@ -59,6 +62,11 @@ func (r *Reader) Next() (Line, error) {
 		if len(text) == 0 {
 			continue
 		}
+		if r.Afford != nil {
+			if err := r.Afford(len(text), countValues(text)); err != nil {
+				return Line{}, err
+			}
+		}
 		line := Line{Number: r.number, Text: text}
 		if err := line.decode(); err != nil {
 			return Line{}, &LineError{r.number, err}
@@ -72,6 +80,20 @@ func (r *Reader) Next() (Line, error) {
 		return Line{}, err
 	}
 	return Line{}, io.EOF
+}
+
+func countValues(text []byte) (values int) {
+	for i, inString := 0, false; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case !inString && (c == ',' || c == '[' || c == '{'):
+			values++
+		}
+	}
+	return values
 }
 
 func (l *Line) decode() error {

@@ -14,7 +14,7 @@ import (
 // grows to megabytes, all of them old states that a slow reader must get through.
 const sendBuffer = 64 << 10
 
-// connections counts the open WebSockets and event streams, and ends them all when the server stops.
+// connections counts the open WebSockets, event streams and exports, and ends them all when the server stops.
 type connections struct {
 	limit int
 	// life ends when the server stops.
@@ -41,11 +41,16 @@ func ConnContext(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, connKey{}, conn)
 }
 
-// join counts the request's connection until leave is called, unless there is no room.
+// join is enter for a connection that carries subscriptions.
 func (c *connections) join(r *http.Request) (leave func(), err error) {
 	if tcp, ok := r.Context().Value(connKey{}).(*net.TCPConn); ok {
 		_ = tcp.SetWriteBuffer(sendBuffer) // it works without
 	}
+	return c.enter()
+}
+
+// enter counts a connection until leave is called, unless there is no room.
+func (c *connections) enter() (leave func(), err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {

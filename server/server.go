@@ -1,6 +1,6 @@
 // Package server carries GraphQL over HTTP, WebSocket and Server-Sent Events: it
 // signs callers in, bounds their requests and presents errors. It also serves
-// GraphiQL and the metrics.
+// exports, GraphiQL and the metrics.
 package server
 
 import (
@@ -48,6 +48,7 @@ func New(service *ops.Service, cfg config.Config, log *slog.Logger) *Server {
 	s.meters = newMeters(s.feeds.count, s.budget.Held)
 	routes := http.NewServeMux()
 	routes.Handle("/graphql", s.origins.wrap(http.HandlerFunc(s.serveGraphQL)))
+	routes.Handle("/export", s.origins.wrap(http.HandlerFunc(s.serveExport)))
 	routes.HandleFunc("GET /{$}", serveGraphiQL)
 	routes.HandleFunc("GET /graphiql/", serveGraphiQL)
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
@@ -58,7 +59,7 @@ func New(service *ops.Service, cfg config.Config, log *slog.Logger) *Server {
 }
 
 // CloseStreams ends every WebSocket, which http.Server's Shutdown leaves open,
-// and every event stream, which it would wait for. It waits for their
+// and every event stream and export, which it would wait for. It waits for their
 // operations, and may be called again.
 func (s *Server) CloseStreams() {
 	s.connections.closeAll()

@@ -11,7 +11,9 @@ CREATE TABLE imports (
     -- So many messages have been sent. Those after them, up to reserved, may have been.
     sent            INTEGER NOT NULL,
     reserved        INTEGER NOT NULL,
-    -- When they were reserved, and how many messages the queue had been given by then.
+    -- Of those sent, so many were not seen to stay.
+    unaccounted     INTEGER NOT NULL DEFAULT 0,
+    -- When the last were reserved, and how many messages the queue had been given by then.
     reserved_at     INTEGER,
     queue_added     INTEGER NOT NULL
 ) STRICT;

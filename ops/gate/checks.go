@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"strings"
+
 	"fletch/broker"
 	"fletch/policy"
 	"fletch/report"
@@ -144,7 +146,7 @@ func (w *Write) checkSupported() error {
 		return broker.NotSent(health.Problem)
 	case a.NeedsAMQP && !b.HasAMQP():
 		return report.Errorf(report.Unsupported,
-			"%s reads and sends whole messages, which the broker's management cannot. %s Or raise its management-message-attribute-size-limit to read the message, and publish a new one.", a.Name, broker.NeedsAMQP)
+			"%s handles whole messages, which the broker's management cannot. %s", a.Name, strings.TrimSpace(broker.NeedsAMQP+" "+a.WithoutAMQP))
 	case health.Version.Before(a.Since):
 		return report.Errorf(report.Unsupported, "%s needs Artemis %s, and broker %q runs %s. %s", a.Name, a.Since, b.Name, health.Version, a.OnOlder)
 	}

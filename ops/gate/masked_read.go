@@ -20,6 +20,8 @@ const readUnmasked = "messagesReadUnmasked"
 // Query is what a read of a queue's messages asks.
 type Query struct {
 	Selector string
+	// OriginalAddress, if set, narrows it to the messages that came from there.
+	OriginalAddress string
 	// GroupedBy holds the property that the matches are counted by, if they are.
 	GroupedBy []string
 	// KeepMasked has the caller treated as if they could not see unmasked.
@@ -72,6 +74,11 @@ func (g *Gate) ReadMessages(ctx context.Context, c policy.Caller, b *Broker, q b
 	match, err := g.parseSelector(query.Selector, "selector")
 	if err != nil {
 		return nil, err
+	}
+	if len(query.OriginalAddress) > g.limits.SelectorBytes {
+		return nil, report.Invalid("originalAddress", "The original address is far too long. Give one from countByOriginalAddress.")
+	} else if query.OriginalAddress != "" {
+		match = selector.And(match, selector.Equals(broker.OriginalAddressProperty, query.OriginalAddress))
 	}
 	if err := CheckBodyRight(rights, place, match); err != nil {
 		return nil, err

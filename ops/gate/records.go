@@ -84,6 +84,8 @@ func (w *Write) CheckOrigin(ctx context.Context, address, queue string) error {
 		return nil
 	case strings.Contains(queue, "::") || strings.Contains(qualified, "::"): // the broker would read a part as the name
 		return Forbidden(policy.MessagesWrite, w.Broker.Place("", ""))
+	case mayWrite(bare, bare) && qualified == "" && (queue == "" || mayWrite(queue, queue)):
+		return nil // with no question to the broker
 	}
 	// A retry goes to every queue of the address, unless the origin names one of them.
 	narrowed := false

@@ -21,8 +21,9 @@ type Action struct {
 	// Since is the first Artemis that can do it, and OnOlder what to do on one before.
 	Since   broker.Version
 	OnOlder string
-	// NeedsAMQP is set for what management alone cannot do.
-	NeedsAMQP bool
+	// NeedsAMQP is set for what management alone cannot do, and WithoutAMQP says how else to get there, if there is a way.
+	NeedsAMQP   bool
+	WithoutAMQP string
 	// OnlyStops is set for what stops a bulk action. It needs neither the broker nor a reason.
 	OnlyStops bool
 	// TakesOut is set for what sends messages elsewhere, and Redirects for what can change where they flow.

@@ -149,8 +149,8 @@ func (in Request) checkArguments() error {
 		return kind.cannotBePaced()
 	case o.ExpectAtMost != nil && *o.ExpectAtMost < 0:
 		return report.Invalid("expectAtMost", "`expectAtMost` is %d. Give 0 or more.", *o.ExpectAtMost)
-	case o.IdempotencyKey != nil && !isKey(*o.IdempotencyKey):
-		return report.Invalid("idempotencyKey", "The key is blank, or not text of at most %d bytes. Give one such as a UUID, or leave it out.", longestKey)
+	case CheckKey(o.IdempotencyKey) != nil:
+		return CheckKey(o.IdempotencyKey)
 	case in.Target != nil && in.TargetBroker == nil:
 		if err := gate.CheckTargetName(in.Match.Queue, *in.Target); err != nil {
 			return err
@@ -167,6 +167,10 @@ func (k *Kind) CheckSteering(pace *Pace, hold bool) error {
 	return pace.check(k)
 }
 
-func isKey(key string) bool {
-	return !gate.IsBlank(key) && len(key) <= longestKey && !strings.ContainsRune(key, 0)
+// CheckKey refuses what cannot be an idempotency key, if one is given.
+func CheckKey(key *string) error {
+	if key != nil && (gate.IsBlank(*key) || len(*key) > longestKey || strings.ContainsRune(*key, 0)) {
+		return report.Invalid("idempotencyKey", "The key is blank, or not text of at most %d bytes. Give one such as a UUID, or leave it out.", longestKey)
+	}
+	return nil
 }
