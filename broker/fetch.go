@@ -85,6 +85,9 @@ func (f fetchBatch) readInOrder(ctx context.Context) (results map[int64]Fetched,
 		}
 	}
 	coming := comingUpTo(listed, f.wanted)
+	if at := slices.IndexFunc(coming, Message.mayNotConvert); at >= 0 {
+		coming = coming[:at]
+	}
 	for bytes := weightOf(coming); bytes > int64(f.r.c.limits.WholeRequestBytes); coming = coming[:len(coming)-1] {
 		bytes -= coming[len(coming)-1].weight()
 	}

@@ -44,7 +44,7 @@ const (
 )
 
 var messageTypes = map[int]MessageType{
-	0: GenericMessage, 2: ObjectMessage, textTypeNumber: TextMessage, bytesTypeNumber: BytesMessage, 5: MapMessage, 6: StreamMessage,
+	0: GenericMessage, 2: ObjectMessage, textTypeNumber: TextMessage, bytesTypeNumber: BytesMessage, 5: MapMessage, streamTypeNumber: StreamMessage,
 }
 
 // Stage is where in its queue a message is.

@@ -21,10 +21,13 @@ type RecordScan struct {
 	match   selector.Selector
 	// expected is how many will come, since the broker does not say when it has sent the last.
 	expected, issued, received int64
+	// unscreened is how many more match, and are not asked for.
+	unscreened int64
 	// window is how much credit is kept issued.
 	window   int64
 	patience time.Duration
-	ended    bool
+	// ended is set once the broker has fallen silent, and exhausted once Next has given false.
+	ended, exhausted bool
 	// ready has the messages that were read ahead, while there was doubt about one's body.
 	ready []Carried
 	// paid is the most memory that they have taken at once.
@@ -33,11 +36,21 @@ type RecordScan struct {
 	priorities uint
 }
 
-// Records begins a pass over the matches. It takes the management lock to count them, and to look at any that seem empty.
+// Records begins a pass over the matches. It takes the management lock to count them, and to look at the core ones, a page at a time.
 func (r *Reader) Records(ctx context.Context, q Queue, match selector.Selector) (*RecordScan, error) {
+	return r.FirstRecords(ctx, q, match, math.MaxInt64)
+}
+
+// FirstRecords is Records for a caller who needs at most so many. The pass may end after those.
+func (r *Reader) FirstRecords(ctx context.Context, q Queue, match selector.Selector, most int64) (*RecordScan, error) {
 	if err := checkNotRewritten(match); err != nil {
 		return nil, err
 	}
+	screened, err := r.screen(ctx, q, match, most)
+	if err != nil {
+		return nil, err
+	}
+	match = screened.safe
 	b, err := r.openBrowser(ctx, r.c.amqp.records, r.c.limits.LockWait, q.QueueRef, match, amqp.SenderSettleModeSettled)
 	if err != nil {
 		return nil, err
@@ -51,25 +64,30 @@ func (r *Reader) Records(ctx context.Context, q Queue, match selector.Selector) 
 		b.close(false)
 		return nil, err
 	}
+	s.unscreened = max(0, s.expected-screened.reach)
+	s.expected -= s.unscreened
+	for _, row := range screened.leftOut {
+		s.ready = append(s.ready, Carried{Message: row, WhyNot: unconvertible})
+	}
 	average := max(1, b.from.BytesEach())
 	s.window = min(max(scanWindow/average, narrowestScan), scanCredit)
 	s.patience = patienceFor(min(s.window, s.expected)*average, time.Since(started))
 	return s, nil
 }
 
-// Left is how many more messages Next is expected to give.
+// Left is how many matches Next has not given, and that may still be there.
 func (s *RecordScan) Left() int64 {
 	if s.ended {
 		return int64(len(s.ready))
 	}
-	return s.expected - s.received + int64(len(s.ready))
+	return s.unscreened + s.expected - s.received + int64(len(s.ready))
 }
 
 // Next returns the next message, or false when no more will come. Its memory is paid for until the next call.
 func (s *RecordScan) Next(ctx context.Context) (Carried, bool, error) {
 	if len(s.ready) == 0 {
 		if err := s.fill(ctx); err != nil || len(s.ready) == 0 {
-			s.ready = nil
+			s.ready, s.exhausted = nil, true
 			return Carried{}, false, err
 		}
 	}
@@ -167,13 +185,13 @@ func (s *RecordScan) Gaps(ctx context.Context) ([]report.Notice, error) {
 		gaps = append(gaps, report.Warnf("IN_FLIGHT_LEFT_OUT",
 			"The queue had %s in flight, which cannot be read whole. Stop its consumers.", report.Plural(from.InFlight, "message")))
 	}
-	if s.Left() > 0 {
+	if s.Left() > 0 && !s.exhausted {
 		return gaps, nil
 	}
 	steady, err := s.wasSteady(ctx)
 	if err == nil && !steady {
 		gaps = append(gaps, report.Warnf("QUEUE_CHANGED",
-			"Messages left the queue, or arrived ahead of others, while it was read, so some may have been missed. Stop its consumers and senders."))
+			"Messages left the queue, or arrived ahead of others, while it was read, so some may have been missed. Stop its consumers and senders. If it has none, look in the broker's log."))
 	}
 	return gaps, err
 }
@@ -183,7 +201,7 @@ func (s *RecordScan) wasSteady(ctx context.Context) (bool, error) {
 	from := s.browser.from
 	now, err := s.reader.standing(ctx, from.QueueRef)
 	switch {
-	case err != nil || s.received != s.expected || now.Incarnation != from.Incarnation:
+	case err != nil || s.received != s.expected+s.unscreened || now.Incarnation != from.Incarnation:
 		return false, err
 	case s.expected == 0 || now.Added == from.Added:
 		return true, nil

@@ -46,19 +46,25 @@ type Scan struct {
 	// seen counts the messages so far with each key that lacks an id or a time.
 	seen map[key]int
 	// largest is the bytes of the largest message so far.
-	largest int
+	largest  int
+	screened screening
 }
 
-// StartScan begins a pass over the matches. It takes the management lock only to count them.
+// StartScan begins a pass over the matches. It takes the management lock to count them, and to look at the core ones.
 func (r *Reader) StartScan(ctx context.Context, q Queue, match selector.Selector) (*Scan, error) {
 	if err := checkNotRewritten(match); err != nil {
 		return nil, err
 	}
+	screened, err := r.screen(ctx, q, match, screenRows)
+	if err != nil {
+		return nil, err
+	}
+	match = screened.safe
 	b, err := r.openBrowser(ctx, r.c.amqp.scans, r.c.limits.LockWait, q.QueueRef, match, amqp.SenderSettleModeSettled)
 	if err != nil {
 		return nil, err
 	}
-	s := &Scan{reader: r, browser: b}
+	s := &Scan{reader: r, browser: b, screened: screened}
 	started := time.Now()
 	if s.expected, err = r.Count(ctx, b.from.Queue, match); err != nil {
 		b.close(false)
@@ -81,8 +87,16 @@ func (s *Scan) Next(ctx context.Context) (Message, bool, error) {
 		return Message{}, false, nil
 	}
 	b := s.browser
-	if s.issued-s.received <= s.window/2 {
-		more := s.window - (s.issued - s.received)
+	if s.issued == s.screened.reach && !s.screened.blocked {
+		if err := s.screened.extend(ctx, s.reader, b.from.QueueRef); err != nil {
+			return Message{}, false, err
+		}
+	}
+	if s.received == s.screened.reach {
+		return Message{}, false, nil
+	}
+	if s.issued-s.received <= s.window/2 && s.issued < s.screened.reach {
+		more := min(s.window-(s.issued-s.received), s.screened.reach-s.issued)
 		if err := b.ask(int(more)); err != nil {
 			return Message{}, false, err
 		}
@@ -124,7 +138,7 @@ func (s *Scan) SawAll(ctx context.Context) (bool, error) {
 	// A paging queue also sends some messages that the count has left out.
 	blurred := from.paging && from.InFlight+from.Scheduled > 0
 	undisturbed := now.Added == from.Added && now.Scheduled == from.Scheduled && now.Waiting() <= from.Waiting()
-	return s.expected.Exact && s.received == s.expected.Value && !blurred && undisturbed, err
+	return s.expected.Exact && s.received == s.expected.Value && !blurred && undisturbed && len(s.screened.leftOut) == 0, err
 }
 
 // Close ends the scan at once.

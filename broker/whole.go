@@ -96,6 +96,8 @@ func (r *Reader) whyNotTried(ctx context.Context, version Version, row Message, 
 	limits := r.c.limits
 	left, _ := ctx.Value(wholeBudgetKey{}).(*atomic.Int64)
 	switch {
+	case row.mayNotConvert():
+		return unconvertible
 	case sharing > 1 && !row.lacksIDOrTime():
 		return sharedKey
 	case keyOf(row).userID == "" && keyOf(row).originID == 0 && version.Before(SinceNullUserID):

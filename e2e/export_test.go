@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"bytes"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/Azure/go-amqp"
 
@@ -175,4 +177,37 @@ func TestAMaskedCallerExportsMaskedLinesWhichCannotBeImported(t *testing.T) {
 	c.export(other, "selector", "card = '4111'").ending.at("count").want("0")
 	c.queue(other, `messages(selector: "card LIKE '4%'") { nodes { messageId } }`).at("messages.nodes").want("[]")
 	c.server.wantNoTrace(t, "'4111'")
+}
+
+// The broker dead-letters a core stream with bytes if it is sent over AMQP, even to a browser.
+func TestAStreamThatTheBrokerCannotConvertIsNeverReadOverAMQP(t *testing.T) {
+	t.Parallel()
+	c, dead := withAMQP(t), newQueue(t)
+	stream := func(items ...any) message { return message{Type: localbroker.TypeStream, Bytes: coreStream(t, items)} }
+	anonymous := stream(int32(1), []byte{1})
+	anonymous.NoUserID, anonymous.Timestamp = true, time.UnixMilli(1)
+	q := queueWith(t, vars{"deadLetterAddress": dead},
+		message{Text: long("first")}, stream("a", []byte{1}), anonymous, message{Type: localbroker.TypeStream, Text: "longer than nine"}, message{Text: long("last")})
+
+	e := c.export(q).wantIncomplete("SKIPPED")
+	e.ending.at("skipped").want("2")
+	e.messages.at("*.body.type").want(`["TEXT", "STREAM", "TEXT"]`)
+	c.messages(q, "body { complete notices { code message } }").at("1.body").wantNotice("NOT_FETCHED", "stream")
+	c.queue(q, `search(text: "last") { complete scanned }`).at("search").want(`{"complete": false, "scanned": 3}`)
+
+	taker, err := connectDirectly(t, patience).Writer.OpenTaker(t.Context(), anycast(q))
+	check(t, err)
+	taken, err := taker.Take(t.Context(), 5)
+	if _, next := taker.Take(t.Context(), 4); err != nil || len(taken) != 1 || next == nil {
+		t.Errorf("a taker got %d, %v, and then %v", len(taken), err, next)
+	}
+	taker.Close()
+	wantDepth(t, q, 5)
+	wantDepth(t, dead, 0)
+
+	// The other way it works.
+	c.importLines(dead, `{"body":{"type":"STREAM","items":[{"type":"BYTES","value":"AQ=="}]}}`).wantImported(1)
+	if got := receive(t, dead, 1); len(got) != 1 || !bytes.Equal(got[0].Bytes, stream([]byte{1}).Bytes) {
+		t.Errorf("a core consumer got %v", got)
+	}
 }

@@ -78,7 +78,7 @@ func drawCore(t *testing.T, seed int) message {
 			{Type: localbroker.TypeText, Bytes: []byte{0}}, // a null text
 			{Type: localbroker.TypeBytes, Bytes: data}, {Bytes: []byte(text + "plain")}, {Bytes: bytes.Repeat([]byte{0xff, 1, 0}, 50_000)},
 			{Type: localbroker.TypeMap, Bytes: coreMap(t, byName(r, jmsValues(r)))}, {Type: localbroker.TypeMap, Bytes: coreMap(t, nil)},
-			{Type: localbroker.TypeStream, Bytes: coreStream(t, jmsValues(r))},
+			{Type: localbroker.TypeStream, Bytes: coreStream(t, slices.Delete(jmsValues(r), 3, 4))}, // the broker cannot convert bytes there
 			{Type: localbroker.TypeObject, Text: text}, {Type: localbroker.TypeGeneric},
 		}
 		m := bodies[seed%len(bodies)]

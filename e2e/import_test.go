@@ -132,7 +132,7 @@ func TestAnImportedDeadLetterIsCountedAndRetriedLikeAnyOther(t *testing.T) {
 			if dead == automatic {
 				result.wantNotice("ORIGIN_AS_PROPERTY", "_AMQ_ORIG_ADDRESS")
 			}
-			c.queue(dead, "countByOriginalAddress { groups { value count } }").at("countByOriginalAddress.groups").want(`[{"value": %s, "count": 2}]`, home)
+			c.queue(dead, "countByOriginalAddress { buckets { value count } }").at("countByOriginalAddress.buckets").want(`[{"value": %s, "count": 2}]`, home)
 			c.export(dead, "originalAddress", home).ending.at("count").want("2")
 			retry(dead)
 			awaitDepth(t, home, 2)

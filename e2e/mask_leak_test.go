@@ -192,10 +192,9 @@ func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T)
 	desk := c.seeing("*")
 	action := desk.finish("bulkChangePriority", desk.where(queues[0], "card = '"+marker+"'"), vars{"priority": 5}).at("id")
 	c.awaitListed(map[string]int{queues[0]: 6})
-	bin := ""
+	bin, dead := "", queues[len(queues)-1]
 	if canPace() {
 		// One pair is left in a bin, and one restored to the dead-letter queue, which no rule names.
-		dead := queues[len(queues)-1]
 		failAgain := func() {
 			queue := createQueue(t, localbroker.Queue{Name: prefix + "." + unique("parked")})
 			send(t, queue, markedCore())
@@ -220,7 +219,7 @@ func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T)
 	c.wantNoLeak(documents)
 	desk.wantMarkerThrough(documents,
 		"messages { nodes", "scheduled { nodes", "inFlight { nodes", "message(", "groups", "consumers", "inDoubt", "transaction(", "countByProperty", "search(")
-	c.wantNoLeakInExports(desk, queues[0], queues[len(queues)-1])
+	c.wantNoLeakInExports(desk, queues[0], dead)
 	c.server.wantNoTrace(t, marker)
 }
 
@@ -228,7 +227,7 @@ func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T)
 func (c client) wantNoLeakInExports(desk client, waiting, dead string) {
 	c.t.Helper()
 	imported := newQueue(c.t)
-	desk.importLines(imported, desk.export(dead).text, keyed(unique("key"))).wantImported(2)
+	desk.importLines(imported, desk.export(dead).text, keyed(unique("key"))).succeeded()
 	for _, queue := range []string{waiting, dead, imported} {
 		if masked := c.export(queue); leaks(masked.text) || len(masked.messages.items()) < 2 || !leaks(desk.export(queue).text) {
 			c.t.Errorf("the export of %s is:\n%s", queue, masked.text)

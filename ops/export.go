@@ -36,7 +36,7 @@ type Export struct {
 // OpenExport makes every check, and puts the export in the trail. It takes nothing from the queue.
 func (s *Service) OpenExport(ctx context.Context, c policy.Caller, in ExportInput) (*Export, error) {
 	from, err := s.gate.Export(ctx, c, gate.ExportRequest{
-		Target: gate.OnQueue(in.Broker, in.Queue, ""), Detail: s.exportDetail(in),
+		Target: gate.OnQueue(in.Broker, in.Queue, ""), Limit: in.Limit, Detail: s.exportDetail(in),
 		Query:   gate.Query{Selector: in.Selector, OriginalAddress: in.OriginalAddress, KeepMasked: in.KeepMasked},
 		Sources: func(q broker.Queue) []gate.ExportSource { return []gate.ExportSource{{Queue: q}} },
 	})

@@ -173,7 +173,7 @@ func (x *search) overAMQP(ctx context.Context, scan *broker.Scan) (found []broke
 		} else if err == nil {
 			all, err := scan.SawAll(ctx)
 			if err == nil && !all {
-				x.fallShort("Messages came or went meanwhile, or the broker cannot say how many match, so some may not have been searched.")
+				x.fallShort("Messages came or went meanwhile, the broker cannot say how many match, or some are core streams that it cannot safely send over AMQP, so some may not have been searched.")
 			}
 			return found, err
 		}

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"fletch/broker"
@@ -16,11 +17,16 @@ import (
 // exportAction is no mutation. It goes into the trail as one does, and changes nothing.
 var exportAction = Action{Name: "messagesExport", Permission: policy.MessagesRead, NeedsAMQP: true}
 
+// spareForSkipped is how far past its limit an export can read, to make up for messages that cannot be carried.
+const spareForSkipped = 1000
+
 // ExportRequest is an export as its use case describes it to the gate.
 type ExportRequest struct {
 	// Target is the queue whose rights and masks hold.
 	Target *Target
 	Query  Query
+	// Limit is the most messages that will be asked for, or 0.
+	Limit  int64
 	Detail Detail
 	// Sources is given that queue, and lists one or more that are to be read, in their order.
 	Sources func(broker.Queue) []ExportSource
@@ -39,6 +45,7 @@ type Export struct {
 	trail   *Write
 	queue   broker.Queue
 	query   Query
+	limit   int64
 	sources []ExportSource
 	// scan is that of the first of the sources.
 	scan *broker.RecordScan
@@ -58,7 +65,7 @@ type Exported struct {
 
 // Export is the read gate for an export. A refusal is recorded too. No record, no answer.
 func (g *Gate) Export(ctx context.Context, c policy.Caller, r ExportRequest) (*Export, error) {
-	e := &Export{trail: g.newWrite(c, Request{Action: exportAction, Target: r.Target, Detail: r.Detail}), query: r.Query}
+	e := &Export{trail: g.newWrite(c, Request{Action: exportAction, Target: r.Target, Detail: r.Detail}), query: r.Query, limit: r.Limit}
 	err := e.open(ctx, r)
 	ctx = context.WithoutCancel(ctx)
 	if err != nil {
@@ -117,9 +124,13 @@ func (e *Export) check(ctx context.Context) error {
 
 func (e *Export) startScan(ctx context.Context) error {
 	ctx, _ = broker.AsOneCall(ctx) // the number of sources bounds these
+	most := int64(math.MaxInt64)
+	if e.limit > 0 {
+		most = min(e.limit, most-spareForSkipped) + spareForSkipped
+	}
 	var scan *broker.RecordScan
 	err := e.read.Ask(ctx, func(reader *broker.Reader) (err error) {
-		scan, err = reader.Records(ctx, e.sources[0].Queue, e.read.Match)
+		scan, err = reader.FirstRecords(ctx, e.sources[0].Queue, e.read.Match, most)
 		return err
 	})
 	if err == nil {
