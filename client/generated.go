@@ -896,6 +896,47 @@ type FindingsResponse struct {
 // GetFindings returns FindingsResponse.Findings, and is useful for accessing the field via an interface.
 func (v *FindingsResponse) GetFindings() []Finding { return v.Findings }
 
+// ImportResponse is returned by Import on success.
+type ImportResponse struct {
+	// Sends the messages of an export to one queue, in order, each with its user id, timestamp, priority, properties and origin. It checks all lines before it sends any. A time to live that has passed is dropped. Needs the broker's `amqp` address, and `messages.write` on the queue and on every origin that the lines name.
+	Result ImportResult `json:"result"`
+}
+
+// GetResult returns ImportResponse.Result, and is useful for accessing the field via an interface.
+func (v *ImportResponse) GetResult() ImportResult { return v.Result }
+
+// ImportResult includes the GraphQL fields of ImportResult requested by the fragment ImportResult.
+// The GraphQL type's documentation follows.
+//
+// How an import ended.
+type ImportResult struct {
+	// How it ended. After FAILED or UNKNOWN some of the messages may be in the queue.
+	Outcome Outcome `json:"outcome"`
+	// The write's last entry in the trail, or for a repeat the one that began the import. Null for a dry run, and when the trail cannot be written.
+	AuditId *string `json:"auditId"`
+	// The cause and the remedy, with the line at fault or at which it stopped. Set for REFUSED, FAILED and UNKNOWN.
+	Error *UserError `json:"error"`
+	// What the person should be told.
+	Notices []Notice `json:"notices"`
+	// How many of the lines' messages have been put into the queue, by this request or by earlier ones with its key. In a dry run, how many would have been.
+	Imported Count `json:"imported"`
+}
+
+// GetOutcome returns ImportResult.Outcome, and is useful for accessing the field via an interface.
+func (v *ImportResult) GetOutcome() Outcome { return v.Outcome }
+
+// GetAuditId returns ImportResult.AuditId, and is useful for accessing the field via an interface.
+func (v *ImportResult) GetAuditId() *string { return v.AuditId }
+
+// GetError returns ImportResult.Error, and is useful for accessing the field via an interface.
+func (v *ImportResult) GetError() *UserError { return v.Error }
+
+// GetNotices returns ImportResult.Notices, and is useful for accessing the field via an interface.
+func (v *ImportResult) GetNotices() []Notice { return v.Notices }
+
+// GetImported returns ImportResult.Imported, and is useful for accessing the field via an interface.
+func (v *ImportResult) GetImported() Count { return v.Imported }
+
 // What stands in place of a hidden value.
 type MaskMethod string
 
@@ -1915,6 +1956,34 @@ func (v *__FindingsInput) GetMinSeverity() Severity { return v.MinSeverity }
 
 // GetFirst returns __FindingsInput.First, and is useful for accessing the field via an interface.
 func (v *__FindingsInput) GetFirst() int { return v.First }
+
+// __ImportInput is used internally by genqlient
+type __ImportInput struct {
+	Broker string  `json:"broker"`
+	Queue  string  `json:"queue"`
+	Lines  string  `json:"lines"`
+	Key    string  `json:"key"`
+	Reason *string `json:"reason"`
+	DryRun bool    `json:"dryRun"`
+}
+
+// GetBroker returns __ImportInput.Broker, and is useful for accessing the field via an interface.
+func (v *__ImportInput) GetBroker() string { return v.Broker }
+
+// GetQueue returns __ImportInput.Queue, and is useful for accessing the field via an interface.
+func (v *__ImportInput) GetQueue() string { return v.Queue }
+
+// GetLines returns __ImportInput.Lines, and is useful for accessing the field via an interface.
+func (v *__ImportInput) GetLines() string { return v.Lines }
+
+// GetKey returns __ImportInput.Key, and is useful for accessing the field via an interface.
+func (v *__ImportInput) GetKey() string { return v.Key }
+
+// GetReason returns __ImportInput.Reason, and is useful for accessing the field via an interface.
+func (v *__ImportInput) GetReason() *string { return v.Reason }
+
+// GetDryRun returns __ImportInput.DryRun, and is useful for accessing the field via an interface.
+func (v *__ImportInput) GetDryRun() bool { return v.DryRun }
 
 // __MoveInput is used internally by genqlient
 type __MoveInput struct {
@@ -3197,6 +3266,80 @@ func Findings(
 	}
 
 	data_ = &FindingsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by Import.
+const Import_Operation = `
+mutation Import ($broker: String!, $queue: String!, $lines: String!, $key: String!, $reason: String, $dryRun: Boolean!) {
+	result: messagesImport(broker: $broker, queue: $queue, lines: $lines, idempotencyKey: $key, reason: $reason, dryRun: $dryRun) {
+		... ImportResult
+	}
+}
+fragment ImportResult on ImportResult {
+	outcome
+	auditId
+	error {
+		... UserError
+	}
+	notices {
+		... Notice
+	}
+	imported {
+		... Count
+	}
+}
+fragment UserError on UserError {
+	code
+	message
+	field
+}
+fragment Notice on Notice {
+	code
+	level
+	message
+}
+fragment Count on Count {
+	value
+	exact
+	notices {
+		... Notice
+	}
+}
+`
+
+func Import(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	broker string,
+	queue string,
+	lines string,
+	key string,
+	reason *string,
+	dryRun bool,
+) (data_ *ImportResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "Import",
+		Query:  Import_Operation,
+		Variables: &__ImportInput{
+			Broker: broker,
+			Queue:  queue,
+			Lines:  lines,
+			Key:    key,
+			Reason: reason,
+			DryRun: dryRun,
+		},
+	}
+
+	data_ = &ImportResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -55,7 +55,14 @@ func NewReader(r io.Reader, longest int) *Reader {
 }
 
 // Next returns the next line, or io.EOF. For a line that is bad the error is a *LineError.
-func (r *Reader) Next() (Line, error) {
+func (r *Reader) Next() (Line, error) { return r.next(false) }
+
+// Skim is Next for passing messages on. It checks only that they are UTF-8, and leaves Message nil.
+func (r *Reader) Skim() (Line, error) { return r.next(true) }
+
+var firstOrLast = regexp.MustCompile(`^\{\s*"(?:` + headerKey + `|` + trailerKey + `)"`)
+
+func (r *Reader) next(skim bool) (Line, error) {
 	for r.lines.Scan() {
 		r.number++
 		text := bytes.TrimSpace(bytes.TrimPrefix(r.lines.Bytes(), []byte("\ufeff")))
@@ -68,6 +75,9 @@ func (r *Reader) Next() (Line, error) {
 			}
 		}
 		line := Line{Number: r.number, Text: text}
+		if skim && utf8.Valid(text) && !firstOrLast.Match(text) {
+			return line, nil
+		}
 		if err := line.decode(); err != nil {
 			return Line{}, &LineError{r.number, err}
 		}

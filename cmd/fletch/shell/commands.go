@@ -22,6 +22,8 @@ type Commands struct {
 	Move     moveCommand     `cmd:"" help:"Move messages to another queue."`
 	Action   actionCommand   `cmd:"" help:"List, follow, pause, resume and cancel bulk actions."`
 	Bin      binCommand      `cmd:"" help:"List, restore, retry and delete parked messages."`
+	Export   exportCommand   `cmd:"" help:"Write a queue's messages as JSON Lines. It consumes nothing."`
+	Import   importCommand   `cmd:"" help:"Send the messages of a file to a queue."`
 	Query    queryCommand    `cmd:"" help:"Send any GraphQL operation, as it is written, and print its data."`
 
 	Completion completionCommand `cmd:"" help:"Print the script that completes fletch's commands in a shell."`

@@ -15,13 +15,14 @@ const lineEvery = 2 * time.Second
 
 // step is how far some work has got. All but done may be zero, for not known.
 type step struct {
+	label       string
 	done, total int64
 	perSecond   *float64
 	end         time.Time
 }
 
 func (s step) String() string {
-	text := fmt.Sprint(s.done)
+	text := s.label + fmt.Sprint(s.done)
 	if s.total > 0 {
 		text += fmt.Sprintf(" of %d", s.total)
 	}
@@ -74,4 +75,27 @@ func (p *progress) close() {
 		p.container.Wait()
 		p.session.stderr = os.Stderr
 	}
+}
+
+// tally is the progress of work that this process does itself, and so times itself.
+type tally struct {
+	*progress
+	began time.Time
+	now   step
+}
+
+func (s *session) newTally(doing string, total int64) *tally {
+	t := &tally{s.newProgress(), time.Now(), step{label: doing + " ", total: total}}
+	t.show(t.now)
+	return t
+}
+
+func (t *tally) add(n int64) {
+	t.now.done += n
+	taken := max(time.Since(t.began), time.Millisecond)
+	t.now.perSecond = new(float64(t.now.done) / taken.Seconds())
+	if t.now.total >= t.now.done {
+		t.now.end = t.began.Add(time.Duration(float64(taken) * float64(t.now.total) / float64(t.now.done)))
+	}
+	t.show(t.now)
 }
