@@ -90,11 +90,13 @@ func (p *pair) linksDown(t *testing.T) {
 	c.awaitFindings(mirrorQueue, "LINK_DOWN").wantNotice("LINK_DOWN", `mirror "dr"`, "2 messages")
 	c.wantMetric(ofLink("connected", open, "BRIDGE", "out", "", outbox), 0)
 	c.wantMetric(ofLink("backlog", open, "MIRROR", "dr", "", mirrorQueue), 2)
-	for _, name := range findAll(t, "("+clusterMetric+")", "examples/prometheus/alerts.yml") {
+	for _, name := range findAll(t, "("+clusterMetric+")", "examples/prometheus/alerts.yml", "examples/grafana/prometheus.json") {
 		wantContains(t, c.metricsText(), "\n"+name+"{")
 	}
 	ofOutbox := p.server.with(t, viewer(open, outbox))
 	ofOutbox.awaitBroker("links { name }", `{"links": [{"name": "out"}]}`)
+	ofOutbox.query("{ links { broker name connected backlog } }").at("links").want(`[{"broker": %s, "name": "out", "connected": false, "backlog": 3}]`, open)
+	c.wantPanel("Links", "peer")
 	c.awaitFinding(mirrorQueue, "CRITICAL", "LINK_DOWN", `mirror "dr"`)
 	ofOutbox.awaitFinding(outbox, "CRITICAL", "LINK_DOWN", `bridge "out"`)
 	ofOutbox.wantNoMetric("MIRROR")

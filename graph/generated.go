@@ -186,6 +186,7 @@ type QueryResolver interface {
 	Brokers(ctx context.Context, environment *string) ([]*ops.Broker, error)
 	Broker(ctx context.Context, name string) (*ops.Broker, error)
 	Findings(ctx context.Context, filter *ops.QueueFilter, minSeverity finding.Severity, first int) ([]*finding.Finding, error)
+	Links(ctx context.Context) ([]*ops.Link, error)
 	Queues(ctx context.Context, filter *ops.QueueFilter, orderBy watch.Order, first int, offset int) (*ops.QueueList, error)
 	Queue(ctx context.Context, broker string, name string) (*ops.Queue, error)
 	QueueDepth(ctx context.Context, broker string, queue string) (*watch.Sample, error)
@@ -404,6 +405,8 @@ type Query {
     "How many to return, up to ` + "`" + `limits.queues` + "`" + `."
     first: Int! = 100
   ): [Finding!]!
+  "The ` + "`" + `links` + "`" + ` of every broker, as flat rows for a panel. A broker whose links are not known now, as while it is silent, has no rows."
+  links: [Link!]!
   "Queues across brokers, from the shared sample, so no broker is asked. ` + "`" + `stats.time` + "`" + ` says how old each is. Needs ` + "`" + `broker.view` + "`" + `."
   queues(
     "Which queues. Left out: all but the internal ones."
@@ -957,6 +960,8 @@ type Peer {
 type Link {
   "A key for a client's cache, unique across brokers and types. No argument takes it."
   id: ID!
+  "The name of the broker that the messages leave."
+  broker: String!
   "What carries the messages."
   kind: LinkKind!
   "The name of the cluster connection, bridge or broker connection in broker.xml."
@@ -2775,6 +2780,8 @@ func (ec *executionContext) childFields_Link(ctx context.Context, field graphql.
 	switch field.Name {
 	case "id":
 		return ec.fieldContext_Link_id(ctx, field)
+	case "broker":
+		return ec.fieldContext_Link_broker(ctx, field)
 	case "kind":
 		return ec.fieldContext_Link_kind(ctx, field)
 	case "name":
@@ -11381,6 +11388,29 @@ func (ec *executionContext) fieldContext_Link_id(_ context.Context, field graphq
 	return graphql.NewScalarFieldContext("Link", field, false, false, "ID")
 }
 
+func (ec *executionContext) _Link_broker(ctx context.Context, field graphql.CollectedField, obj *ops.Link) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Link_broker(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Broker, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Link_broker(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Link", field, false, false, "String")
+}
+
 func (ec *executionContext) _Link_kind(ctx context.Context, field graphql.CollectedField, obj *ops.Link) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -15395,6 +15425,38 @@ func (ec *executionContext) fieldContext_Query_findings(ctx context.Context, fie
 	if fc.Args, err = ec.field_Query_findings_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_links(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_links(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Query().Links(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ops.Link) graphql.Marshaler {
+			return ec.marshalNLink2ᚕᚖfletchᚋopsᚐLinkᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_links(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Link(ctx, field)
+		},
 	}
 	return fc, nil
 }
@@ -22991,6 +23053,11 @@ func (ec *executionContext) _Link(ctx context.Context, sel ast.SelectionSet, obj
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "broker":
+			out.Values[i] = ec._Link_broker(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "kind":
 			out.Values[i] = ec._Link_kind(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -24195,6 +24262,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_findings(ctx, field)
+				})
+		case "links":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_links(ctx, field)
 				})
 		case "queues":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -26089,6 +26162,22 @@ func (ec *executionContext) marshalNJSON2encodingᚋjsonᚐRawMessage(ctx contex
 		graphql.AddInvalidNullFromMarshaler(ctx, "JSON!")
 	}
 	return res
+}
+
+func (ec *executionContext) marshalNLink2ᚕᚖfletchᚋopsᚐLinkᚄ(ctx context.Context, sel ast.SelectionSet, v []*ops.Link) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 64, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNLink2ᚖfletchᚋopsᚐLink(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) marshalNLink2ᚖfletchᚋopsᚐLink(ctx context.Context, sel ast.SelectionSet, v *ops.Link) graphql.Marshaler {

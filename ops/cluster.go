@@ -21,7 +21,7 @@ type Peer struct {
 
 // Link is a link that the caller may view.
 type Link struct {
-	ID string
+	ID, Broker string
 	broker.Link
 	// Peer is nil for a bridge or a mirror, whose far end the broker knows only as a host and port.
 	Peer *Peer
@@ -139,15 +139,38 @@ func (s *Service) Links(ctx context.Context, c policy.Caller, b *Broker) ([]*Lin
 	if why := n.unknown(); why != nil {
 		return nil, why
 	}
+	return counted(ctx, n.shownLinks())
+}
+
+// AllLinks lists the links of every broker that the caller may view, where their state is known.
+func (s *Service) AllLinks(ctx context.Context, c policy.Caller) ([]*Link, error) {
+	rights, err := s.policy.Rights(c)
+	if err != nil {
+		return nil, err
+	}
+	var links []*Link
+	for _, at := range s.gate.VisibleBrokers(rights) {
+		n, err := s.neighbourhood(c, at)
+		if err != nil {
+			return nil, err
+		}
+		if n.unknown() == nil {
+			links = append(links, n.shownLinks()...)
+		}
+	}
+	return counted(ctx, links)
+}
+
+func (n neighbourhood) shownLinks() []*Link {
 	links := []*Link{}
 	for _, link := range n.links() {
-		shown := &Link{ID: globalID("link", b.Name, string(link.Kind), link.Name), Link: link}
+		shown := &Link{ID: globalID("link", n.at.Name, string(link.Kind), link.Name), Broker: n.at.Name, Link: link}
 		if link.PeerID != "" {
 			shown.ID, shown.Peer = globalID(shown.ID, link.PeerID), n.peer(link.PeerID)
 		}
 		links = append(links, shown)
 	}
-	return counted(ctx, links)
+	return links
 }
 
 // QueuePeers lists the queues of the same name on the cluster's other nodes.

@@ -14,6 +14,10 @@ func (r brokerFields) Links(ctx context.Context, b *ops.Broker) ([]*ops.Link, er
 	return r.ops.Links(ctx, Caller(ctx), b)
 }
 
+func (r query) Links(ctx context.Context) ([]*ops.Link, error) {
+	return r.ops.AllLinks(ctx, Caller(ctx))
+}
+
 func (r queueFields) Peers(ctx context.Context, q *ops.Queue) ([]*ops.Queue, error) {
 	return r.ops.QueuePeers(ctx, Caller(ctx), q)
 }
