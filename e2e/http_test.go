@@ -39,6 +39,8 @@ func TestARequestThatCannotRunGetsAStatusAndACode(t *testing.T) {
 		{"POST", "/graphql", "query={viewer{subject}}", []string{"Content-Type", "application/x-www-form-urlencoded"}, 415, "INVALID_INPUT"},
 		{"POST", "/graphql", "{", nil, 400, "INVALID_INPUT"},
 		{"POST", "/graphql", "{}", nil, 400, "INVALID_INPUT"},
+		{"POST", "/graphql", `[{"query": "{ __typename }"}]`, nil, 400, "INVALID_INPUT"},
+		{"POST", "/graphql", `{"extensions": {"persistedQuery": {"version": 1, "sha256Hash": "ab"}}}`, nil, 200, "UNSUPPORTED"},
 		{"POST", "/graphql", `{"query": "{"}`, nil, 200, "INVALID_INPUT"},
 		{"POST", "/graphql", `{"query": "{ nothing }"}`, []string{"Accept", strict}, 400, "INVALID_INPUT"},
 		{"POST", "/graphql", `{"query": "{ ... @defer { viewer { subject } } }"}`, nil, 200, "INVALID_INPUT"},
@@ -55,6 +57,18 @@ func TestARequestThatCannotRunGetsAStatusAndACode(t *testing.T) {
 		if test.code != "" {
 			parse(t, answer.body).wantError(test.code)
 		}
+	}
+}
+
+func TestJSONOfTheWrongShapeIsExplainedInItsOwnTerms(t *testing.T) {
+	anyVersion(t)
+	for body, want := range map[string]string{
+		`[{"query": "{ __typename }"}]`:                  "Turn batching off",
+		`{"query": ["{ __typename }"]}`:                  "query cannot be a JSON array",
+		`{"query": "{ __typename }", "variables": "{}"}`: "variables cannot be a JSON string",
+		`"{ __typename }"`:                               "cannot be a JSON string",
+	} {
+		parse(t, admin(t).http(http.MethodPost, "/graphql", body).body).wantError("INVALID_INPUT", want)
 	}
 }
 
@@ -117,9 +131,8 @@ func TestACostlyDocumentIsRefusedBeforeItIsValidated(t *testing.T) {
 	}
 	admin(t).send(operations+"fragment f on Query { queues(filter: {names: ["+strings.Repeat("$a ", 1000)+"]}) { totalCount } }").wantError("LIMIT_EXCEEDED", "values")
 	admin(t).send("{ __typename"+strings.Repeat(" @a", 6000)+" }").wantError("LIMIT_EXCEEDED", "directives")
-	admin(t).send("{"+strings.Repeat(" __typename: viewer { subject }", 11)+"}").wantError("LIMIT_EXCEEDED", "10 times")
 	admin(t).send("{ __schema { ...s } }"+fanning).wantError("LIMIT_EXCEEDED", "limits.selections")
-	admin(t).send("{"+strings.Repeat(" viewer { subject }", 11)+"}").wantError("LIMIT_EXCEEDED", "viewer")
+	admin(t).send("{"+strings.Repeat(" viewer { subject } viewer: brokers { name }", 100)+"}").wantError("LIMIT_EXCEEDED", "viewer")
 	admin(t).watch("queueDepths { depth } } fragment f on Query {" + aliases).wantEnd("LIMIT_EXCEEDED")
 	admin(t).send("{ __typename }"+strings.Repeat(" ", 64<<10)).wantError("LIMIT_EXCEEDED", "limits.documentBytes")
 	admin(t).send("{ ...a } fragment a on Query { ...a }").wantError("INVALID_INPUT", "within itself")

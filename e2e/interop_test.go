@@ -44,9 +44,11 @@ func TestInteropWithTheClientsFromNpmAndTheHTTPAudit(t *testing.T) {
 	// The clients meet keep-alives, too.
 	c := startFletch(t, oneEnvironment(brokerAt(open, artemis.URL))+"subscriptions: {keepAlive: 10ms, dropAfter: 10m}").admin(t)
 	c.awaitState("ACTIVE")
-	node := program(t, "node", "../.ci/clients.test.js")
-	node.Env = append(os.Environ(), "FLETCH_URL="+c.server.url+"/graphql", "FLETCH_TOKEN="+c.secret, "FLETCH_BROKER="+open, "FLETCH_PREFIX="+unique("clients"))
-	wantContains(t, wantSuccess(t, node), "pass 7")
+	for file, passes := range map[string]string{"clients.test.js": "pass 7", "frameworks.test.js": "pass 10"} {
+		node := program(t, "node", "../.ci/"+file)
+		node.Env = append(os.Environ(), "FLETCH_URL="+c.server.url+"/graphql", "FLETCH_TOKEN="+c.secret, "FLETCH_BROKER="+open, "FLETCH_PREFIX="+unique("clients"))
+		wantContains(t, wantSuccess(t, node), passes)
+	}
 }
 
 func TestInteropPromtoolFindsNoFaultInTheMetrics(t *testing.T) {
@@ -78,7 +80,12 @@ func TestInteropEachPanelAndAlertFindsItsSeriesInARealPrometheus(t *testing.T) {
 	board, interpolate := dashboard(t, "prometheus.json")
 	for _, panel := range board.at("panels").items() {
 		for _, expression := range panel.at("targets.*.expr").items() {
-			await("query_range", url.Values{"query": {interpolate(expression)}}, "data.result")
+			query := url.Values{"query": {interpolate(expression)}}
+			if !regexp.MustCompile(clusterMetric).MatchString(expression.text()) {
+				await("query_range", query, "data.result")
+			} else if answer := prometheus.http(http.MethodGet, "/api/v1/query?"+query.Encode(), ""); answer.status != http.StatusOK {
+				t.Errorf("%v gives %d: %s", query, answer.status, answer.body)
+			}
 		}
 	}
 	for _, variable := range board.at("templating.list").items()[1:] {

@@ -1,19 +1,18 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
 
 	"fletch/config"
+	"fletch/graph"
 	"fletch/report"
 )
 
 const (
-	// mostRepeats bounds how often one selection set may name the same field.
-	// Validation compares every pair of them.
-	mostRepeats = 10
 	// valuesPerSelection sets the bound on variables, directives and the values of
 	// arguments. Validation goes through a fragment's again for each operation.
 	valuesPerSelection = 10
@@ -23,6 +22,8 @@ const (
 	// deeper lists would hold a goroutine for each of limits.objects at once.
 	deepestField = 20
 )
+
+var rootTypes = map[ast.Operation]string{ast.Query: "Query", ast.Mutation: "Mutation", ast.Subscription: "Subscription"}
 
 // boundDocument refuses a document that would be costly to validate or to run.
 // It comes before validation, which can itself take exponential time.
@@ -46,14 +47,14 @@ func boundDocument(text string, limits config.Limits) error {
 			w.countValue(variable.DefaultValue)
 			w.countDirectives(variable.Directives)
 		}
-		if err := w.walk(operation.SelectionSet, map[string]int{}); err != nil {
+		if err := w.walk(operation.SelectionSet, rootTypes[operation.Operation], place{}); err != nil {
 			return err
 		}
 	}
 	// Validation also works through the fragments that nothing uses.
 	for _, fragment := range document.Fragments {
 		if !w.walked[fragment] {
-			if err := w.expand(fragment, map[string]int{}); err != nil {
+			if err := w.expand(fragment, place{}); err != nil {
 				return err
 			}
 		}
@@ -65,42 +66,33 @@ func boundDocument(text string, limits config.Limits) error {
 type documentWalk struct {
 	limit, count int
 	values       int
-	depth        int
-	fragments    map[string]*ast.FragmentDefinition
-	walked       map[*ast.FragmentDefinition]bool
+	comparisons  int
+	// depth counts the fields around the walk, and inline the inline fragments.
+	depth, inline int
+	fragments     map[string]*ast.FragmentDefinition
+	walked        map[*ast.FragmentDefinition]bool
 	// open holds the fragments being expanded. A cycle is left for validation to name.
 	open map[string]bool
 }
 
-// walk counts a selection set. The names are those already seen at its level.
-func (w *documentWalk) walk(set ast.SelectionSet, names map[string]int) (err error) {
+// walk counts a selection set on a type.
+func (w *documentWalk) walk(set ast.SelectionSet, on string, at place) (err error) {
 	for _, selection := range set {
 		if w.count++; w.count > w.limit {
 			return report.Exceeded("selections", w.limit, "The GraphQL document has too many selections once its fragments are expanded")
 		}
 		switch s := selection.(type) {
 		case *ast.Field:
-			w.countArguments(s.Arguments)
-			w.countDirectives(s.Directives)
-			if len(s.Alias) > longestAlias {
-				return report.Errorf(report.LimitExceeded, "The GraphQL document has a field or alias of over %d characters. Shorten it.", longestAlias)
-			}
-			// Clients add __typename to every fragment.
-			if names[s.Alias]++; names[s.Alias] > mostRepeats && s.Name != "__typename" {
-				return report.Errorf(report.LimitExceeded, "The GraphQL document selects %q more than %d times in one place. Select it once.", s.Alias, mostRepeats)
-			}
-			if w.depth++; w.depth > deepestField {
-				return report.Errorf(report.LimitExceeded, "The GraphQL document nests its fields more than %d deep. Ask for the inner ones in a query of their own.", deepestField)
-			}
-			err = w.walk(s.SelectionSet, map[string]int{})
-			w.depth--
+			err = w.walkField(s, on, at)
 		case *ast.InlineFragment:
 			w.countDirectives(s.Directives)
-			err = w.walk(s.SelectionSet, names)
+			w.inline++
+			err = w.walk(s.SelectionSet, cmp.Or(s.TypeCondition, on), at)
+			w.inline--
 		case *ast.FragmentSpread:
 			w.countDirectives(s.Directives)
 			if fragment := w.fragments[s.Name]; fragment != nil && !w.open[s.Name] {
-				err = w.expand(fragment, names)
+				err = w.expand(fragment, at)
 			}
 		}
 		if err != nil {
@@ -112,6 +104,36 @@ func (w *documentWalk) walk(set ast.SelectionSet, names map[string]int) (err err
 		}
 	}
 	return nil
+}
+
+func (w *documentWalk) walkField(field *ast.Field, on string, at place) error {
+	if len(field.Alias) > longestAlias {
+		return report.Errorf(report.LimitExceeded, "The GraphQL document has a field or alias of over %d characters. Shorten it.", longestAlias)
+	}
+	w.countDirectives(field.Directives)
+	before := w.values
+	w.countArguments(field.Arguments)
+	returns := typeOfField(on, field.Name)
+	inner, comparisons := at.add(field, returns.String(), w.values-before)
+	// Validation compares anew for each fragment around the field.
+	if w.comparisons += comparisons * (1 + len(w.open)) * (1 + w.inline); w.comparisons > mostComparisons {
+		return report.Errorf(report.LimitExceeded, "The GraphQL document selects %q too often in one place. Select it once, or give each use an alias of its own.", field.Alias)
+	}
+	if w.depth++; w.depth > deepestField {
+		return report.Errorf(report.LimitExceeded, "The GraphQL document nests its fields more than %d deep. Ask for the inner ones in a query of their own.", deepestField)
+	}
+	defer func() { w.depth-- }()
+	return w.walk(field.SelectionSet, returns.Name(), inner)
+}
+
+// typeOfField is the type "?" if the schema has no such field.
+func typeOfField(on, name string) *ast.Type {
+	if definition := graph.Schema().Types[on]; definition != nil {
+		if field := definition.Fields.ForName(name); field != nil {
+			return field.Type
+		}
+	}
+	return ast.NamedType("?", nil)
 }
 
 func (w *documentWalk) countDirectives(directives ast.DirectiveList) {
@@ -135,9 +157,9 @@ func (w *documentWalk) countValue(value *ast.Value) {
 	}
 }
 
-func (w *documentWalk) expand(fragment *ast.FragmentDefinition, names map[string]int) error {
+func (w *documentWalk) expand(fragment *ast.FragmentDefinition, at place) error {
 	w.walked[fragment], w.open[fragment.Name] = true, true
 	defer delete(w.open, fragment.Name)
 	w.countDirectives(fragment.Directives)
-	return w.walk(fragment.SelectionSet, names)
+	return w.walk(fragment.SelectionSet, fragment.TypeCondition, at)
 }

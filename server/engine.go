@@ -36,6 +36,9 @@ type request struct {
 	Extensions    map[string]any `json:"extensions"`
 }
 
+// onlyHash reports whether it is an automatic persisted query, with a hash in place of its text.
+func (r request) onlyHash() bool { return r.Query == "" && r.Extensions["persistedQuery"] != nil }
+
 // engine is gqlgen's executor, with our bounds before it and our errors after.
 type engine struct {
 	ops       *ops.Service
@@ -69,6 +72,10 @@ func (e *engine) prepare(ctx context.Context, r request) (operation *graphql.Ope
 			operation, faults = nil, e.errors(ctx, panicked(ctx, cause))
 		}
 	}()
+	if r.onlyHash() {
+		// On exactly these words Apollo Client and urql send the text, now and from then on.
+		return nil, e.errors(ctx, report.Errorf(report.Unsupported, "PersistedQueryNotSupported"))
+	}
 	// Only a document that has passed both the bounds and validation is cached.
 	if _, known := e.documents.Get(ctx, r.Query); !known {
 		// It is parsed twice.

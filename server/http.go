@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
 	"os"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -118,11 +121,23 @@ func (s *Server) readRequest(w http.ResponseWriter, r *http.Request) (req reques
 	case os.IsTimeout(err):
 		return req, http.StatusRequestTimeout, report.Errorf(report.ServerBusy, "The rest of the request did not come in time. Send it again.")
 	case err != nil:
-		return req, http.StatusBadRequest, report.Errorf(report.InvalidInput, `The request is not JSON of the form {"query": "...", "variables": {...}}: %v.`, err)
-	case req.Query == "":
+		return req, http.StatusBadRequest, malformed(err)
+	case req.Query == "" && !req.onlyHash():
 		return req, http.StatusBadRequest, report.Errorf(report.InvalidInput, "The request has no `query`. GraphiQL, at this server's root, helps to write one.")
 	}
 	return req, http.StatusOK, nil
+}
+
+// malformed words a failure to decode a request, without the names of Go's types.
+func malformed(err error) error {
+	cause := err.Error()
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Value == "array" && wrong.Type == reflect.TypeFor[request]() {
+			return report.Errorf(report.InvalidInput, "The request is a batch, which fletch does not take. Turn batching off in the client, and send each operation by itself.")
+		}
+		cause = fmt.Sprintf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "it, or a part of it,"), wrong.Value)
+	}
+	return report.Errorf(report.InvalidInput, `The request is not JSON of the form {"query": "...", "variables": {...}}: %s.`, cause)
 }
 
 func readParameters(r *http.Request) (req request, err error) {
