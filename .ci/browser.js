@@ -1,5 +1,6 @@
-// What the tests in browser.test.js stand on: Chromium, fletch, and the broker behind it.
+// What the tests of the pages stand on: Chromium, fletch, and the broker behind it. e2e/browser_test.go starts them.
 import assert from "node:assert/strict";
+import { after } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
 import { chromium } from "playwright-core";
@@ -8,7 +9,8 @@ const { CHROMIUM, DASHBOARD_URL, FLETCH_TOKEN, FLETCH_PREFIX } = process.env;
 export const { FLETCH_URL: fletchURL, FLETCH_BROKER: broker } = process.env;
 const patience = 30_000;
 
-export const browser = await chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+const browser = await chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+after(() => browser.close());
 
 // eventually repeats the assertions until they hold, and returns what they do.
 export async function eventually(assertions) {
@@ -30,15 +32,23 @@ export function shows(locator, wanted) {
   });
 }
 
-// artemis has e2e/browser_test.go do something to the broker itself.
-export async function artemis(verb, errand = {}) {
-  const response = await fetch(`${DASHBOARD_URL}/broker/${verb}`, { method: "POST", body: JSON.stringify(errand) });
+export const button = (within, name) => within.getByRole("button", { name, exact: true });
+export const bodies = (page) => page.locator("#messages summary code");
+
+export async function browse(page, selector) {
+  await page.getByLabel("Selector").fill(selector);
+  await page.keyboard.press("Enter");
+}
+
+// backstage has e2e/browser_test.go do something to the broker itself, or to fletch's process.
+export async function backstage(verb, errand = {}) {
+  const response = await fetch(`${DASHBOARD_URL}/backstage/${verb}`, { method: "POST", body: JSON.stringify(errand) });
   const text = await response.text();
   assert.ok(response.ok, text);
   return JSON.parse(text);
 }
 
-export const depth = (queue) => artemis("depth", { queue });
+export const depth = (queue) => backstage("depth", { queue });
 
 // admin returns the one field that a document selects.
 export async function admin(query, variables) {
@@ -65,21 +75,21 @@ export class Scene {
 
   async queue(word, messages = [], settings = null) {
     const queue = `${this.prefix}.${word}`;
-    if (settings) await artemis("configure", { queue, settings });
-    await artemis("create", { queue });
-    if (messages.length > 0) await artemis("send", { queue, messages });
+    if (settings) await backstage("configure", { queue, settings });
+    await backstage("create", { queue });
+    if (messages.length > 0) await backstage("send", { queue, messages });
     return queue;
   }
 
   // failing makes a queue whose messages the broker has dead-lettered.
   async failing(word, messages, deadLetterAddress) {
     const queue = await this.queue(word, messages, { deadLetterAddress });
-    await artemis("deadLetter", { queue });
+    await backstage("deadLetter", { queue });
     return queue;
   }
 
   async token(...roles) {
-    const name = `browser-${++tokens}`;
+    const name = `${FLETCH_PREFIX}-${++tokens}`;
     const { secret } = await admin("mutation($name: String!) { tokenCreate(name: $name) { error { message } secret } }", { name });
     for (const role of roles) {
       const input = { subject: `token:${name}`, role, queue: `${this.prefix}.*` };

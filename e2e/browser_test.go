@@ -13,7 +13,9 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"fletch/devtools/faultproxy"
@@ -28,7 +30,7 @@ func TestBrowserRunsTheDashboardAndGraphiQL(t *testing.T) {
 	routes := http.NewServeMux()
 	pages := httptest.NewServer(routes)
 	t.Cleanup(pages.Close)
-	server, proxy := behindProxy(t, fmt.Sprintf("cors: {allowedOrigins: [%q]}", pages.URL))
+	server, proxy := behindProxy(t, fmt.Sprintf("cors: {allowedOrigins: [%q]}\nfindings: {clearAfter: 1s}", pages.URL))
 	server.admin(t).awaitState("ACTIVE")
 
 	routes.Handle("GET /", http.FileServer(http.Dir("../examples/dashboard")))
@@ -36,21 +38,27 @@ func TestBrowserRunsTheDashboardAndGraphiQL(t *testing.T) {
 		w.Header().Set("Content-Type", "text/javascript")
 		_, _ = fmt.Fprintf(w, "export const endpoint = %q;", server.url+"/graphql")
 	})
-	routes.Handle("POST /broker/{verb}", &backstage{proxy: proxy, mend: func() {}})
+	routes.Handle("POST /backstage/{verb}", &backstage{server: server, proxy: proxy, mend: func() {}})
 
-	node := program(t, "node", "../.ci/browser.test.js")
-	node.Env = append(os.Environ(), "CHROMIUM="+chromium, "DASHBOARD_URL="+pages.URL,
-		"FLETCH_URL="+server.url, "FLETCH_TOKEN="+server.adminSecret, "FLETCH_BROKER="+open, "FLETCH_PREFIX="+unique("browser"))
-	output := wantSuccess(t, node)
-	t.Log(output)
-	wantContains(t, output, "pass 12")
+	// One after another, since some stop the server.
+	for file, passes := range map[string]string{"dashboard": "pass 11", "actions": "pass 7", "outage": "pass 4"} {
+		t.Run(file, func(t *testing.T) {
+			node := program(t, "node", "../.ci/"+file+".test.js")
+			node.Env = append(os.Environ(), "CHROMIUM="+chromium, "DASHBOARD_URL="+pages.URL,
+				"FLETCH_URL="+server.url, "FLETCH_TOKEN="+server.adminSecret, "FLETCH_BROKER="+open, "FLETCH_PREFIX="+unique("browser"))
+			output := wantSuccess(t, node)
+			t.Log(output)
+			wantContains(t, output, passes)
+		})
+	}
 }
 
 // backstage lets the browser's tests reach the broker directly, not through
-// fletch, and break fletch's way to it.
+// fletch, break fletch's way to it, and stop fletch.
 type backstage struct {
-	proxy *faultproxy.Proxy
-	mu    sync.Mutex
+	server *fletch
+	proxy  *faultproxy.Proxy
+	mu     sync.Mutex
 	// mend removes the last fault.
 	mend func()
 }
@@ -92,6 +100,18 @@ func (b *backstage) do(ctx context.Context, verb string, e errand) (result any, 
 			return nil, err
 		}
 		return nil, artemis.Exec(ctx, mbean, "sendMessagesToDeadLetterAddress(java.lang.String)", nil, "")
+	case "destroy":
+		return nil, artemis.Exec(ctx, artemis.BrokerMBean(), "destroyQueue(java.lang.String)", nil, e.Queue)
+	case "hangFletch":
+		return nil, b.server.process.Process.Signal(syscall.SIGSTOP)
+	case "wakeFletch":
+		return nil, b.server.process.Process.Signal(syscall.SIGCONT)
+	case "stopFletch":
+		return nil, b.server.stop()
+	case "startFletch":
+		if b.server.process == nil {
+			err = b.server.start(nil, "--listen", strings.TrimPrefix(b.server.url, "http://"))
+		}
 	case "depth":
 		return artemis.Depth(ctx, e.Queue)
 	case "loseAnswers":

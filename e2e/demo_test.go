@@ -119,8 +119,8 @@ func TestTheDemoServesALiveShopAndLeavesNothingBehind(t *testing.T) {
 	d := startDemo(t, 0)
 	holds(func() bool { return d.ended() || strings.Contains(d.output.String(), "Ctrl-C") })
 	links := demoLink.FindAllStringSubmatch(d.output.String(), -1)
-	if len(links) != 3 || strings.Count(d.output.String(), "://") != 4 {
-		t.Fatalf("want exactly three links and the shell's URL in:\n%s", d.output)
+	if len(links) != 4 || strings.Count(d.output.String(), "://") != 5 {
+		t.Fatalf("want exactly four links and the shell's URL in:\n%s", d.output)
 	}
 	visitor := client{t: t, server: &fletch{url: links[0][1]}, secret: links[0][2], broker: "shop"}
 	cardDesk := client{t: t, server: &fletch{url: links[1][1]}, secret: links[1][2], broker: "shop"}
@@ -132,6 +132,8 @@ func TestTheDemoServesALiveShopAndLeavesNothingBehind(t *testing.T) {
 	if allowed := fromDashboard.header.Get("Access-Control-Allow-Origin"); allowed != dashboard.server.url || links[2][2] != visitor.secret {
 		t.Errorf("the dashboard cannot sign in: fletch allows the origin %q, and the links are %v", allowed, links)
 	}
+
+	wantContains(t, d.output.String(), dashboard.server.url+"/#token="+cardDesk.secret+"&broker=shop&queue=payments.review")
 
 	visitor.awaitState("ACTIVE")
 	visitor.queue("DLQ", "countByOriginalAddress { buckets { value } }").at("countByOriginalAddress.buckets.*.value").want(`["notifications", "payments", "orders", "shipping"]`)

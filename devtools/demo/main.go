@@ -28,9 +28,13 @@ This one sees it unmasked, and the trail records each look:
 
   %[1]s#token=%[3]s
 
-The example dashboard has live depths, and dead letters to retry:
+The example dashboard has findings, live depths, and dead letters to retry:
 
   %[4]s/#token=%[2]s&broker=shop&queue=DLQ
+
+And here it shows card numbers unmasked, each row marked so:
+
+  %[4]s/#token=%[3]s&broker=shop&queue=payments.review
 
 A consumer of invoices has hung. GraphiQL's tab HungConsumer finds and closes it.
 

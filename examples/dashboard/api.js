@@ -13,6 +13,8 @@ import { session, token } from "./session.js";
  * @typedef {{data?: any, errors?: Failure[]}} Answer
  */
 
+const tooManyWrongTokens = 429;
+
 export const operations = await (await fetch(new URL("operations.graphql", import.meta.url))).text();
 
 // A real token needs no encoding. A mistyped one may, to fit in a header.
@@ -33,11 +35,16 @@ export function explain(errors) {
  * @param {object} variables
  * @returns {Promise<Answer | null>} null if no answer came
  */
-function post(operationName, variables) {
+async function post(operationName, variables) {
   const headers = { ...authorization, "Content-Type": "application/json" };
-  return fetch(endpoint, { method: "POST", headers, body: JSON.stringify({ query: operations, operationName, variables }) })
-    .then((response) => response.json())
-    .catch(() => null);
+  try {
+    const response = await fetch(endpoint, { method: "POST", headers, body: JSON.stringify({ query: operations, operationName, variables }) });
+    const answer = await response.json();
+    if (response.status === tooManyWrongTokens) session.abort(explain(answer.errors));
+    return answer;
+  } catch {
+    return null;
+  }
 }
 
 /**
@@ -62,7 +69,14 @@ export async function mutate(operationName, variables) {
   const answer = await post(operationName, variables);
   if (answer?.data) return answer.data.result;
   const message = answer?.errors ? explain(answer.errors) : "No answer came from fletch.";
-  // A GraphQL answer has no `data` key at all only if nothing was run.
-  if (variables.dryRun || (answer?.errors && !("data" in answer))) return { outcome: "REFUSED", error: { message }, notices: [] };
+  if (variables.dryRun || (answer && nothingRan(answer))) return { outcome: "REFUSED", error: { message }, notices: [] };
   return { outcome: "UNKNOWN", error: { message: `${message} It may have been done: look before you repeat it.` }, notices: [] };
+}
+
+/**
+ * A mutation has not run if the answer has no `data` key at all, or an argument does not fit its type.
+ * @param {Answer} answer
+ */
+function nothingRan(answer) {
+  return answer.errors?.every((error) => !("data" in answer) || error.extensions?.code === "INVALID_INPUT");
 }

@@ -3,7 +3,7 @@
 import { mutate } from "./api.js";
 import { control, count, element, showNotices, showResult } from "./view.js";
 
-/** @typedef {{title: string, verb: string, operation: string, variables: object, ability: import("./api.js").Ability}} Write */
+/** @typedef {{title: string, ref: import("./api.js").QueueRef, verb: string, operation: string, variables: object, ability: import("./api.js").Ability}} Write */
 
 const dialog = /** @type {HTMLDialogElement} */ (element("confirm"));
 const form = /** @type {HTMLFormElement} */ (element("confirm-form"));
@@ -18,6 +18,7 @@ export async function confirm(write) {
   current = write;
   form.reset();
   element("confirm-title").textContent = write.title;
+  element("confirm-queue").textContent = `${write.ref.queue} on ${write.ref.broker}`;
   element("matches").textContent = "Checking…";
   element("fields").hidden = go.disabled = true;
   go.textContent = write.verb;
@@ -49,6 +50,11 @@ form.addEventListener("submit", async (event) => {
   showResult(notices, result);
   // Only a refusal is sure to have changed nothing.
   go.disabled = result.outcome !== "REFUSED";
+  // A write that went wrong must be seen, wherever the user has gone.
   if (!dialog.open) dialog.showModal();
+  (go.disabled ? element("close") : go).focus();
 });
 element("close").onclick = () => dialog.close();
+addEventListener("hashchange", () => dialog.close());
+// The button that opened it may have gone meanwhile.
+dialog.onclose = () => document.activeElement?.matches("body, dialog *") && element("queue-name").focus({ preventScroll: true });

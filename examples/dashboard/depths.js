@@ -4,22 +4,23 @@ import { query } from "./api.js";
 import { connection, subscribe } from "./live.js";
 import { session } from "./session.js";
 import { spanMilliseconds, sparkline } from "./sparkline.js";
-import { element, make, number, showNotices } from "./view.js";
+import { element, linkTo, make, number, refill, showNotices } from "./view.js";
 
 /**
  * @import {QueueRef} from "./api.js"
  * @import {Point} from "./sparkline.js"
- * @typedef {QueueRef & {time: string, depth: number, inRate?: number | null, stale?: boolean}} Sample
+ * @typedef {QueueRef & {time: string, depth: number, inRate?: number | null, stale?: boolean, paused?: boolean | null}} Sample
  * @typedef {{link: HTMLAnchorElement, chart: HTMLElement, depth: HTMLElement, points: Point[], live: boolean}} Row
  */
 
 /** @type {Map<string, Row>} By the fragment that opens the queue. */
 const rows = new Map();
+const list = element("depths");
+/** @type {string[]} Those fragments, deepest first. */
+let order = [];
+let pointerMovedAt = 0;
 /** How far the server's clock is ahead of the browser's. */
 let ahead = 0;
-
-/** @param {QueueRef} ref */
-const linkTo = ({ broker, queue }) => `#${new URLSearchParams({ broker, queue })}`;
 
 /**
  * The history has no rows for a silence, and no rates in the first second or two after it.
@@ -44,8 +45,9 @@ export function watchDepths() {
     },
   });
   connection.addEventListener("down", () => rows.forEach((row) => (row.live = false)));
+  connection.addEventListener("up", () => showNotices(element("history-problem"), []));
   setInterval(draw, 1000);
-  explainSilence();
+  list.onpointermove = () => (pointerMovedAt = Date.now());
 }
 
 /** @param {Sample[]} samples */
@@ -53,9 +55,9 @@ function update(samples) {
   const times = samples.filter(({ stale }) => !stale).map(({ time }) => Date.parse(time));
   if (times.length > 0) ahead = Math.max(...times) - Date.now();
 
-  const links = samples.map(linkTo);
+  order = samples.map(linkTo);
   for (const [link, row] of rows) {
-    if (links.includes(link)) continue;
+    if (order.includes(link)) continue;
     row.link.remove();
     rows.delete(link);
   }
@@ -66,24 +68,21 @@ function update(samples) {
     row.points.push({ time: Date.parse(sample.time), depth: sample.depth, afterGap: !row.live });
     row.live = !sample.stale;
     row.link.classList.toggle("stale", sample.stale);
-    row.depth.replaceChildren(sample.stale ? make("span", "badge warning", "stale") : "", number(sample.depth));
+    const sign = sample.stale ? "stale" : sample.paused && "paused";
+    row.depth.replaceChildren(sign ? make("span", "badge warning", sign) : "", number(sample.depth));
   }
   element("no-queues").hidden = samples.length > 0;
+  showNotices(element("depths-problem"), []);
   draw();
   if (missingPast.length > 0) loadPast(missingPast);
 }
 
-/**
- * Rows go by name and never move, so that they can be clicked and keep the focus.
- * @param {QueueRef} ref
- */
+/** @param {QueueRef} ref */
 function addRow(ref) {
   const [chart, depth] = [make("span", "chart"), make("span", "depth")];
   const link = make("a", "", make("span", "name", make("b", "", ref.queue), make("small", "", ref.broker)), chart, depth);
   link.href = linkTo(ref);
-  link.title = ref.queue;
-  const list = element("depths");
-  list.insertBefore(link, [...list.querySelectorAll("a")].find(({ hash }) => hash.localeCompare(link.hash) > 0) ?? null);
+  list.append(link);
   /** @type {Row} */
   const row = { link, chart, depth, points: [], live: false };
   rows.set(linkTo(ref), row);
@@ -110,15 +109,16 @@ async function loadPast(samples) {
   draw();
 }
 
-/** Polls, since a broker that has never answered has no row to make stale. It costs the brokers nothing. */
-async function explainSilence() {
-  const { data, problem } = await query("SilentBrokers");
-  showNotices(element("silent-brokers"), data?.queues.notices ?? [], problem);
-  if (!session.signal.aborted) setTimeout(explainSilence, 3000);
+/** Waits while someone is aiming at a row. */
+function sortRows() {
+  if (Date.now() - pointerMovedAt < 1500) return;
+  const sorted = order.flatMap((link) => rows.get(link)?.link ?? []);
+  if (sorted.some((link, i) => link !== list.children[i])) refill(list, sorted);
 }
 
-/** Marks the open queue, and moves the sparklines on. */
+/** Sorts the rows, marks the open queue, and moves the sparklines on. */
 export function draw() {
+  sortRows();
   const now = Date.now() + ahead;
   for (const { link, chart, points, live } of rows.values()) {
     while (points[1]?.time < now - spanMilliseconds) points.shift();

@@ -1,10 +1,12 @@
 // Signs in, and opens the queue that the link's fragment names.
 
 import { query } from "./api.js";
+import { loadBins, openBins } from "./bins.js";
 import { draw, watchDepths } from "./depths.js";
+import { watchFindings } from "./findings.js";
 import { connect, connection } from "./live.js";
-import { loadMessages, openMessages } from "./messages.js";
-import { loadOrigins, openOrigins } from "./origins.js";
+import { loadMessages, mendMessages, openMessages } from "./messages.js";
+import { loadOrigins, mendOrigins, openOrigins } from "./origins.js";
 import { watchActions } from "./progress.js";
 import { fragment, session, signIn, signOut, token } from "./session.js";
 import { watchStats } from "./stats.js";
@@ -25,14 +27,23 @@ function openQueue() {
   const ref = { broker, queue };
   const refresh = () => {
     loadOrigins(ref);
+    loadBins(ref);
     loadMessages();
   };
+  // After an outage, what takes the broker's lock is read again only if it failed.
+  const mend = () => {
+    mendOrigins(ref);
+    loadBins(ref);
+    mendMessages();
+  };
+  connection.addEventListener("up", mend, { signal: visit.signal });
   element("queue-name").textContent = queue;
   element("queue-broker").textContent = `on ${broker}`;
   element("refresh").onclick = refresh;
-  watchStats(ref, visit.signal);
+  watchStats(ref, visit.signal, { replaced: refresh, answering: mend });
   watchActions(ref, visit.signal, refresh);
   openOrigins(ref);
+  openBins(ref);
   openMessages(ref);
 }
 
@@ -44,13 +55,27 @@ function showConnection(up) {
 
 async function start() {
   if (!token) return session.abort("");
-  const { data, problem } = await query("Viewer");
-  if (problem) return session.abort(problem);
-  element("subject").textContent = data.viewer.subject;
   element("app").hidden = false;
+  const { data, problem } = await query("Viewer");
+  if (session.signal.aborted) return;
+  showNotices(element("start-problem"), [], problem);
+  if (problem) {
+    showConnection(false);
+    setTimeout(start, 2000);
+    return;
+  }
+  element("subject").textContent = data.viewer.subject;
   connect();
   watchDepths();
+  watchFindings();
   openQueue();
+  addEventListener("hashchange", followLink, { signal: session.signal });
+}
+
+function followLink() {
+  if (fragment().has("token")) return;
+  openQueue();
+  element("queue-name").focus();
 }
 
 session.signal.onabort = () => {
@@ -71,11 +96,6 @@ element("sign-out").onclick = () => {
   signOut();
   location.reload();
 };
-addEventListener("hashchange", () => {
-  // A link that differs only in its fragment does not load the page again.
-  if (fragment().has("token")) return location.reload();
-  if (session.signal.aborted) return;
-  openQueue();
-  element("queue-name").focus();
-});
+// A link that differs only in its fragment does not load the page again.
+addEventListener("hashchange", () => fragment().has("token") && location.reload());
 start();

@@ -1,7 +1,8 @@
-// Pages through the open queue's messages, with a selector.
+// Pages through the open queue's messages, with a selector, and offers to park the matches.
 
 import { query } from "./api.js";
-import { control, count, element, make, moment, showNotices } from "./view.js";
+import { confirm } from "./confirm.js";
+import { abilityTo, control, count, element, govern, make, moment, offer, showNotices } from "./view.js";
 
 /**
  * @import {Count, Notice, QueueRef} from "./api.js"
@@ -17,6 +18,9 @@ import { control, count, element, make, moment, showNotices } from "./view.js";
 
 /** @type {Browse} What was last asked for. An answer to anything else is dropped. */
 let wanted;
+let loaded = false;
+
+export const mendMessages = () => loaded || loadMessages();
 
 /** @param {QueueRef} ref */
 export function openMessages(ref) {
@@ -35,20 +39,37 @@ export function select(selector) {
 /** @param {Partial<Browse>} [change] */
 export async function loadMessages(change) {
   const asked = (wanted = { ...wanted, ...change });
+  loaded = false;
   element("messages").ariaBusy = "true";
   element("page").textContent = "Loading…";
+  element("park").onclick = null;
   const { data, problem } = await query("Messages", asked);
   if (asked !== wanted) return;
 
   /** @type {{nodes: Message[], hasNextPage: boolean, total: Count | null, notices: Notice[]} | undefined} */
   const page = data?.queue?.messages;
+  loaded = Boolean(page);
   element("messages").ariaBusy = null;
   element("messages").replaceChildren(...(page?.nodes ?? []).map(row));
   element("page").textContent = page?.total ? `Page ${asked.page} · ${count(page.total)} in all` : "";
-  control("previous").disabled = asked.page === 1;
-  control("next").disabled = !page?.hasNextPage;
+  offer(element("previous"), asked.page > 1, () => loadMessages({ page: asked.page - 1 }));
+  offer(element("next"), page?.hasNextPage ?? false, () => loadMessages({ page: asked.page + 1 }));
+  offerParking(asked, data?.queue?.abilities);
   showNotices(element("messages-problem"), [], problem);
   showNotices(element("messages-notices"), [...(page?.notices ?? []), ...(page?.total?.notices ?? [])]);
+}
+
+/**
+ * Parks what is being shown, on all its pages.
+ * @param {Browse} shown
+ * @param {import("./api.js").Ability[]} [abilities]
+ */
+function offerParking({ broker, queue, selector }, abilities) {
+  if (!abilities) return offer(element("park"), false, () => {});
+  const [ref, ability, all] = [{ broker, queue }, abilityTo(abilities, "bulkPark"), selector.trim() === ""];
+  const variables = { match: all ? { ...ref, all } : { ...ref, selector } };
+  const title = all ? "Park all messages" : `Park messages where ${selector}`;
+  govern(element("park"), ability, () => confirm({ title, ref, verb: "Park", operation: "Park", variables, ability }));
 }
 
 /** @param {Message} message */
@@ -57,6 +78,7 @@ function row({ messageId, timestamp, origin, body, properties, masking }) {
   const masked = masking && !masking.shownUnmasked && (masking.fields.length > 0 || masking.wholeBodyReason);
   const badges = make("span", "badges",
     masked && make("span", "badge masked", "masked"),
+    masking?.shownUnmasked && make("span", "badge unmasked", "unmasked"),
     body && !body.complete && make("span", "badge warning", text ? "cut" : "not shown"),
     body?.base64 && make("span", "badge", "Base64"),
     origin && make("span", "badge", `from ${origin.address}`),
@@ -85,5 +107,3 @@ element("browse").onsubmit = (event) => {
   event.preventDefault();
   select(control("selector").value);
 };
-element("previous").onclick = () => loadMessages({ page: Math.max(1, wanted.page - 1) });
-element("next").onclick = () => loadMessages({ page: wanted.page + 1 });

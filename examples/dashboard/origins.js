@@ -3,7 +3,7 @@
 import { query } from "./api.js";
 import { confirm } from "./confirm.js";
 import { select } from "./messages.js";
-import { abilityTo, count, element, govern, make, showNotices } from "./view.js";
+import { abilityTo, count, element, govern, make, refill, showNotices } from "./view.js";
 
 /**
  * @import {Ability, Notice, QueueRef} from "./api.js"
@@ -11,6 +11,10 @@ import { abilityTo, count, element, govern, make, showNotices } from "./view.js"
  */
 
 let lastAsked = 0;
+let failed = false;
+
+/** @param {QueueRef} ref */
+export const mendOrigins = (ref) => failed && loadOrigins(ref);
 
 /** @param {QueueRef} ref */
 export function openOrigins(ref) {
@@ -24,9 +28,11 @@ export function openOrigins(ref) {
  */
 export async function loadOrigins(ref) {
   const asked = ++lastAsked;
+  failed = false;
   const { data, problem } = await query("Origins", ref);
   if (asked !== lastAsked) return;
   if (!data?.queue) {
+    failed = true;
     element("origins-card").hidden = !problem;
     element("origins").replaceChildren();
     showNotices(element("origins-notices"), [], problem);
@@ -46,9 +52,9 @@ export async function loadOrigins(ref) {
     return make("li", "", name, make("span", "track", bar), amount, bucket.value !== null && retryButton(ref, bucket.value, retry));
   });
   element("origins-card").hidden = exact && buckets.every(({ value }) => value === null);
-  element("origins").replaceChildren(...rows);
+  refill(element("origins"), rows);
   const refusal = retry.refusal ? [{ level: "INFO", message: retry.refusal.message }] : [];
-  showNotices(element("origins-notices"), [...notices, ...retry.notices, ...refusal]);
+  showNotices(element("origins-notices"), [...notices, ...refusal]);
 }
 
 /**
@@ -59,8 +65,7 @@ export async function loadOrigins(ref) {
 function retryButton(ref, originalAddress, ability) {
   const button = make("button", "", "Retry…");
   button.ariaLabel = `Retry from ${originalAddress}`;
-  govern(button, ability);
   const variables = { match: { ...ref, originalAddress } };
-  button.onclick = () => confirm({ title: `Retry messages from ${originalAddress}`, verb: "Retry", operation: "Retry", variables, ability });
+  govern(button, ability, () => confirm({ title: `Retry messages from ${originalAddress}`, ref, verb: "Retry", operation: "Retry", variables, ability }));
   return button;
 }

@@ -3,7 +3,7 @@
 import { mutate, query } from "./api.js";
 import { confirm } from "./confirm.js";
 import { connection, subscribe } from "./live.js";
-import { abilityTo, control, count, element, govern, moment, number, showNotices, showResult, words } from "./view.js";
+import { abilityTo, count, element, govern, moment, number, showNotices, showResult, words } from "./view.js";
 
 /**
  * @import {Ability, Count, Notice, QueueRef} from "./api.js"
@@ -29,6 +29,9 @@ import { abilityTo, control, count, element, govern, moment, number, showNotices
 const card = element("action-card");
 const bar = /** @type {HTMLProgressElement} */ (element("progress"));
 
+/** The action that has been asked to pause. It runs on until its batch is done. */
+let pausing = "";
+
 /**
  * @param {QueueRef} ref
  * @param {AbortSignal} signal
@@ -38,6 +41,7 @@ export function watchActions(ref, signal, rested) {
   /** @type {{id: string, createdAt: string, stop: AbortController} | undefined} */
   let followed;
   card.hidden = true;
+  pausing = "";
   showNotices(element("action-problem"), []);
   signal.addEventListener("abort", () => followed?.stop.abort());
 
@@ -62,6 +66,7 @@ export function watchActions(ref, signal, rested) {
       complete: () => stop.abort(),
       next({ bulkAction }) {
         show(bulkAction);
+        steer(ref, bulkAction);
         const working = bulkAction.state === "QUEUED" || bulkAction.state === "RUNNING";
         if (changed && !working) rested();
         changed = working;
@@ -76,13 +81,19 @@ export function watchActions(ref, signal, rested) {
     for (const action of data?.bulkActions.nodes ?? []) follow(action, changed);
   }
 
+  function reconnected() {
+    pausing = "";
+    showNotices(element("action-problem"), []);
+    catchUp();
+  }
+
   subscribe("Actions", ref, signal, { error, next: ({ bulkActions }) => follow(bulkActions, true) });
-  connection.addEventListener("up", () => catchUp(), { signal });
+  connection.addEventListener("up", reconnected, { signal });
   catchUp(false);
 }
 
 /** @param {Action} action */
-function show({ id, kind, state, originalAddress, selector, actor, reason, createdAt, limit, matches, done, skipped, perSecond, error, notices, abilities }) {
+function show({ kind, state, originalAddress, selector, actor, reason, createdAt, limit, matches, done, skipped, perSecond, error, notices }) {
   if (card.dataset.state !== state) showNotices(element("action-problem"), []);
   card.hidden = false;
   card.dataset.state = state;
@@ -100,13 +111,28 @@ function show({ id, kind, state, originalAddress, selector, actor, reason, creat
     state === "RUNNING" && perSecond && `${number(Math.round(perSecond))} a second`,
   ].filter(Boolean).join(" · ");
   showNotices(element("action-notices"), [...notices, ...done.notices], error?.message);
+}
 
+/**
+ * @param {QueueRef} ref
+ * @param {Action} action
+ */
+function steer(ref, { id, state, abilities }) {
   const [pause, resume, cancel] = ["bulkActionPause", "bulkActionResume", "bulkActionCancel"].map((name) => abilityTo(abilities, name));
-  govern(control("pause"), pause);
-  govern(control("resume"), resume);
-  govern(control("cancel"), cancel);
-  element("steering").hidden = !abilities.some(({ allowed }) => allowed);
-  element("pause").onclick = async () => showResult(element("action-problem"), await mutate("Pause", { id }));
-  element("resume").onclick = () => confirm({ title: "Resume this action", verb: "Resume", operation: "Resume", variables: { id }, ability: resume });
-  element("cancel").onclick = () => confirm({ title: "Cancel this action", verb: "Cancel it", operation: "Cancel", variables: { id }, ability: cancel });
+  if (state === "PAUSED") pausing = "";
+  govern(element("pause"), pause, () => askToPause(id));
+  govern(element("resume"), resume, () => confirm({ title: "Resume this action", ref, verb: "Resume", operation: "Resume", variables: { id }, ability: resume }));
+  govern(element("cancel"), cancel, () => confirm({ title: "Cancel this action", ref, verb: "Cancel it", operation: "Cancel", variables: { id }, ability: cancel }));
+  const over = !abilities.some(({ allowed }) => allowed);
+  if (over && element("steering").matches(":focus-within")) element("action-title").focus();
+  element("steering").hidden = over;
+}
+
+/** @param {string} id */
+async function askToPause(id) {
+  if (pausing === id) return;
+  pausing = id;
+  const result = await mutate("Pause", { id });
+  if (result.error) pausing = "";
+  showResult(element("action-problem"), result);
 }

@@ -1,6 +1,6 @@
 // Shows the open queue's live figures.
 
-import { subscribe } from "./live.js";
+import { connection, subscribe } from "./live.js";
 import { element, make, moment, number, showNotices } from "./view.js";
 
 const labels = { depth: "Depth", inFlight: "In flight", scheduled: "Scheduled", consumers: "Consumers", inRate: "In / s", outRate: "Out / s" };
@@ -8,10 +8,25 @@ const labels = { depth: "Depth", inFlight: "In flight", scheduled: "Scheduled", 
 /**
  * @param {import("./api.js").QueueRef} ref
  * @param {AbortSignal} signal
+ * @param {{replaced: () => void, answering: () => void}} queue is told when it has gone or been made again, and when its broker is back
  */
-export function watchStats(ref, signal) {
+export function watchStats(ref, signal, queue) {
+  let [missing, silent] = [false, false];
   show({});
-  subscribe("Stats", ref, signal, { next: ({ queueDepth }) => show(queueDepth), error: (problem) => show({}, problem) });
+  connection.addEventListener("down", () => (silent = true), { signal });
+  subscribe("Stats", ref, signal, {
+    next({ queueDepth }) {
+      show(queueDepth);
+      if (missing) queue.replaced();
+      else if (silent && !queueDepth.stale) queue.answering();
+      [missing, silent] = [false, queueDepth.stale];
+    },
+    error(problem) {
+      show({}, problem);
+      if (!missing) queue.replaced();
+      missing = true;
+    },
+  });
 }
 
 /**
@@ -24,6 +39,7 @@ function show(sample, problem) {
     make("div", "", make("dt", "", label), make("dd", "", typeof sample[field] === "number" ? number(sample[field]) : "–")),
   );
   element("stats").replaceChildren(...figures);
+  element("paused").hidden = !sample.paused;
   element("stats").classList.toggle("stale", sample.stale === true);
   const notices = sample.stale ? [{ level: "WARNING", message: `Stale: these figures are from ${moment(sample.time)}.` }] : [];
   showNotices(element("stats-notices"), notices, problem);

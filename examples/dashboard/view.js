@@ -1,6 +1,6 @@
 // Builds elements. A string is only ever inserted as text, never as markup.
 
-/** @import {Ability, Notice, Result} from "./api.js" */
+/** @import {Ability, Notice, QueueRef, Result} from "./api.js" */
 
 /** @param {string} id */
 export const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -20,6 +20,24 @@ export function make(tag, className, ...children) {
   for (const child of children) if (child) node.append(child);
   return node;
 }
+
+/**
+ * Fills a list anew. The focus stays on the control of the same name, or else goes to the card's heading.
+ * @param {HTMLElement} list
+ * @param {HTMLElement[]} rows
+ */
+export function refill(list, rows) {
+  const nameOf = (/** @type {Element} */ node) => node.ariaLabel ?? node.textContent;
+  const focused = list.querySelector(":focus");
+  list.replaceChildren(...rows);
+  if (!focused) return;
+  const same = [...list.querySelectorAll("a, button")].find((node) => nameOf(node) === nameOf(focused));
+  const next = /** @type {HTMLElement | null} */ (same ?? list.parentElement?.querySelector("h2, h3"));
+  next?.focus({ preventScroll: true });
+}
+
+/** @param {QueueRef} ref */
+export const linkTo = ({ broker, queue }) => `#${new URLSearchParams({ broker, queue })}`;
 
 /** @param {number} value */
 export const number = (value) => value.toLocaleString(undefined, { maximumFractionDigits: 1 });
@@ -60,13 +78,25 @@ export function showResult(list, { outcome, error, notices, matches }) {
 }
 
 /**
- * Lets an ability decide whether a button works, and say why not.
- * @param {{disabled: boolean, title: string}} button
- * @param {Ability} ability
+ * Gives a button its work, or turns it off. Unlike a disabled one, it then keeps the focus.
+ * @param {HTMLElement} button
+ * @param {boolean} on
+ * @param {() => void} work
  */
-export function govern(button, { allowed, refusal }) {
-  button.disabled = !allowed;
-  button.title = refusal?.message ?? "";
+export function offer(button, on, work) {
+  button.ariaDisabled = on ? null : "true";
+  button.onclick = on ? work : null;
+}
+
+/**
+ * Lets an ability decide whether a button works, and say why not, or else what to expect.
+ * @param {HTMLElement} button
+ * @param {Ability} ability
+ * @param {() => void} work
+ */
+export function govern(button, { allowed, refusal, notices }, work) {
+  offer(button, allowed, work);
+  button.title = refusal?.message ?? notices.map(({ message }) => message).join("\n");
 }
 
 /**

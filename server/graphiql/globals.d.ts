@@ -8,6 +8,8 @@ declare const ReactDOM: {
   createRoot(container: HTMLElement): { render(element: object | null): void };
 };
 
+type Fetcher = (request: object, options?: { headers?: Record<string, string> }) => unknown;
+
 declare const GraphiQL: {
   Logo: unknown;
   GraphQL: {
@@ -17,10 +19,9 @@ declare const GraphiQL: {
     url: string;
     headers: Record<string, string>;
     fetch: typeof fetch;
-    subscriptionUrl: string;
-    wsConnectionParams: Record<string, string>;
+    wsClient: object;
     enableIncrementalDelivery: boolean;
-  }): unknown;
+  }): Fetcher;
 };
 
 declare const GraphiQLPluginExplorer: {

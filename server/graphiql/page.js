@@ -1,10 +1,12 @@
 // Shows GraphiQL to someone who has a token, and asks anyone else for one.
 
 import { exampleTabs } from "./examples.js";
+import { socketClient, watchHealth } from "./live.js";
 import { editorStorage, signIn, signOut, takeToken, tokenInLink } from "./session.js";
 
 const endpoint = new URL("graphql", location.href).href;
 const editor = ReactDOM.createRoot(element("editor"));
+const noAnswer = { errors: [{ message: "No answer came from fletch. A mutation may have been done: look before you repeat it." }] };
 
 /** @param {string} id */
 function element(id) {
@@ -25,15 +27,28 @@ async function showEditor(token) {
   const headers = { Authorization: `Bearer ${encodeURI(token)}` };
 
   /**
-   * Notices when the token stops working, though not one from the Headers pane.
-   * @type {typeof fetch}
+   * Asks for another token, unless the one at fault is from the Headers pane.
+   * @param {HeadersInit} [sent]
    */
+  function refused(sent) {
+    if (new Headers(sent).get("Authorization") === headers.Authorization) askForToken("The server no longer accepts this tab's token.");
+  }
+
+  /** @type {typeof fetch} */
   async function watchedFetch(url, options) {
-    const response = await fetch(url, options);
-    if (response.status === 401 && new Headers(options?.headers).get("Authorization") === headers.Authorization) {
-      askForToken("The server no longer accepts this tab's token.");
-    }
-    return response;
+    const answer = fetch(url, options);
+    watchHealth(answer, (hangs) => (element("hangs").hidden = !hangs));
+    const response = await answer.catch(() => Response.json(noAnswer));
+    if (response.status === 401) refused(options?.headers);
+    // Anything else is a proxy's page about a server that it cannot reach.
+    return response.headers.get("Content-Type")?.includes("json") ? response : Response.json(noAnswer);
+  }
+
+  /** @type {Fetcher} */
+  function fetcher(request, options) {
+    const sent = { ...headers, ...options?.headers };
+    const wsClient = socketClient(endpoint.replace(/^http/, "ws"), sent, () => refused(sent));
+    return GraphiQL.createFetcher({ url: endpoint, headers, fetch: watchedFetch, wsClient, enableIncrementalDelivery: false })(request, options);
   }
 
   /** @type {import("./examples.js").Ask} */
@@ -50,14 +65,6 @@ async function showEditor(token) {
   }
 
   const { viewer } = await ask({ query: "{ viewer { subject } }" });
-  const fetcher = GraphiQL.createFetcher({
-    url: endpoint,
-    headers,
-    fetch: watchedFetch,
-    subscriptionUrl: endpoint.replace(/^http/, "ws"),
-    wsConnectionParams: headers,
-    enableIncrementalDelivery: false,
-  });
   const props = {
     fetcher,
     storage: editorStorage,
