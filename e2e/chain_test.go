@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"fletch/devtools/localbroker"
 	"fletch/devtools/localpostgres"
 )
 
@@ -138,18 +139,19 @@ func TestAnIntentLeftOpenByACrashBecomesUnknownAtTheNextStart(t *testing.T) {
 }
 
 // Each file under testdata is a database as a release left it, and is never changed. All hold the same,
-// except that from format 6 on the oldest entries have been pruned into an archive.
+// except that from format 6 on the oldest entries have been pruned into an archive, and from format 8 on
+// two messages have been imported with a key, and parked.
 func TestADatabaseOfEachReleaseOpensWhole(t *testing.T) {
 	anyVersion(t)
 	files, _ := filepath.Glob("testdata/format-*")
-	if len(files) < 4 {
+	if len(files) < 8 {
 		t.Fatalf("the databases are %v", files)
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			stored, err := os.ReadFile(file)
 			check(t, err)
-			f, configuration := &fletch{dir: t.TempDir()}, oneEnvironment(brokerAt(open, artemis.URL))
+			f, configuration := &fletch{dir: t.TempDir()}, oneEnvironment(brokerAt(open, artemis.URL, overAMQP()))
 			if strings.HasSuffix(file, ".sql") {
 				f.postgres = localpostgres.Start(t)
 				f.sql(t, string(stored))
@@ -164,13 +166,18 @@ func TestADatabaseOfEachReleaseOpensWhole(t *testing.T) {
 			c := f.admin(t)
 
 			c.query(`{ tokens { name } grants { subject role queue } maskingRules { name fields { path method } }
-				bulkActions { nodes { state selector done { value } } } auditEntries(filter: {rule: "cards"}) { nodes { action } } }`).want(`{
+				auditEntries(filter: {rule: "cards"}) { nodes { action } } }`).want(`{
 				"tokens": [{"name": "admin"}],
 				"grants": [{"subject": "token:admin", "role": "admin", "queue": "*"}, {"subject": "group:oncall", "role": "operator", "queue": "orders.#"}],
 				"maskingRules": [{"name": "cards", "fields": [{"path": "$.card", "method": "HASH"}]}],
-				"bulkActions": {"nodes": [{"state": "PAUSED", "selector": "t = 'a'", "done": {"value": 200}}, {"state": "SUCCEEDED", "selector": null, "done": {"value": 1}}]},
 				"auditEntries": {"nodes": [{"action": "maskingRulePut"}, {"action": "maskingRulePut"}]}}`)
-			c.bulk("bulkActionCancel", id(c.query("{ bulkActions { nodes { id } } }").at("bulkActions.nodes.0.id").text())).succeeded()
+			actions := c.query("{ bulkActions { nodes { kind state selector done { value } } } }").at("bulkActions.nodes")
+			actions.where("kind", "MOVE").want(`{"kind": "MOVE", "state": "PAUSED", "selector": "t = 'a'", "done": {"value": 200}}`)
+			actions.where("kind", "DELETE").want(`{"kind": "DELETE", "state": "SUCCEEDED", "selector": null, "done": {"value": 1}}`)
+			c.bulk("bulkActionCancel", id(c.query("{ bulkActions { nodes { id kind } } }").at("bulkActions.nodes").where("kind", "MOVE").at("id").text())).succeeded()
+			if filepath.Base(file) >= "format-8" && canPace() {
+				c.wantStoredBinAndImport()
+			}
 			c.mutate("tokenCreate", vars{"name": "revoked"}).refused("CONFLICT")
 			c.mutate("grantCreate", vars{"input": vars{"subject": "user:new", "role": "viewer"}}).succeeded()
 			c.wantMetric(`fletch_bulk_actions{broker="open-1",environment="test",kind="DELETE",state="SUCCEEDED"}`, 1)
@@ -183,4 +190,19 @@ func TestADatabaseOfEachReleaseOpensWhole(t *testing.T) {
 			}
 		})
 	}
+}
+
+// wantStoredBinAndImport restores the bin of a released database, and repeats its import.
+func (c client) wantStoredBinAndImport() {
+	c.t.Helper()
+	dead, origin := createQueue(c.t, localbroker.Queue{Name: "kept.dead"}), createQueue(c.t, localbroker.Queue{Name: "kept.origin"})
+	c.importLines(dead, textLine("a", withOrigin(origin, origin))+textLine("b"), keyed("kept")).wantImported(2).wantNotice("REPEATED")
+
+	bin := c.query("{ bulkActions { nodes { id kind } } }").at("bulkActions.nodes").where("kind", "PARK").at("id").text()
+	for i, text := range []string{"a", "b"} {
+		send(c.t, createQueue(c.t, localbroker.Queue{Name: fmt.Sprintf("fletch.bin.%s-%d", bin, i+1)}), texts(text)...)
+	}
+	c.finish("binRestore", id(bin)).wantCounts(2, 0)
+	c.messages(dead, "origin { queue }").at("0.origin.queue").want("%s", origin)
+	c.bodies(dead).want(`["a", "b"]`)
 }

@@ -27,7 +27,14 @@ func (c client) exportPath(queue string, parameters ...string) string {
 // export takes further parameters as pairs.
 func (c client) export(queue string, parameters ...string) exported {
 	c.t.Helper()
-	answer := c.http(http.MethodGet, c.exportPath(queue, parameters...), "")
+	return c.exportAt(c.exportPath(queue, parameters...))
+}
+
+func binExportPath(bin string) string { return "/export?bin=" + url.QueryEscape(bin) }
+
+func (c client) exportAt(path string) exported {
+	c.t.Helper()
+	answer := c.http(http.MethodGet, path, "")
 	if answer.status != http.StatusOK {
 		c.t.Fatalf("the export gave %d: %s", answer.status, answer.body)
 	}

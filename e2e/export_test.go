@@ -60,6 +60,41 @@ func TestAnExportHasWholeMessagesConsumesNothingAndIsInTheTrail(t *testing.T) {
 	admin(t).wantExportRefused(c.exportPath(dead), http.StatusUnprocessableEntity, "UNSUPPORTED", "`amqp`")
 }
 
+func TestABinIsExportedWithTheOriginsAndTheMasksThatItsMessagesHad(t *testing.T) {
+	needsPacing(t)
+	c := withAMQP(t)
+	first, second, dead := twoOrigins(t)
+	send(t, second, carded("4111"))
+	deadLetterAll(t, second)
+	awaitDepth(t, dead, 5)
+	c.maskCards(second)
+	bin := c.park(c.all(dead))
+	path, desk := binExportPath(bin), c.seeing("*")
+
+	whole := desk.exportAt(path).wantComplete()
+	whole.first.at("bin").want("%s", bin)
+	whole.first.at("queue").want("%s", dead)
+	whole.messages.at("*.body.text").want("%s", []string{"a", "b", "c", `{"card":"4111"}`, "d"})
+	c.unmaskedReads(dead).at("*.detail.bin").want("[%s]", bin)
+	c.trail(vars{"action": "messagesExport", "outcome": "SUCCEEDED", "queue": dead}, "detail").at("*.detail.bin").want("[%s]", bin)
+	if masked := c.exportAt(path).wantComplete(); strings.Contains(masked.text, "4111") || strings.Count(masked.text, `"masked":true`) != 2 {
+		t.Errorf("a masked caller gets:\n%s", masked.text)
+	}
+	c.exportAt(path + "&limit=2").ending.want(`{"count": 2, "skipped": 0, "complete": true, "limited": true}`)
+	c.bin(bin, "count { value }").at("count.value").want("5")
+
+	copied := newQueue(t)
+	desk.importLines(copied, whole.text).wantImported(5)
+	c.finish("bulkRetry", c.matching(copied, vars{"originalAddress": first})).wantCounts(2, 0)
+	c.bodies(first).want(`["a", "b"]`)
+
+	c.wantExportRefused(path+"&selector=a%3D1", http.StatusBadRequest, "INVALID_INPUT", "whole")
+	c.wantExportRefused(c.exportPath(binAddresses(t, artemis, bin)[0]), http.StatusForbidden, "FORBIDDEN", "bin")
+	c.server.with(t, vars{"role": "viewer"}).wantExportRefused(path, http.StatusForbidden, "FORBIDDEN", "messages.read")
+	c.server.with(t, vars{"role": "reader", "queue": first}).wantExportRefused(path, http.StatusNotFound, "NOT_FOUND")
+	c.trail(vars{"action": "messagesExport", "outcome": "REFUSED"}, "errorCode").at("*.errorCode").want(`["NOT_FOUND", "FORBIDDEN", "FORBIDDEN"]`)
+}
+
 func TestAnExportSaysWhatItLeavesOutAndGoesOnPastIt(t *testing.T) {
 	t.Parallel()
 	c := withAMQP(t, "limits: {wholeMessageBytes: 1MiB}")

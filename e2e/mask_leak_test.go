@@ -208,6 +208,9 @@ func TestNothingThatTheSchemaReachesShowsAMaskedCallerAHiddenValue(t *testing.T)
 		c.finish("binRestore", id(c.park(c.all(dead)))).wantCounts(2, 0)
 		failAgain()
 		queues = append(queues, binAddresses(t, artemis, bin)...)
+		if masked := c.exportAt(binExportPath(bin)).text; leaks(masked) || !leaks(desk.exportAt(binExportPath(bin)).text) {
+			t.Errorf("the bin's export is:\n%s", masked)
+		}
 		defer desk.wantMarkerThrough([]string{fmt.Sprintf("{ bin(id: %q) { messages { nodes { body { text } } } } }", bin)}, "bin(")
 	}
 

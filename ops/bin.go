@@ -84,18 +84,13 @@ type binReading struct {
 	*gate.MaskedRead
 	broker *gate.Broker
 	// parts is those that the broker has, with counters from this request.
-	parts []binPart
-}
-
-type binPart struct {
-	queue broker.Queue
-	from  broker.Provenance
+	parts []gate.BinPart
 }
 
 func (s *Service) readBin(ctx context.Context, c policy.Caller, b *Bin, need policy.Permission, query gate.Query) (binReading, error) {
-	at := s.gate.Broker(b.Broker)
-	if at == nil {
-		return binReading{}, report.Errorf(report.NotFound, "Its broker, %q, is no longer in fletch's configuration. Put that back to reach the bin.", b.Broker)
+	at, err := s.brokerOfBin(b)
+	if err != nil {
+		return binReading{}, err
 	}
 	read, err := s.gate.ReadMessages(ctx, c, at, broker.Queue{QueueRef: b.Source}, need, query)
 	if err != nil {
@@ -107,7 +102,14 @@ func (s *Service) readBin(ctx context.Context, c policy.Caller, b *Bin, need pol
 	return r, err
 }
 
-func (s *Service) readParts(ctx context.Context, c policy.Caller, at *gate.Broker, b *Bin) (parts []binPart, _ error) {
+func (s *Service) brokerOfBin(b *Bin) (*gate.Broker, error) {
+	if at := s.gate.Broker(b.Broker); at != nil {
+		return at, nil
+	}
+	return nil, report.Errorf(report.NotFound, "Its broker, %q, is no longer in fletch's configuration. Put that back to reach the bin.", b.Broker)
+}
+
+func (s *Service) readParts(ctx context.Context, c policy.Caller, at *gate.Broker, b *Bin) (parts []gate.BinPart, _ error) {
 	reader, err := s.gate.Read(c, at, s.binPlace(b.Bin), policy.BrokerView)
 	if err != nil {
 		return nil, err
@@ -115,7 +117,7 @@ func (s *Service) readParts(ctx context.Context, c policy.Caller, at *gate.Broke
 	queues, err := reader.Queues(ctx, bulk.QueuesOf(b.Parts))
 	for _, part := range b.Parts {
 		if i := slices.IndexFunc(queues, func(q broker.Queue) bool { return q.QueueRef == part.Queue }); i >= 0 {
-			parts = append(parts, binPart{queues[i], part.From})
+			parts = append(parts, gate.BinPart{Queue: queues[i], From: part.From})
 		}
 	}
 	return parts, err
@@ -132,7 +134,7 @@ func (s *Service) BinCount(ctx context.Context, c policy.Caller, b *Bin) *report
 		}
 	}
 	for _, part := range r.parts {
-		count.Value += part.queue.Depth
+		count.Value += part.Queue.Depth
 	}
 	return count
 }
@@ -147,13 +149,13 @@ func (s *Service) BinCountByOriginalAddress(ctx context.Context, c policy.Caller
 	var leftOut mask.Rules
 	err = r.Ask(ctx, func(*broker.Reader) error {
 		for _, part := range r.parts {
-			hiding, err := r.HidingOrigin(ctx, part.from)
+			hiding, err := r.HidingOrigin(ctx, part.From)
 			if err != nil {
 				return err
 			}
 			leftOut = leftOut.With(hiding)
-			if len(hiding) == 0 && part.queue.Depth > 0 {
-				byAddress[part.from.Address] += part.queue.Depth
+			if len(hiding) == 0 && part.Queue.Depth > 0 {
+				byAddress[part.From.Address] += part.Queue.Depth
 			}
 		}
 		return nil

@@ -26,19 +26,19 @@ func (s *Service) BrowseBin(ctx context.Context, c policy.Caller, b *Bin, asked 
 	shown, err := r.Show(ctx, func(reader *broker.Reader) (messages []broker.Message, _ error) {
 		for _, part := range r.parts {
 			skip := max(0, result.before-*result.listed)
-			*result.listed += part.queue.Waiting()
-			wanted := min(int64(pageSize-len(messages)), part.queue.Waiting()-skip)
+			*result.listed += part.Queue.Waiting()
+			wanted := min(int64(pageSize-len(messages)), part.Queue.Waiting()-skip)
 			if wanted <= 0 {
 				continue
 			}
-			rows, err := browseRange(ctx, reader, part.queue.QueueRef, int(skip), int(wanted))
+			rows, err := browseRange(ctx, reader, part.Queue.QueueRef, int(skip), int(wanted))
 			if err != nil {
 				return nil, err
 			}
-			rows, unfetched := whole(ctx, reader, part.queue, rows, skip == 0, asked)
+			rows, unfetched := whole(ctx, reader, part.Queue, rows, skip == 0, asked)
 			result.Notices = append(result.Notices, unfetched...)
 			for _, m := range rows {
-				messages = append(messages, m.Unparked(part.from))
+				messages = append(messages, m.Unparked(part.From))
 			}
 		}
 		return messages, nil

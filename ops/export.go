@@ -1,12 +1,14 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
 	"slices"
 	"time"
 
+	"fletch/audit"
 	"fletch/broker"
 	"fletch/mask"
 	"fletch/ops/gate"
@@ -17,6 +19,8 @@ import (
 
 // ExportInput is what an export asks for. What is empty or 0 does not narrow it.
 type ExportInput struct {
+	// Bin stands in place of all four below.
+	Bin                       string
 	Broker, Queue             string
 	Selector, OriginalAddress string
 	Limit                     int64
@@ -35,22 +39,44 @@ type Export struct {
 
 // OpenExport makes every check, and puts the export in the trail. It takes nothing from the queue.
 func (s *Service) OpenExport(ctx context.Context, c policy.Caller, in ExportInput) (*Export, error) {
-	from, err := s.gate.Export(ctx, c, gate.ExportRequest{
-		Target: gate.OnQueue(in.Broker, in.Queue, ""), Limit: in.Limit, Detail: s.exportDetail(in),
-		Query:   gate.Query{Selector: in.Selector, OriginalAddress: in.OriginalAddress, KeepMasked: in.KeepMasked},
-		Sources: func(q broker.Queue) []gate.ExportSource { return []gate.ExportSource{{Queue: q}} },
-	})
+	header := record.Header{
+		Broker: in.Broker, Queue: in.Queue, Bin: in.Bin, Selector: in.Selector, OriginalAddress: in.OriginalAddress, Limit: in.Limit, StartedAt: time.Now(),
+	}
+	request := gate.ExportRequest{
+		Limit: in.Limit, Detail: s.exportDetail(in),
+		Query: gate.Query{Selector: in.Selector, OriginalAddress: in.OriginalAddress, KeepMasked: in.KeepMasked},
+	}
+	if in.Bin == "" {
+		request.Target = gate.OnQueue(in.Broker, in.Queue, "")
+	} else if b, err := s.Bin(ctx, c, in.Bin); b == nil {
+		request.Refusal = cmp.Or[error](err, noBin(in.Bin))
+	} else {
+		header.Broker, header.Queue = b.Broker, b.Queue()
+		request.Target = gate.At(s.binPlace(b.Bin))
+		request.Bin, request.Refusal = s.exportedBin(ctx, c, b)
+	}
+	from, err := s.gate.Export(ctx, c, request)
 	if err != nil {
 		return nil, err
-	}
-	header := record.Header{
-		Broker: in.Broker, Queue: in.Queue, Selector: in.Selector, OriginalAddress: in.OriginalAddress, Limit: in.Limit, StartedAt: time.Now(),
 	}
 	return &Export{from: from, header: header, skipped: map[string]int64{}}, nil
 }
 
+func (s *Service) exportedBin(ctx context.Context, c policy.Caller, b *Bin) (*gate.ExportedBin, error) {
+	at, err := s.brokerOfBin(b)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := s.readParts(ctx, c, at, b)
+	parts = slices.DeleteFunc(parts, func(part gate.BinPart) bool { return part.Queue.Depth == 0 })
+	return &gate.ExportedBin{ID: b.ID, Parts: parts}, err
+}
+
 func (s *Service) exportDetail(in ExportInput) gate.Detail {
 	d := gate.Detail{}
+	if in.Bin != "" {
+		d["bin"] = audit.Clip(in.Bin)
+	}
 	if in.Selector != "" {
 		d["selector"] = s.gate.Blank(in.Broker, in.Selector)
 	}

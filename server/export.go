@@ -18,7 +18,7 @@ import (
 // farewell is how long an export's client is given to take the last line when the server stops.
 const farewell = time.Second
 
-var exportParameters = []string{"broker", "queue", "selector", "originalAddress", "limit", "keepMasked"}
+var exportParameters = []string{"broker", "queue", "selector", "originalAddress", "bin", "limit", "keepMasked"}
 
 var exportStatuses = map[report.Code]int{
 	report.InvalidInput: http.StatusBadRequest, report.InvalidSelector: http.StatusBadRequest,
@@ -128,9 +128,15 @@ func readExportInput(query string) (in ops.ExportInput, _ error) {
 			return in, report.Invalid(name, "The parameter `%s` is given twice. Give it once.", name)
 		}
 	}
-	in = ops.ExportInput{Broker: values.Get("broker"), Queue: values.Get("queue"), Selector: values.Get("selector"), OriginalAddress: values.Get("originalAddress")}
-	if in.Broker == "" || in.Queue == "" {
-		return in, report.Errorf(report.InvalidInput, "Say what to export, as in /export?broker=NAME&queue=NAME.")
+	in = ops.ExportInput{
+		Bin: values.Get("bin"), Broker: values.Get("broker"), Queue: values.Get("queue"),
+		Selector: values.Get("selector"), OriginalAddress: values.Get("originalAddress"),
+	}
+	if in.Bin == "" && (in.Broker == "" || in.Queue == "") {
+		return in, report.Errorf(report.InvalidInput, "Say what to export, as in /export?broker=NAME&queue=NAME or /export?bin=ID.")
+	}
+	if in.Bin != "" && in.Broker+in.Queue+in.Selector+in.OriginalAddress != "" {
+		return in, report.Invalid("bin", "A bin is exported whole, or up to `limit`. Leave out `broker`, `queue`, `selector` and `originalAddress`, and pick lines from the file.")
 	}
 	if text := values.Get("limit"); text != "" {
 		if in.Limit, err = strconv.ParseInt(text, 10, 64); err != nil || in.Limit < 1 {

@@ -12,6 +12,12 @@ import (
 
 // A bin's messages are under the rights and masks of the queue that they came from, which its own queues' names know nothing of.
 
+// BinPart is one of a bin's queues as the broker has it, and the origin that it stands for.
+type BinPart struct {
+	Queue broker.Queue
+	From  broker.Provenance
+}
+
 // SetUnknownBins names the broker's queues that look like a bin's, and that the database does not know.
 func (b *Broker) SetUnknownBins(queues []string) { b.unknownBins.Store(&queues) }
 

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"time"
 
@@ -22,34 +23,36 @@ const spareForSkipped = 1000
 
 // ExportRequest is an export as its use case describes it to the gate.
 type ExportRequest struct {
-	// Target is the queue whose rights and masks hold.
+	// Target is the queue whose rights and masks hold. It is read, unless Bin is set.
 	Target *Target
-	Query  Query
+	Bin    *ExportedBin
+	// Refusal, if set, is the answer.
+	Refusal error
+	Query   Query
 	// Limit is the most messages that will be asked for, or 0.
 	Limit  int64
 	Detail Detail
-	// Sources is given that queue, and lists one or more that are to be read, in their order.
-	Sources func(broker.Queue) []ExportSource
 }
 
-// ExportSource is a queue that an export reads.
-type ExportSource struct {
-	Queue broker.Queue
-	// Rewrite, if set, changes each message before the masks look at it.
-	Rewrite func(*broker.Carried)
+// ExportedBin is a bin that is read in place of the queue that it came from.
+type ExportedBin struct {
+	ID    string
+	Parts []BinPart
 }
 
 // Export is one caller's pass over whole messages. It is in the trail from its start, and must be ended.
 type Export struct {
 	// trail has its place and its entries. It is never given a writer.
-	trail   *Write
-	queue   broker.Queue
-	query   Query
-	limit   int64
-	sources []ExportSource
-	// scan is that of the first of the sources.
-	scan *broker.RecordScan
-	gaps []report.Notice
+	trail *Write
+	queue broker.Queue
+	query Query
+	limit int64
+	// bin is empty for a queue, which is then the only part.
+	bin string
+	// parts is what is left to read, and scan the pass over the first.
+	parts []BinPart
+	scan  *broker.RecordScan
+	gaps  []report.Notice
 
 	// read and masks are the caller's as the policy stood at stamp.
 	read  *MaskedRead
@@ -65,14 +68,14 @@ type Exported struct {
 
 // Export is the read gate for an export. A refusal is recorded too. No record, no answer.
 func (g *Gate) Export(ctx context.Context, c policy.Caller, r ExportRequest) (*Export, error) {
-	e := &Export{trail: g.newWrite(c, Request{Action: exportAction, Target: r.Target, Detail: r.Detail}), query: r.Query, limit: r.Limit}
+	e := &Export{trail: g.newWrite(c, Request{Action: exportAction, Target: r.Target, Refusal: r.Refusal, Detail: r.Detail}), query: r.Query, limit: r.Limit}
 	err := e.open(ctx, r)
 	ctx = context.WithoutCancel(ctx)
 	if err != nil {
 		return nil, e.trail.refuse(ctx, err).Error
 	}
 	if e.trail.Intent, err = e.trail.record(ctx, Result{Outcome: report.Started}); err != nil {
-		e.scan.Close()
+		e.closeScan()
 		return nil, report.Errorf(report.Internal, "%s, and nothing is exported without a record. Look at fletch's log and its database, then try again.", unwritable(err))
 	}
 	return e, nil
@@ -92,7 +95,10 @@ func (e *Export) open(ctx context.Context, r ExportRequest) error {
 			return err
 		}
 	}
-	e.queue, e.sources = w.Queue, r.Sources(w.Queue)
+	e.queue, e.parts = w.Queue, []BinPart{{Queue: w.Queue}}
+	if r.Bin != nil {
+		e.bin, e.parts = r.Bin.ID, r.Bin.Parts
+	}
 	if err := e.check(ctx); err != nil {
 		return err
 	}
@@ -117,20 +123,26 @@ func (e *Export) check(ctx context.Context) error {
 		return err
 	}
 	read.detail["for"] = exportAction.Name
+	if e.bin != "" {
+		read.InBin(e.bin)
+	}
 	e.read = read
 	e.masks = read.masksFor(ctx, read.masks.Queue(read.queue).Bound.With(read.masks.Following(read.queue).Bound))
 	return nil
 }
 
 func (e *Export) startScan(ctx context.Context) error {
-	ctx, _ = broker.AsOneCall(ctx) // the number of sources bounds these
+	if len(e.parts) == 0 {
+		return nil
+	}
+	ctx, _ = broker.AsOneCall(ctx) // the number of parts bounds these
 	most := int64(math.MaxInt64)
 	if e.limit > 0 {
 		most = min(e.limit, most-spareForSkipped) + spareForSkipped
 	}
 	var scan *broker.RecordScan
 	err := e.read.Ask(ctx, func(reader *broker.Reader) (err error) {
-		scan, err = reader.FirstRecords(ctx, e.sources[0].Queue, e.read.Match, most)
+		scan, err = reader.FirstRecords(ctx, e.parts[0].Queue, e.read.Match, most)
 		return err
 	})
 	if err == nil {
@@ -158,10 +170,9 @@ func (e *Export) Next(ctx context.Context) (Exported, bool, error) {
 		if err := e.endScan(ctx); err != nil {
 			return Exported{}, false, err
 		}
-		if e.sources = e.sources[1:]; len(e.sources) > 0 {
-			if err := e.startScan(ctx); err != nil {
-				return Exported{}, false, err
-			}
+		e.parts = e.parts[1:]
+		if err := e.startScan(ctx); err != nil {
+			return Exported{}, false, err
 		}
 	}
 	return Exported{}, false, nil
@@ -183,8 +194,8 @@ func (e *Export) show(ctx context.Context, carried broker.Carried) (Exported, er
 	if carried.WhyNot != "" {
 		return Exported{WhyNot: carried.WhyNot}, nil
 	}
-	if rewrite := e.sources[0].Rewrite; rewrite != nil {
-		rewrite(&carried)
+	if e.bin != "" {
+		carried = carried.Unparked(e.parts[0].From)
 	}
 	cover, _ := e.masks.Unaddressed(e.read.queue, carried.Message)
 	if len(cover.Bound)+len(cover.Lifted) == 0 {
@@ -210,13 +221,19 @@ func (e *Export) endScan(ctx context.Context) error {
 	ctx, _ = broker.AsOneCall(ctx)
 	gaps, err := e.scan.Gaps(ctx)
 	e.gaps = append(e.gaps, gaps...)
-	e.scan.Close()
-	e.scan = nil
+	e.closeScan()
 	return err
 }
 
+func (e *Export) closeScan() {
+	if e.scan != nil {
+		e.scan.Close()
+	}
+	e.scan = nil
+}
+
 // HasMore reports whether further messages are expected.
-func (e *Export) HasMore() bool { return e.scan != nil && (e.scan.Left() > 0 || len(e.sources) > 1) }
+func (e *Export) HasMore() bool { return e.scan != nil && (e.scan.Left() > 0 || len(e.parts) > 1) }
 
 // Gaps stops reading, and says why messages that belong among those read may be missing.
 func (e *Export) Gaps(ctx context.Context) ([]report.Notice, error) {
@@ -229,12 +246,8 @@ func (e *Export) Gaps(ctx context.Context) ([]report.Notice, error) {
 
 // End records the outcome with this further detail. It returns the failure, if any, as it may be shown.
 func (e *Export) End(ctx context.Context, detail Detail, failure error) *report.Error {
-	if e.scan != nil {
-		e.scan.Close()
-	}
-	for key, value := range detail {
-		e.trail.Detail[key] = value
-	}
+	e.closeScan()
+	maps.Copy(e.trail.Detail, detail)
 	result := Result{Outcome: report.Succeeded}
 	if errors.Is(failure, context.Canceled) {
 		failure = report.Errorf(report.NoAnswer, "The caller left, or stopped reading.")

@@ -6,14 +6,23 @@ CREATE TABLE imports (
     id              TEXT NOT NULL,
     fingerprint     TEXT NOT NULL,
     -- The trail's entry for its latest run, and the lease of the server while that lasts.
-    intent_id       BIGINT NOT NULL,
+    intent_id       INTEGER NOT NULL,
     lease           TEXT,
     -- So many messages have been sent. Those after them, up to reserved, may have been.
-    sent            BIGINT NOT NULL,
-    reserved        BIGINT NOT NULL,
+    sent            INTEGER NOT NULL,
+    reserved        INTEGER NOT NULL,
     -- Of those sent, so many were not seen to stay.
-    unaccounted     BIGINT NOT NULL DEFAULT 0,
+    unaccounted     INTEGER NOT NULL DEFAULT 0,
     -- When the last were reserved, and how many messages the queue had been given by then.
-    reserved_at     BIGINT,
-    queue_added     BIGINT NOT NULL
-);
+    reserved_at     INTEGER,
+    queue_added     INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE bins (
+    position INTEGER PRIMARY KEY AUTOINCREMENT,
+    id       TEXT NOT NULL UNIQUE,
+    broker   TEXT NOT NULL,
+    queue    TEXT NOT NULL,
+    -- JSON: who made it, and the origin that each of its queues stands for.
+    record   TEXT NOT NULL
+) STRICT;
