@@ -172,7 +172,7 @@ func (b *bulkBench) fill(ctx context.Context, n, origins int) error {
 	}
 	for _, name := range append([]string{source}, targets...) {
 		if _, err := b.artemis.QueueMBean(ctx, name); err == nil {
-			if err := b.artemis.Exec(ctx, b.artemis.BrokerMBean(), "deleteAddress(java.lang.String,boolean)", nil, name, true); err != nil {
+			if err := dropAddress(ctx, b.artemis, name); err != nil {
 				return err
 			}
 		}

@@ -22,16 +22,16 @@ type settings struct {
 	repeat          int
 	suite           string
 	viewers         int
-	exported        int
+	moved           int
 	// version is the Artemis that a suite needs, if it needs one.
 	version string
 }
 
 func main() {
 	var s settings
-	flag.StringVar(&s.suite, "suite", "all", "live, whole, export, bulk, memory, floods or all")
+	flag.StringVar(&s.suite, "suite", "all", "live, whole, moving, bulk, memory, floods or all")
 	flag.IntVar(&s.viewers, "viewers", 10_000, "sockets in the live suite")
-	flag.IntVar(&s.exported, "exported", 50_000, "messages in the export suite, which also runs ten times as many")
+	flag.IntVar(&s.moved, "moved", 50_000, "messages in the moving suite, which also runs ten times as many")
 	child := flag.String("child", "", "used by the benchmark itself, for what it measures in a process apart")
 	flag.StringVar(&s.binary, "fletch", "bin/fletch", "the binary to measure")
 	flag.StringVar(&s.earlier, "earlier", "", "another build of fletch, whose cost to the broker the live suite compares")
@@ -60,8 +60,8 @@ func run(ctx context.Context, s settings) error {
 		return withBroker(ctx, s, benchLive)
 	case "whole":
 		return withBroker(ctx, s, benchWhole)
-	case "export":
-		return exportSuite(ctx, s)
+	case "moving":
+		return movingSuite(ctx, s)
 	case "bulk":
 		return withBroker(ctx, s, benchBulk)
 	case "memory":
@@ -70,9 +70,9 @@ func run(ctx context.Context, s settings) error {
 		return withBroker(ctx, s, benchFloods)
 	case "all":
 		return errors.Join(withBroker(ctx, s, benchLive), withBroker(ctx, s, benchWhole), withBroker(ctx, s, benchBulk), withBroker(ctx, s, benchMemory),
-			withBroker(ctx, s, benchFloods), exportSuite(ctx, s))
+			withBroker(ctx, s, benchFloods), movingSuite(ctx, s))
 	}
-	return fmt.Errorf("there is no suite %q; choose live, whole, export, bulk, memory, floods or all", s.suite)
+	return fmt.Errorf("there is no suite %q; choose live, whole, moving, bulk, memory, floods or all", s.suite)
 }
 
 // withBroker runs a suite on a broker of its own.

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,6 +37,14 @@ func startServer(ctx context.Context, binary, dir string, artemis *localbroker.B
 
 // startServerWith is startServer with these keys of the configuration, and the defaults for the rest.
 func startServerWith(ctx context.Context, binary, dir, keys string, artemis *localbroker.Broker, brokerKeys ...string) (*server, error) {
+	return startServerOn(ctx, binary, dir, keys, brokerEntry("bench", artemis, brokerKeys...))
+}
+
+func brokerEntry(name string, artemis *localbroker.Broker, keys ...string) string {
+	return fmt.Sprintf("{name: %s, url: %q, username: %q, password: %q, %s}", name, artemis.URL, artemis.User, artemis.Password, strings.Join(keys, ", "))
+}
+
+func startServerOn(ctx context.Context, binary, dir, keys string, brokerEntries ...string) (*server, error) {
 	dir, err := os.MkdirTemp(dir, "fletch")
 	if err != nil {
 		return nil, err
@@ -44,8 +53,7 @@ func startServerWith(ctx context.Context, binary, dir, keys string, artemis *loc
 	if !strings.Contains(keys, "log:") {
 		keys = "log: {level: error}, " + keys
 	}
-	configuration := fmt.Sprintf(`{listen: "127.0.0.1:0", %s,
-  environments: [{name: bench, brokers: [{name: bench, url: %q, username: %q, password: %q, %s}]}]}`, keys, artemis.URL, artemis.User, artemis.Password, strings.Join(brokerKeys, ", "))
+	configuration := fmt.Sprintf(`{listen: "127.0.0.1:0", %s, environments: [{name: bench, brokers: [%s]}]}`, keys, strings.Join(brokerEntries, ", "))
 	if err := os.WriteFile(file, []byte(configuration), 0o600); err != nil {
 		return nil, err
 	}
@@ -72,13 +80,41 @@ func (s *server) stop() {
 	_ = s.process.Wait()
 }
 
-// peakMemory is the most that the process has had resident, as Linux words it.
 func (s *server) peakMemory() string {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
+	return cmp.Or(peakMemoryOf(s.process.Process.Pid), "not known on this system")
+}
+
+// peakMemoryOf is the most that a running process has had resident, as Linux words it, or else empty.
+func peakMemoryOf(pid int) string {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if peak := regexp.MustCompile(`VmHWM:\s*(.*)`).FindSubmatch(status); peak != nil {
 		return string(peak[1])
 	}
-	return "not known on this system"
+	return ""
+}
+
+// shell runs a shell command as the admin, and returns about its peak memory.
+func (s *server) shell(ctx context.Context, args ...string) (peak string, _ error) {
+	var printed bytes.Buffer
+	command := exec.CommandContext(ctx, s.process.Path, args...)
+	command.Env = append(os.Environ(), "FLETCH_URL="+strings.TrimSuffix(s.url, "/graphql"), "FLETCH_TOKEN="+s.secret)
+	command.Stdout, command.Stderr = &printed, &printed
+	if err := command.Start(); err != nil {
+		return "", err
+	}
+	ended := make(chan error)
+	go func() { ended <- command.Wait() }()
+	for looks := time.Tick(50 * time.Millisecond); ; {
+		select {
+		case <-looks:
+			peak = cmp.Or(peakMemoryOf(command.Process.Pid), peak)
+		case err := <-ended:
+			if err != nil {
+				return "", fmt.Errorf("fletch %s: %w\n%s", args[0], err, &printed)
+			}
+			return peak, nil
+		}
+	}
 }
 
 // cpu is the processor time that the process has used, or 0 on another system than Linux.
