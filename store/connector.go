@@ -33,6 +33,8 @@ type connector struct {
 	// patience is how long a connection may be silent. The driver would wait on a lost one until the system gives it up.
 	patience time.Duration
 	settings atomic.Pointer[pq.Config]
+	// primary is the place in the URL of the host that last took writes.
+	primary atomic.Int64
 	// open has each *impatientConn that has not been closed.
 	open sync.Map
 }
@@ -64,7 +66,8 @@ func (c *connector) pool(connections int) *sqlx.DB {
 
 func (c *connector) Driver() driver.Driver { return &pq.Driver{} }
 
-// Connect tries the hosts in their order.
+// Connect tries the hosts in their order. To write it starts at the last
+// primary, or each connection after a failover would first wait for the dead one.
 func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
 	settings := *c.settings.Load()
 	if !c.toWrite {
@@ -73,10 +76,14 @@ func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
 	hosts := append([]pq.ConfigMultihost{{Host: settings.Host, Hostaddr: settings.Hostaddr, Port: settings.Port}}, settings.Multi...)
 	settings.Multi, settings.TargetSessionAttrs = nil, pq.TargetSessionAttrsAny
 	var failures []error
-	for _, host := range hosts {
+	first := int(c.primary.Load())
+	for n := range hosts {
+		at := (first + n) % len(hosts)
+		host := hosts[at]
 		settings.Host, settings.Hostaddr, settings.Port = host.Host, host.Hostaddr, host.Port
 		conn, err := c.connectToWrite(ctx, settings)
 		if err == nil {
+			c.primary.Store(int64(at))
 			return conn, nil
 		}
 		failures = append(failures, fmt.Errorf("%s port %d: %w", host.Host, host.Port, err))

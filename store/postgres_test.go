@@ -3,7 +3,9 @@ package store_test
 import (
 	"errors"
 	"fmt"
+	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -97,6 +99,27 @@ func TestAPrimaryThatTurnsReadOnlyIsLeftByReadsAndWritesAlike(t *testing.T) {
 		t.Errorf("the write that met it gave %v", err)
 	}
 	check(t, errors.Join(putSecret(t, db, "after"), findSecret(t, db, "before"), findSecret(t, db, "after"), db.Ping(t.Context())))
+}
+
+func TestAHostThatHasFailedIsNotWaitedForAgainWhileAnotherTakesWrites(t *testing.T) {
+	primary := startPostgres(t)
+	dead, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	t.Cleanup(func() { check(t, dead.Close()) })
+	var tries atomic.Int64
+	go func() {
+		for conn, err := dead.Accept(); err == nil; conn, err = dead.Accept() {
+			tries.Add(1)
+			_ = conn.Close()
+		}
+	}()
+	db := open(t, config.DatabaseAt(strings.Replace(primary.URL(), "@", "@"+dead.Addr().String()+",", 1)))
+	check(t, putSecret(t, db, "a"))
+	before := tries.Load()
+	check(t, findSecret(t, db, "a")) // on a connection of its own
+	if after := tries.Load(); before == 0 || after != before {
+		t.Errorf("it was tried %d times until the first write, and %d times since", before, after-before)
+	}
 }
 
 func TestAStandbyCanBeReadByACommand(t *testing.T) {
