@@ -139,6 +139,11 @@ test("the matches of a selector are parked, and that is undone", async (t) => {
   const scene = new Scene(t);
   const queue = await scene.queue("orders", numbered(5));
   const page = await scene.dashboard(queue, "operator");
+  const isOff = (wanted) => eventually(async () => assert.equal(await button(page, "Park…").isDisabled(), wanted));
+  await shows(page.locator("#page"), /5 in all/);
+  await isOff(false);
+  await page.getByLabel("Selector").fill("n > 2");
+  await isOff(true); // or it would park all five
   await browse(page, "n > 2");
   await shows(bodies(page), ["message 3", "message 4", "message 5"]);
   await button(page, "Park…").click();

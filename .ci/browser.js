@@ -6,6 +6,7 @@ import { setTimeout } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
 const { CHROMIUM, DASHBOARD_URL, FLETCH_TOKEN, FLETCH_PREFIX } = process.env;
+export const proxiedURL = `${DASHBOARD_URL}/proxied`;
 export const { FLETCH_URL: fletchURL, FLETCH_BROKER: broker } = process.env;
 const patience = 30_000;
 

@@ -110,7 +110,7 @@ test("messages are paged and selected, and a bad selector is explained", async (
   await shows(page.locator("#messages-problem"), []);
 });
 
-test("a row says whether its card is masked or unmasked", async (t) => {
+test("a row says whether its card is masked or unmasked, and one look is one entry of the trail", async (t) => {
   const scene = new Scene(t);
   const queue = await scene.queue("payments", [{ text: '{"card":"4242424242424242"}' }]);
   const input = { name: "cards", queue, fields: [{ kind: "BODY", path: "card", method: "LAST_FOUR" }] };
@@ -120,9 +120,13 @@ test("a row says whether its card is masked or unmasked", async (t) => {
   const page = await scene.dashboard(queue, "reader");
   await shows(bodies(page), ['{"card":"••••4242"}']);
   await shows(page.locator("#messages .badge"), ["masked"]);
-  await page.goto(link(await scene.token("reader", "messages.read.unmasked"), queue));
+  const token = await scene.token("reader", "messages.read.unmasked");
+  await page.goto(link(token, queue));
   await shows(bodies(page), ['{"card":"4242424242424242"}']);
   await shows(page.locator("#messages .badge"), ["unmasked"]);
+  await shows(page.locator("#stats dd").first(), ["1"]);
+  const trail = "query($actor: String) { auditEntries(filter: {actor: $actor}) { nodes { action } } }";
+  assert.equal((await admin(trail, { actor: `token:${token.name}` })).nodes.length, 1);
 });
 
 test("a cut body and a count that is a lower bound say so", async (t) => {

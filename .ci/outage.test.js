@@ -2,16 +2,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { admin, backstage, bodies, button, eventually, fletchURL, numbered, Scene, shows } from "./browser.js";
+import { admin, backstage, bodies, broker, button, eventually, fletchURL, numbered, proxiedURL, Scene, shows } from "./browser.js";
 
 const result = (page) => page.locator(".result-window");
 
 // graphiQL opens the page, signed in, at one of its examples.
-async function graphiQL(scene, { name, secret }, tab) {
+async function graphiQL(scene, { name, secret }, tab, url = fletchURL) {
   const page = await scene.page();
-  await page.goto(`${fletchURL}/#token=${secret}`);
+  await page.goto(`${url}/#token=${secret}`);
   await shows(page.locator(".signed-in"), new RegExp(`token:${name}`));
-  assert.equal(page.url(), `${fletchURL}/`);
+  assert.equal(page.url(), `${url}/`);
   await page.getByRole("button", { name: tab, exact: true }).click();
   // GraphiQL takes a moment to read a tab's operation, and until then would send the name of the last.
   await eventually(async () => assert.ok((await page.evaluate(() => Object.values(sessionStorage))).includes(tab)));
@@ -61,14 +61,24 @@ test("GraphiQL stops a subscription, shows why another failed, and opens none wi
   await shows(page.locator("#sign-in"), /no longer accepts/);
 });
 
+test("GraphiQL works under a prefix, and says when a proxy keeps its WebSocket from opening", async (t) => {
+  const scene = new Scene(t);
+  await scene.queue("orders");
+  const page = await graphiQL(scene, await scene.token("viewer"), "LiveDepths", proxiedURL);
+  await run(page);
+  await shows(result(page), /WebSocket does not open.*Upgrade/);
+});
+
 test("both pages notice a server that hangs, and go on when it does", async (t) => {
   const { scene, queue, dashboard, editor } = await bothPages(t);
   const asking = await graphiQL(scene, await scene.token("viewer"), "Queues");
   t.after(() => backstage("wakeFletch"));
   await backstage("hangFletch");
+  const hungAt = Date.now();
   await run(asking);
   await shows(dashboard.locator("#connection"), /Connection lost/);
   await shows(result(editor), /no answer from fletch/);
+  assert.ok(Date.now() - hungAt < 20_000, "two pings take 6 s");
   await shows(asking.locator("#hangs"), /still waiting/);
 
   await backstage("send", { queue, messages: numbered(1) });
@@ -99,10 +109,18 @@ test("both pages recover from a restart, with no banner left and no token asked 
   await shows(reloaded.locator("#sign-in"), []);
 
   await backstage("send", { queue, messages: [{ text: "meanwhile" }] });
+  // fletch is back before its broker.
+  t.after(() => backstage("mend"));
+  await backstage("loseAnswers");
   await backstage("startFletch");
-  await shows(result(editor), /"depth": 2,/);
   for (const page of [dashboard, reloaded]) {
     await shows(page.locator("#connection"), ["Live"]);
+    await shows(page.locator("#messages-problem"), new RegExp(broker));
+    await shows(page.locator(".problem", { hasText: fletchURL }), []);
+  }
+  await backstage("mend");
+  await shows(result(editor), /"depth": 2,/);
+  for (const page of [dashboard, reloaded]) {
     await shows(bodies(page), ["message 1", "meanwhile"]);
     await shows(page.locator(".problem"), []);
   }

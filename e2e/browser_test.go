@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"strings"
@@ -38,10 +40,12 @@ func TestBrowserRunsTheDashboardAndGraphiQL(t *testing.T) {
 		w.Header().Set("Content-Type", "text/javascript")
 		_, _ = fmt.Fprintf(w, "export const endpoint = %q;", server.url+"/graphql")
 	})
+	routes.Handle("GET /proxied/", withNoUpgrade(t, server.url))
+	routes.Handle("POST /proxied/", withNoUpgrade(t, server.url))
 	routes.Handle("POST /backstage/{verb}", &backstage{server: server, proxy: proxy, mend: func() {}})
 
 	// One after another, since some stop the server.
-	for file, passes := range map[string]string{"dashboard": "pass 11", "actions": "pass 7", "outage": "pass 4"} {
+	for file, passes := range map[string]string{"dashboard": "pass 11", "actions": "pass 7", "outage": "pass 5"} {
 		t.Run(file, func(t *testing.T) {
 			node := program(t, "node", "../.ci/"+file+".test.js")
 			node.Env = append(os.Environ(), "CHROMIUM="+chromium, "DASHBOARD_URL="+pages.URL,
@@ -51,6 +55,16 @@ func TestBrowserRunsTheDashboardAndGraphiQL(t *testing.T) {
 			wantContains(t, output, passes)
 		})
 	}
+}
+
+// withNoUpgrade is a proxy under the prefix /proxied that drops the header Upgrade, as nginx does by default.
+func withNoUpgrade(t *testing.T, serverURL string) http.Handler {
+	target, err := url.Parse(serverURL)
+	check(t, err)
+	return http.StripPrefix("/proxied", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		r.Out.Header.Del("Upgrade")
+	}})
 }
 
 // backstage lets the browser's tests reach the broker directly, not through

@@ -10,6 +10,10 @@ import { abilityTo, count, element, govern, make, moment, refill, showNotices } 
  */
 
 let lastAsked = 0;
+let failed = false;
+
+/** @param {QueueRef} ref */
+export const mendBins = (ref) => failed && loadBins(ref);
 
 /** @param {QueueRef} ref */
 export function openBins(ref) {
@@ -20,8 +24,10 @@ export function openBins(ref) {
 /** @param {QueueRef} ref */
 export async function loadBins(ref) {
   const asked = ++lastAsked;
+  failed = false;
   const { data, problem } = await query("Bins", ref);
   if (asked !== lastAsked) return;
+  failed = !data;
 
   /** @type {Bin[]} */
   const all = data?.bins ?? [];

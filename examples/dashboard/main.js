@@ -1,7 +1,7 @@
 // Signs in, and opens the queue that the link's fragment names.
 
 import { query } from "./api.js";
-import { loadBins, openBins } from "./bins.js";
+import { loadBins, mendBins, openBins } from "./bins.js";
 import { draw, watchDepths } from "./depths.js";
 import { watchFindings } from "./findings.js";
 import { connect, connection } from "./live.js";
@@ -30,10 +30,10 @@ function openQueue() {
     loadBins(ref);
     loadMessages();
   };
-  // After an outage, what takes the broker's lock is read again only if it failed.
+  // After an outage only what has failed is read again, since a read takes the broker's lock.
   const mend = () => {
     mendOrigins(ref);
-    loadBins(ref);
+    mendBins(ref);
     mendMessages();
   };
   connection.addEventListener("up", mend, { signal: visit.signal });

@@ -18,9 +18,11 @@ import { abilityTo, control, count, element, govern, make, moment, offer, showNo
 
 /** @type {Browse} What was last asked for. An answer to anything else is dropped. */
 let wanted;
-let loaded = false;
+let failed = false;
+/** @type {import("./api.js").Ability[] | undefined} Those for the matches that are being shown. */
+let abilities;
 
-export const mendMessages = () => loaded || loadMessages();
+export const mendMessages = () => failed && loadMessages();
 
 /** @param {QueueRef} ref */
 export function openMessages(ref) {
@@ -39,33 +41,34 @@ export function select(selector) {
 /** @param {Partial<Browse>} [change] */
 export async function loadMessages(change) {
   const asked = (wanted = { ...wanted, ...change });
-  loaded = false;
+  failed = false;
+  abilities = undefined;
   element("messages").ariaBusy = "true";
   element("page").textContent = "Loading…";
-  element("park").onclick = null;
+  offerParking();
   const { data, problem } = await query("Messages", asked);
   if (asked !== wanted) return;
 
   /** @type {{nodes: Message[], hasNextPage: boolean, total: Count | null, notices: Notice[]} | undefined} */
   const page = data?.queue?.messages;
-  loaded = Boolean(page);
+  failed = !page;
+  abilities = data?.queue?.abilities;
   element("messages").ariaBusy = null;
   element("messages").replaceChildren(...(page?.nodes ?? []).map(row));
   element("page").textContent = page?.total ? `Page ${asked.page} · ${count(page.total)} in all` : "";
   offer(element("previous"), asked.page > 1, () => loadMessages({ page: asked.page - 1 }));
   offer(element("next"), page?.hasNextPage ?? false, () => loadMessages({ page: asked.page + 1 }));
-  offerParking(asked, data?.queue?.abilities);
+  offerParking();
   showNotices(element("messages-problem"), [], problem);
   showNotices(element("messages-notices"), [...(page?.notices ?? []), ...(page?.total?.notices ?? [])]);
 }
 
-/**
- * Parks what is being shown, on all its pages.
- * @param {Browse} shown
- * @param {import("./api.js").Ability[]} [abilities]
- */
-function offerParking({ broker, queue, selector }, abilities) {
-  if (!abilities) return offer(element("park"), false, () => {});
+/** Parks what is being shown, on all its pages. So it is off while the box has a selector that has not been applied. */
+function offerParking() {
+  const { broker, queue, selector } = wanted;
+  const applied = control("selector").value === selector;
+  element("park").title = applied ? "" : "Apply the selector first";
+  if (!abilities || !applied) return offer(element("park"), false, () => {});
   const [ref, ability, all] = [{ broker, queue }, abilityTo(abilities, "bulkPark"), selector.trim() === ""];
   const variables = { match: all ? { ...ref, all } : { ...ref, selector } };
   const title = all ? "Park all messages" : `Park messages where ${selector}`;
@@ -103,6 +106,7 @@ function row({ messageId, timestamp, origin, body, properties, masking }) {
   );
 }
 
+element("selector").oninput = offerParking;
 element("browse").onsubmit = (event) => {
   event.preventDefault();
   select(control("selector").value);

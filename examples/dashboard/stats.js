@@ -8,10 +8,11 @@ const labels = { depth: "Depth", inFlight: "In flight", scheduled: "Scheduled", 
 /**
  * @param {import("./api.js").QueueRef} ref
  * @param {AbortSignal} signal
- * @param {{replaced: () => void, answering: () => void}} queue is told when it has gone or been made again, and when its broker is back
+ * @param {{replaced: () => void, answering: () => void}} queue is told when it has gone or been made again, and when its broker starts to answer
  */
 export function watchStats(ref, signal, queue) {
-  let [missing, silent] = [false, false];
+  // Of a broker that has not answered since fletch started, there is not even a stale sample.
+  let [missing, silent] = [false, true];
   show({});
   connection.addEventListener("down", () => (silent = true), { signal });
   subscribe("Stats", ref, signal, {

@@ -10,6 +10,14 @@ const tokenRefused = 4403;
 const faultsOfTheRequest = [1009, 4400];
 
 const lost = { errors: [{ message: "There is no answer from fletch. This subscription goes on when there is one." }] };
+const blocked = {
+  errors: [{
+    message: "fletch answers, but its WebSocket does not open. A proxy must pass on the header Upgrade, send X-Forwarded-Host, " +
+      "and be in fletch's trustedProxies. Or else limits.sockets has been reached. This subscription keeps trying.",
+  }],
+};
+
+const isHealthy = () => fetch("healthz", { cache: "no-store", signal: AbortSignal.timeout(pingMilliseconds) }).then(({ ok }) => ok, () => false);
 
 /**
  * Makes GraphiQL's `wsClient`. Each subscription has a socket of its own.
@@ -27,17 +35,26 @@ export function socketClient(url, headers, refused) {
     /** @type {WebSocket} */
     let socket;
     let timer = 0;
+    let stopped = false;
 
-    function stop() {
+    function hangUp() {
       clearTimeout(timer);
       socket.onopen = socket.onmessage = socket.onclose = null;
       socket.close();
     }
 
-    function reconnect() {
-      stop();
+    function stop() {
+      stopped = true;
+      hangUp();
+    }
+
+    /** @param {boolean} [turnedAway] whether the socket closed without having opened, for which a browser gives no cause */
+    async function reconnect(turnedAway) {
+      hangUp();
+      const cause = turnedAway && (await isHealthy()) ? blocked : lost;
+      if (stopped) return;
       timer = setTimeout(connect, retryMilliseconds);
-      sink.next(lost);
+      sink.next(cause);
     }
 
     /** @param {Failure[]} failures */
@@ -57,11 +74,15 @@ export function socketClient(url, headers, refused) {
         send({ type: "ping" });
         expectAnswer();
       };
+      let opened = false;
       expectAnswer();
-      socket.onopen = () => send({ type: "connection_init", payload: headers });
+      socket.onopen = () => {
+        opened = true;
+        send({ type: "connection_init", payload: headers });
+      };
       socket.onclose = ({ code, reason }) => {
         if (code === tokenRefused || faultsOfTheRequest.includes(code)) fail([{ message: reason }], code === tokenRefused);
-        else reconnect();
+        else reconnect(!opened);
       };
       socket.onmessage = ({ data }) => {
         clearTimeout(timer);
@@ -91,9 +112,6 @@ export function socketClient(url, headers, refused) {
 export async function watchHealth(answer, show) {
   const ended = answer.then(() => true, () => true);
   const pause = () => new Promise((resolve) => setTimeout(resolve, pingMilliseconds));
-  while (!(await Promise.race([ended, pause()]))) {
-    const healthy = fetch("healthz", { cache: "no-store", signal: AbortSignal.timeout(pingMilliseconds) }).then(() => true, () => false);
-    show(!(await Promise.race([ended, healthy])));
-  }
+  while (!(await Promise.race([ended, pause()]))) show(!(await Promise.race([ended, isHealthy()])));
   show(false);
 }
