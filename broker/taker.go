@@ -15,6 +15,9 @@ import (
 // takeBytes is about the most that one Take has, as the broker stores it.
 const takeBytes = 6 << 20
 
+// A move writes the id that a message had before, and a relay makes its duplicate id of that.
+const notMovedIn = "It was sent straight to a queue of the bin, so it has no id by which a repeat could be recognized."
+
 // Taker is a real consumer, of a queue that nobody else touches. That must have no limit of delivery attempts
 // and no redelivery delay, since messages go back to it. After an error a Taker can only be closed.
 type Taker struct {
@@ -69,7 +72,11 @@ func (t *Taker) Take(ctx context.Context, n int) ([]Carried, error) {
 			return nil, err
 		}
 		taken[i], _ = t.reader.c.carry(t.link.line.tap.next(), func(int) error { return nil }) // work in the background is never refused memory
-		if taken[i].judge(verdicts); taken[i].WhyNot == "" {
+		taken[i].judge(verdicts)
+		if origin := taken[i].Record.Origin; taken[i].WhyNot == "" && (origin == nil || origin.MessageID == 0) {
+			taken[i].refuse(notMovedIn)
+		}
+		if taken[i].WhyNot == "" {
 			t.acceptable = append(t.acceptable, handle)
 		} else {
 			t.held++

@@ -72,6 +72,22 @@ func TestParkedDeadLettersShowTheirOriginsAndAreRestoredFitForEitherRetry(t *tes
 	c.bodies(first).want(`["a", "b", "e"]`)
 }
 
+func TestAMessageSentStraightToABinsQueueStaysThereWhenTheRestIsRestored(t *testing.T) {
+	needsPacing(t)
+	c := withAMQP(t)
+	_, dead := deadLetters(t, texts("a", "b")...)
+	bin := c.park(c.all(dead))
+	part := "fletch.bin." + bin + "-1"
+	send(t, part, texts("stray")...)
+	awaitDepth(t, part, 3)
+
+	c.finish("binRestore", id(bin)).wantCounts(2, 1)
+	c.bodies(dead).want(`["a", "b"]`)
+	wantDepth(t, part, 1)
+	c.finish("binDelete", id(bin), because).wantCounts(1, 0)
+	c.wantBinGone(artemis, bin)
+}
+
 func TestABinIsRetriedStraightHomeWithoutAMQPAndTheRestIsDeleted(t *testing.T) {
 	needsPacing(t)
 	c := admin(t)

@@ -200,7 +200,9 @@ func (c client) wantStoredBinAndImport() {
 
 	bin := c.query("{ bulkActions { nodes { id kind } } }").at("bulkActions.nodes").where("kind", "PARK").at("id").text()
 	for i, text := range []string{"a", "b"} {
-		send(c.t, createQueue(c.t, localbroker.Queue{Name: fmt.Sprintf("fletch.bin.%s-%d", bin, i+1)}), texts(text)...)
+		part := createQueue(c.t, localbroker.Queue{Name: fmt.Sprintf("fletch.bin.%s-%d", bin, i+1)})
+		send(c.t, dead, texts(text)...)
+		onQueue(c.t, dead, "moveMessages(java.lang.String,java.lang.String)", nil, "", part)
 	}
 	c.finish("binRestore", id(bin)).wantCounts(2, 0)
 	c.messages(dead, "origin { queue }").at("0.origin.queue").want("%s", origin)

@@ -204,9 +204,10 @@ func inOrderOfKeys(body []byte) []byte {
 		at := 4 + int(encoding.BigEndian.Uint32(rest))
 		kind := rest[at]
 		end := at + 1 + map[byte]int{2: 1, 3: 1, 5: 2, 6: 4, 7: 8, 8: 4, 9: 8}[kind]
-		if kind == 4 || kind == 10 {
+		switch kind {
+		case 4, 10:
 			end += 4 + int(encoding.BigEndian.Uint32(rest[end:]))
-		} else if kind == 2 {
+		case 2:
 			rest[at+1] &= 1 // any but 0 is true
 		}
 		entries, rest = append(entries, rest[:end]), rest[end:]

@@ -122,7 +122,8 @@ func brokersOwn(field, name string) error {
 }
 
 func (b Body) check() error {
-	fits, unusual := false, Section("")
+	var fits bool
+	var unusual Section
 	switch value := b.Value.(type) {
 	case nil:
 		fits = b.Type == TextBody || b.Type == GenericBody

@@ -200,7 +200,7 @@ func decodeBody(o object, masked bool) Body {
 		b.Value = []byte(orElse(o, "text", String, ""))
 	case b.Type == TextBody && saysText && !o.has("text"):
 		o.take("text")
-	case masked && o.has("base64"), binary && !(masked && o.has("text")):
+	case masked && o.has("base64"), binary && (!masked || !o.has("text")):
 		b.Value = o.simple("base64", Bytes)
 	case b.Type == TextBody, masked && o.has("text"):
 		b.Value = o.simple("text", String)

@@ -133,11 +133,7 @@ func cpuOf(pid int) (used time.Duration) {
 
 // ask decodes the data of a response that has no error.
 func (s *server) ask(ctx context.Context, document string, into any) error {
-	return s.askWith(ctx, document, nil, into)
-}
-
-func (s *server) askWith(ctx context.Context, document string, variables map[string]any, into any) error {
-	body, err := json.Marshal(map[string]any{"query": document, "variables": variables})
+	body, err := json.Marshal(map[string]string{"query": document})
 	if err != nil {
 		return err
 	}
