@@ -51,6 +51,9 @@ func New(address, token string, authorities *x509.CertPool) (*Client, error) {
 	return &Client{base: base, token: token, http: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
 }
 
+// URL is the server's, without any user, query or fragment.
+func (c *Client) URL() string { return c.base.String() }
+
 // MakeRequest sends one query or mutation, once. Whatever data came with an error is in the response.
 func (c *Client) MakeRequest(ctx context.Context, operation *graphql.Request, into *graphql.Response) error {
 	body, err := c.post(ctx, operation, jsonType)

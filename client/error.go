@@ -34,7 +34,7 @@ func (e *ConnectionError) Error() string {
 func (e *ConnectionError) Unwrap() error { return e.Cause }
 
 func (c *Client) lost(sent bool, cause error) error {
-	return &ConnectionError{URL: c.base.String(), Sent: sent, Cause: cause}
+	return &ConnectionError{URL: c.URL(), Sent: sent, Cause: cause}
 }
 
 // Passing reports whether the same request may well work in a moment.
@@ -51,6 +51,9 @@ func (c *Client) refusal(response *http.Response) error {
 	var answer graphql.Response
 	if json.NewDecoder(io.LimitReader(response.Body, largestRefusal)).Decode(&answer) == nil && len(answer.Errors) > 0 {
 		return joined(answer.Errors)
+	}
+	if response.StatusCode == http.StatusRequestEntityTooLarge {
+		return &UserError{Code: ErrorCodeLimitExceeded, Message: "The request is too large for a proxy in front of the server."}
 	}
 	if response.StatusCode >= http.StatusInternalServerError {
 		return c.lost(true, fmt.Errorf("something in between answered %s", response.Status))

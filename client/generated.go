@@ -10,6 +10,44 @@ import (
 	"github.com/Khan/genqlient/graphql"
 )
 
+// AbilitiesQueue includes the requested fields of the GraphQL type Queue.
+// The GraphQL type's documentation follows.
+//
+// A queue. Browsing and counting take the broker's one management lock, so they wait their turn and count towards `limits.lockCalls`.
+type AbilitiesQueue struct {
+	// What you may do to this queue and its messages.
+	Abilities []Ability `json:"abilities"`
+}
+
+// GetAbilities returns AbilitiesQueue.Abilities, and is useful for accessing the field via an interface.
+func (v *AbilitiesQueue) GetAbilities() []Ability { return v.Abilities }
+
+// AbilitiesResponse is returned by Abilities on success.
+type AbilitiesResponse struct {
+	// One queue, read from its broker now. While the broker is silent it has its last, stale sample. Needs `broker.view`.
+	Queue *AbilitiesQueue `json:"queue"`
+}
+
+// GetQueue returns AbilitiesResponse.Queue, and is useful for accessing the field via an interface.
+func (v *AbilitiesResponse) GetQueue() *AbilitiesQueue { return v.Queue }
+
+// Ability includes the GraphQL fields of Ability requested by the fragment Ability.
+// The GraphQL type's documentation follows.
+//
+// Whether you may do something here, decided by the code that decides the write itself. It asks no broker: only a dry run tells whether messages would be lost.
+type Ability struct {
+	// A mutation's name.
+	Action string `json:"action"`
+	// Whether it needs a `reason`.
+	ReasonRequired bool `json:"reasonRequired"`
+}
+
+// GetAction returns Ability.Action, and is useful for accessing the field via an interface.
+func (v *Ability) GetAction() string { return v.Action }
+
+// GetReasonRequired returns Ability.ReasonRequired, and is useful for accessing the field via an interface.
+func (v *Ability) GetReasonRequired() bool { return v.ReasonRequired }
+
 // ActionResponse is returned by Action on success.
 type ActionResponse struct {
 	// One bulk action, under way or ended. Needs `broker.view` on its queue.
@@ -1765,6 +1803,18 @@ type WatchQueuesResponse struct {
 // GetQueueDepths returns WatchQueuesResponse.QueueDepths, and is useful for accessing the field via an interface.
 func (v *WatchQueuesResponse) GetQueueDepths() []QueueStats { return v.QueueDepths }
 
+// __AbilitiesInput is used internally by genqlient
+type __AbilitiesInput struct {
+	Broker string `json:"broker"`
+	Queue  string `json:"queue"`
+}
+
+// GetBroker returns __AbilitiesInput.Broker, and is useful for accessing the field via an interface.
+func (v *__AbilitiesInput) GetBroker() string { return v.Broker }
+
+// GetQueue returns __AbilitiesInput.Queue, and is useful for accessing the field via an interface.
+func (v *__AbilitiesInput) GetQueue() string { return v.Queue }
+
 // __ActionInput is used internally by genqlient
 type __ActionInput struct {
 	Id string `json:"id"`
@@ -2220,6 +2270,48 @@ func (v *__WatchQueuesInput) GetOrderBy() QueueOrder { return v.OrderBy }
 
 // GetFirst returns __WatchQueuesInput.First, and is useful for accessing the field via an interface.
 func (v *__WatchQueuesInput) GetFirst() int { return v.First }
+
+// The query executed by Abilities.
+const Abilities_Operation = `
+query Abilities ($broker: String!, $queue: String!) {
+	queue(broker: $broker, name: $queue) {
+		abilities {
+			... Ability
+		}
+	}
+}
+fragment Ability on Ability {
+	action
+	reasonRequired
+}
+`
+
+func Abilities(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	broker string,
+	queue string,
+) (data_ *AbilitiesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "Abilities",
+		Query:  Abilities_Operation,
+		Variables: &__AbilitiesInput{
+			Broker: broker,
+			Queue:  queue,
+		},
+	}
+
+	data_ = &AbilitiesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
 
 // The query executed by Action.
 const Action_Operation = `

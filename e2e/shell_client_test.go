@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/creack/pty"
@@ -51,6 +52,16 @@ func (c client) launchShell(input io.Reader, args ...string) *shellRun {
 func (c client) atTerminal(args ...string) *shellRun {
 	c.t.Helper()
 	return c.prepare(args...).startAtTerminal()
+}
+
+// lineAtTerminal has bash run a line there, in which $0 is the binary and the arguments follow it.
+func (c client) lineAtTerminal(line string, args ...string) *shellRun {
+	c.t.Helper()
+	r := c.prepare()
+	bash, err := exec.LookPath("bash")
+	check(c.t, err)
+	r.process.Path, r.process.Args = bash, append([]string{"bash", "-c", line, binary}, args...)
+	return r.startAtTerminal()
 }
 
 func (r *shellRun) startAtTerminal() *shellRun {
@@ -136,7 +147,9 @@ func (e exit) json(t *testing.T) value {
 // relay stands between the commands and a server.
 type relay struct {
 	*httptest.Server
-	mu sync.Mutex
+	// largest, if it is set, bounds a request as nginx does.
+	largest atomic.Int64
+	mu      sync.Mutex
 	// intercept sees each request's body. If it returns true, the server gets the request and its answer is lost.
 	intercept func(body string) (lose bool)
 }
@@ -150,6 +163,10 @@ func (c client) behindRelay() (client, *relay) {
 	r := &relay{}
 	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body) // the server refuses what is cut
+		if most := r.largest.Load(); most > 0 && int64(len(body)) > most {
+			w.WriteHeader(http.StatusRequestEntityTooLarge)
+			return
+		}
 		request.Body = io.NopCloser(bytes.NewReader(body))
 		r.mu.Lock()
 		lose := r.intercept != nil && r.intercept(string(body))

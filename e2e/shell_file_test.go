@@ -52,6 +52,44 @@ func TestTheShellExportsAndImportsByFileAndByPipe(t *testing.T) {
 
 	bin := c.park(c.all(dead))
 	c.shell(0, "export", "--bin", bin, "--output", file, "--overwrite", "--json").json(t).at("count").want("3")
+	fromBin := newQueue(t)
+	c.piped(c.shell(0, "export", "--bin", bin, "--output", "/dev/stdout").stdout, 0, "import", fromBin, "-", "--yes")
+	c.bodies(fromBin).want("[%s, %s, %s]", "a\u009b", long("b"), "c")
+	c.shell(0, "count", fromBin, "--by-origin", "--json").json(t).at("buckets.*.value").want("[%s]", origin)
+	c.shell(3, "export", "--bin", "none")
+}
+
+func TestAnImportFromAPipeAsksAtTheTerminalAndEndsOnCtrlC(t *testing.T) {
+	anyVersion(t)
+	c := withAMQP(t)
+	source, target := newQueue(t, texts("a", "b")...), newQueue(t)
+	const pipe = `"$0" export "$1" | "$0" import "$2" -`
+	person := c.lineAtTerminal(pipe, source, target)
+	person.prints(`Import 2 messages .*\[y/N\] `)
+	person.types("y\n").exits(0)
+	wantDepth(t, target, 2)
+	wantContains(t, c.lineAtTerminal(pipe, source+".none", target).exits(3).stdout, "The file is empty")
+	wantContains(t, c.piped("<messages/>", 3, "import", target+".none", "-").stderr, "NOT_FOUND")
+
+	input, feed, err := os.Pipe()
+	check(t, err)
+	defer input.Close() //nolint:errcheck // a pipe
+	defer feed.Close()  //nolint:errcheck // a pipe
+	waiting := c.launchShell(input, "import", target, "-", "--yes")
+	_, err = feed.WriteString(strings.Repeat("\n", 1<<20)) // more than a pipe holds, so it is being read
+	check(t, err)
+	wantContains(t, waiting.interrupted().exits(1).stderr, "Interrupted")
+}
+
+func TestAnImportSaysWhatToDoAboutAProxysLimit(t *testing.T) {
+	anyVersion(t)
+	c, between := withAMQP(t).behindRelay()
+	between.largest.Store(4000)
+	queue, lines := newQueue(t), strings.Repeat(textLine(strings.Repeat("x", 1000)), 5)
+	wantContains(t, c.piped(lines, 3, "import", queue, "-", "--yes").stderr, "proxy", "lines 1 to 5", "--part-bytes")
+	between.lose(once(`"dryRun":true`))
+	c.piped(lines, 0, "import", queue, "-", "--yes", "--part-bytes", "2500")
+	wantDepth(t, queue, 5)
 }
 
 func TestAFailedExportLeavesNoFileThatLooksWhole(t *testing.T) {

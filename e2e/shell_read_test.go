@@ -22,6 +22,8 @@ func TestTheShellListsCountsAndBrowses(t *testing.T) {
 	c.shell(0, "queues", dead, "--json").json(t).at("*.depth").want("[4]")
 	c.shell(0, "queues", dead+".none", "--json").json(t).want("[]")
 	wantContains(t, c.shell(3, "findings", "--broker", "opne-1").stderr, "opne-1", open)
+	c.shell(3, "action", "list", "--broker", "opne-1")
+	c.shell(3, "bin", "list", "--broker", "opne-1")
 	shared.with(t).shell(3, "findings")
 
 	if counted := c.shell(0, "count", dead, "--selector", "t IS NULL").stdout; counted != "3\n" {
@@ -38,6 +40,7 @@ func TestTheShellListsCountsAndBrowses(t *testing.T) {
 	wantContains(t, c.shell(0, "browse", dead, "--selector", "t = 'x'", "--full").stdout, "t (STRING) = x")
 	c.shell(0, "browse", dead, "--from-end", "--limit", "2", "--json").json(t).at("*.body.text").want(`["x", "mail"]`)
 	wantContains(t, c.shell(3, "browse", dead, "--selector", "t = ").stderr, "INVALID_SELECTOR")
+	wantContains(t, c.shell(3, "browse", dead, "--limit", "100000").stderr, "--limit is 100000")
 	wantContains(t, c.shell(3, "count", dead+".none").stderr, "NOT_FOUND")
 	wantContains(t, user(t, "viewer").shell(3, "browse", dead).stderr, "FORBIDDEN")
 }
@@ -84,9 +87,11 @@ func TestNoTextFromABrokerSteersTheTerminal(t *testing.T) {
 	anyVersion(t)
 	const hostile = "\x1b]0;owned\a\u009b2J\u202e\r\x7f"
 	c := user(t, "operator")
-	queue := createQueue(t, localbroker.Queue{Name: unique("queue" + "\x1b[2J\u009b")})
+	// Jolokia garbles such a name, and other tests list the addresses.
+	address := unique("address")
+	queue := createQueue(t, localbroker.Queue{Name: unique("queue" + "\x1b[2J\u009b"), Address: address})
 	m := from(message{Text: "a" + hostile, Properties: vars{"p" + hostile: hostile}}, hostile, hostile)
-	send(t, queue, m)
+	send(t, address, m)
 	c.awaitListed(map[string]int{queue: 1})
 
 	for status, commands := range map[int][][]string{
@@ -152,6 +157,7 @@ func TestWrongUsageIsTwoForTheShellsCommandsAndAsBeforeForTheOthers(t *testing.T
 	for _, args := range [][]string{
 		{"browse"}, {"action"}, {"--json", "queues"}, {"retry", "q"}, {"retry", "q", "--all", "--selector", ""}, {"retry", "q", "--id", "1", "--origin", "a"},
 		{"move", "q", "--all"}, {"retry", "q", "--all", "--rate", "fast"}, {"retry", "q", "--all", "--broker", open, "--one-go", "--rate", "1"},
+		{"findings", "--limit", "0"}, {"findings", "--url", ""}, {"count", "q", "--broker", ""}, {"export", "q", "--selector", ""}, {"import", "q", "."},
 	} {
 		if result := c.shell(2, args...); result.stdout != "" {
 			t.Errorf("%q printed %q as data", args, result.stdout)

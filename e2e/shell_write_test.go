@@ -93,6 +93,28 @@ func TestCtrlCPausesAndTheLineThatItPrintsResumes(t *testing.T) {
 	wantDepth(t, target, 500)
 }
 
+func TestAWriteOutlivesWhatReadsItsOutput(t *testing.T) {
+	anyVersion(t)
+	c := user(t, "operator")
+	source, target := filled(t, 500, tagged("a")), newQueue(t)
+	r := c.lineAtTerminal(`trap : INT; "$0" move "$1" "$2" --all --rate 1 --yes 2>&1 | cat; exit ${PIPESTATUS[0]}`, source, target)
+	id := r.prints(`Following the action (\w+)\.`)
+	r.types(ctrlC).exits(4)
+	c.action(id).at("state").want(`"PAUSED"`)
+
+	c.lineAtTerminal(`"$0" action resume "$1" --rate 100000 --yes 2>&1 | true; exit ${PIPESTATUS[0]}`, id).exits(0)
+	wantDepth(t, target, 500)
+}
+
+func TestAPersonIsNotAskedAboutWhatLacksItsReason(t *testing.T) {
+	anyVersion(t)
+	queue := newQueue(t, tagged("a"))
+	for _, args := range [][]string{{"delete", queue, "--broker", open}, {"move", queue, newQueue(t), "--broker", guarded}} {
+		wantContains(t, admin(t).atTerminal(append(args, "--all")...).exits(3).stdout, "--reason")
+	}
+	wantDepth(t, queue, 1)
+}
+
 func TestADetachedActionIsListedFollowedPausedResumedAndCancelled(t *testing.T) {
 	anyVersion(t)
 	c := user(t, "operator")
@@ -109,9 +131,9 @@ func TestADetachedActionIsListedFollowedPausedResumedAndCancelled(t *testing.T) 
 		c.action(id).at("state").want(`"RUNNING"`)
 	}
 
-	follower := c.launchShell(nil, "action", "follow", id)
+	follower := c.launchShell(nil, "action", "follow", id, "--url", shared.url+"/#token="+c.secret)
 	wantContains(t, c.shell(0, "action", "pause", id).stdout, "PAUSED")
-	wantContains(t, follower.exits(4).stderr, "fletch action resume "+id)
+	wantContains(t, follower.exits(4).stderr, "fletch action resume "+id+" --url "+shared.url+"\n")
 	c.shell(2, "action", "resume", id)
 	c.shell(2, "action", "cancel", id)
 	c.shell(0, "action", "resume", id, "--yes", "--detach")
@@ -156,6 +178,7 @@ func TestQuerySendsAnyOperationAndARefusalIsNeverASuccess(t *testing.T) {
 	wantContains(t, run(2, "{ viewer { subject } }").stderr, "$b")
 	wantContains(t, c.piped("{\n viewer {", 2, "query").stderr, ":2:")
 	c.piped("{ nothing }", 3, "query")
+	wantContains(t, c.piped("{ broker(name: \"caf\xe9\") { name } }", 2, "query").stderr, "UTF-8")
 
 	const write = `mutation($b: String!, $q: String!) { ...F } fragment F on Mutation { %s }`
 	with := func(fields string) string { return strings.Replace(write, "%s", fields, 1) }

@@ -37,6 +37,12 @@ type xmlTokens struct {
 func newXMLTokens(r io.Reader, longest int) *xmlTokens {
 	t := &xmlTokens{source: bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), longest: longest}
 	t.decoder = xml.NewDecoder(t)
+	t.decoder.CharsetReader = func(name string, same io.Reader) (io.Reader, error) {
+		if !strings.HasPrefix(strings.ToUpper(name), "UTF-16") { // which has become UTF-8 by now
+			return nil, t.fault(fmt.Errorf("the file says that it is in %.100q. Save it as UTF-8, and take `encoding` out of this line", name))
+		}
+		return same, nil
+	}
 	return t
 }
 
@@ -100,9 +106,13 @@ func (t *xmlTokens) next() (xml.Token, error) {
 
 func (t *xmlTokens) explain(err error) error {
 	syntax, isSyntax := errors.AsType[*xml.SyntaxError](err)
-	switch {
+	switch own, isOwn := errors.AsType[*LineError](err); {
+	case isOwn:
+		return own
 	case !isSyntax:
 		return err
+	case syntax.Msg == "invalid UTF-8":
+		return &LineError{syntax.Line, errors.New("it is not UTF-8. Save the file as that")}
 	case strings.HasPrefix(syntax.Msg, "unexpected EOF"):
 		return &LineError{syntax.Line, errors.New("the file ends too soon, so it has been cut. To import the messages before, remove what is left of this one and close the open elements")}
 	}

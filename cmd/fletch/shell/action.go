@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -28,10 +27,18 @@ type ownerFlags struct {
 	Broker *string `placeholder:"NAME" predictor:"broker" help:"Only those on this broker."`
 }
 
+// checkEmpty passes a list with rows, which may be of a broker that is no longer configured.
+func (f ownerFlags) checkEmpty(ctx context.Context, s *session, rows int) error {
+	if rows > 0 || f.Broker == nil {
+		return nil
+	}
+	return s.checkBroker(ctx, *f.Broker)
+}
+
 type actionListCommand struct {
 	ownerFlags
 	State []string `placeholder:"STATE" enum:"queued,running,paused,succeeded,failed,cancelled,unknown" help:"Only in these states: ${enum}."`
-	Limit uint     `default:"50" help:"At most so many."`
+	Limit int      `default:"50" help:"At most so many."`
 	serverFlags
 }
 
@@ -46,7 +53,7 @@ func (c actionListCommand) Run(ctx context.Context, s *session) error {
 	for _, state := range c.State {
 		filter.States = append(filter.States, client.BulkState(strings.ToUpper(state)))
 	}
-	actions, limit := []client.BulkAction{}, int(c.Limit)
+	actions, limit := []client.BulkAction{}, c.Limit
 	var after *string
 	for more := true; more && len(actions) < limit; {
 		answer, err := client.Actions(ctx, s.api, filter, min(actionsAtOnce, limit-len(actions)), after)
@@ -55,6 +62,9 @@ func (c actionListCommand) Run(ctx context.Context, s *session) error {
 		}
 		page := answer.BulkActions
 		actions, more, after = append(actions, page.Nodes...), page.PageInfo.HasNextPage, page.PageInfo.EndCursor
+	}
+	if err := c.checkEmpty(ctx, s, len(actions)); err != nil {
+		return err
 	}
 	t := table{{"ID", "KIND", "STATE", "BROKER", "QUEUE", "DONE", "OF", "AGE", "OWNER", "REASON"}}
 	for _, a := range actions {
@@ -101,5 +111,5 @@ func (c actionFollowCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	err = s.follow(ctx, a, !c.NoPause)
-	return cmp.Or(s.print(a, summary(*a)), err, s.verdict(*a, false))
+	return conclude(s.print(a, summary(*a)), err, s.verdict(*a, false))
 }

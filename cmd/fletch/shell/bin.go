@@ -32,6 +32,9 @@ func (c binListCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	if err := c.checkEmpty(ctx, s, len(listed.Bins)); err != nil {
+		return err
+	}
 	t := table{{"ID", "BROKER", "QUEUE", "MESSAGES", "AGE", "BY", "REASON"}}
 	for _, bin := range listed.Bins {
 		s.notify(bin.Count.Notices...)
@@ -53,6 +56,7 @@ func (f binFlags) empty(ctx context.Context, s *session, j job) error {
 		return err
 	}
 	j.way = fmt.Sprintf("from the bin %s of %q on %s%s", bin.Id, bin.Queue, bin.Broker, j.way)
+	j.queue = queueFlags{bin.Queue, bin.Broker}
 	return f.start(ctx, s, j)
 }
 
@@ -80,7 +84,7 @@ func (binRestoreCommand) Help() string {
 }
 
 func (c binRestoreCommand) Run(ctx context.Context, s *session) error {
-	return c.empty(ctx, s, job{verb: "Restore", send: func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
+	return c.empty(ctx, s, job{verb: "Restore", mutation: "bulkMove", send: func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
 		answer, err := client.RestoreBin(ctx, s.api, c.ID, o, c.Reason, dryRun)
 		return answer.Result, err
 	}})
@@ -95,7 +99,7 @@ func (binRetryCommand) Help() string {
 }
 
 func (c binRetryCommand) Run(ctx context.Context, s *session) error {
-	return c.empty(ctx, s, job{verb: "Retry", send: func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
+	return c.empty(ctx, s, job{verb: "Retry", mutation: "bulkRetry", send: func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
 		answer, err := client.RetryBin(ctx, s.api, c.ID, o, c.Reason, dryRun)
 		return answer.Result, err
 	}})
@@ -110,7 +114,7 @@ func (binDeleteCommand) Help() string {
 }
 
 func (c binDeleteCommand) Run(ctx context.Context, s *session) error {
-	return c.empty(ctx, s, job{verb: "Delete", way: " for good", send: func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
+	return c.empty(ctx, s, job{verb: "Delete", way: " for good", mutation: "bulkDelete", send: func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
 		answer, err := client.DeleteBin(ctx, s.api, c.ID, o, c.Reason, dryRun)
 		return answer.Result, err
 	}})

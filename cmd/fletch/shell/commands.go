@@ -8,6 +8,8 @@ import (
 	"reflect"
 
 	"github.com/alecthomas/kong"
+
+	"fletch/client"
 )
 
 // Commands is to be embedded in the program's own.
@@ -51,10 +53,37 @@ func Main(parser *kong.Kong, args []string) int {
 		}
 		err = exitf(wrongUsage, "%v. `%s --help` has an example.", err, name)
 	} else if err == nil {
-		err = command.Run()
+		err = run(command)
 	}
 	if err != nil {
 		sayTo(os.Stderr, "fletch: %s", explain(err))
 	}
 	return int(statusOf(err))
+}
+
+func run(command *kong.Context) error {
+	if err := checkFlags(command); err != nil {
+		return err
+	}
+	err := command.Run()
+	if coded, ok := errors.AsType[*client.UserError](err); ok && command.Selected().Name != "query" {
+		coded.Message = inShellWords(coded.Message)
+	}
+	return err
+}
+
+// checkFlags refuses what a script's unset variable gives, which must not pass for a flag that is left out.
+func checkFlags(command *kong.Context) error {
+	for _, given := range command.Path {
+		if given.Flag == nil || given.Flag.Name == "reason" {
+			continue
+		}
+		switch value := reflect.Indirect(given.Flag.Target); {
+		case (value.Kind() == reflect.String || value.Kind() == reflect.Slice) && value.Len() == 0:
+			return exitf(wrongUsage, "--%s is empty. Give it a value, or leave it out.", given.Flag.Name)
+		case value.CanInt() && value.Int() < 1:
+			return exitf(wrongUsage, "--%s is %d. Give 1 or more, or leave it out.", given.Flag.Name, value.Int())
+		}
+	}
+	return nil
 }

@@ -40,13 +40,8 @@ func (exportCommand) Help() string {
 
 // Validate is called by kong.
 func (c exportCommand) Validate() error {
-	switch {
-	case (c.Queue == "") == (c.Bin == ""):
+	if (c.Queue == "") == (c.Bin == "") {
 		return errors.New("name a queue, or give --bin")
-	case c.Selector != nil && *c.Selector == "", c.Origin != nil && *c.Origin == "":
-		return errors.New("an empty --selector or --origin never means everything: leave it out for that")
-	case c.Output == "":
-		return errors.New("--output is empty")
 	}
 	return nil
 }
@@ -92,7 +87,6 @@ func (c exportCommand) Run(ctx context.Context, s *session) error {
 
 // request also returns about how many messages will come, or 0 if that would take a count.
 func (c exportCommand) request(ctx context.Context, s *session) (parameters url.Values, expected int64, _ error) {
-
 	if c.Bin != "" {
 		bin, err := s.findBin(ctx, c.Bin)
 		if err != nil {
@@ -129,7 +123,7 @@ func (c exportCommand) request(ctx context.Context, s *session) (parameters url.
 func (s *session) copyExport(to *os.File, from io.Reader, expected int64) (*record.Trailer, error) {
 	var bar *tally
 	if _, _, onScreen := screen(to); !onScreen {
-		bar = s.newTally("Exporting", expected)
+		bar = s.newTally("Exporting", expected, to)
 		defer bar.close()
 	}
 	out, lines := bufio.NewWriterSize(to, 64<<10), record.NewReader(from, longestLine)

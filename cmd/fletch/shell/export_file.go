@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // exportFile is where an export goes. A file gets its name only once it is whole.
@@ -20,7 +21,10 @@ func newExportFile(name string, overwrite bool) (*exportFile, error) {
 	}
 	out := &exportFile{name: name}
 	there, err := os.Stat(name)
+	stdout, _ := os.Stdout.Stat()
 	switch {
+	case os.SameFile(there, stdout) && strings.HasPrefix(name, "/dev/") && name != os.DevNull:
+		out.file = os.Stdout
 	case err == nil && !there.Mode().IsRegular(): // a pipe or a device
 		out.file, err = os.OpenFile(name, os.O_WRONLY, 0)
 	case err == nil && there.Size() > 0 && !overwrite:

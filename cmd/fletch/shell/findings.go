@@ -43,7 +43,7 @@ func (c findingsCommand) present(findings []client.Finding) view {
 	}
 	t := table{{"SEVERITY", "FOR", "BROKER", "QUEUE", "CODE", "MESSAGE"}}
 	for _, f := range findings {
-		t = append(t, []string{string(f.Severity), ago(f.Since), f.Broker, cell(cmp.Or(f.Queue, f.Address)), f.Code, f.Message})
+		t = append(t, []string{string(f.Severity), ago(f.Since), f.Broker, cell(cmp.Or(f.Queue, f.Address)), f.Code, inShellWords(f.Message)})
 	}
 	return view{findings, t, cutAt(len(findings), c.Limit)}
 }

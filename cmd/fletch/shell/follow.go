@@ -17,12 +17,13 @@ func (s *session) follow(ctx context.Context, a *client.BulkAction, pauses bool)
 	if !atWork(*a) {
 		return nil
 	}
+	outliveReaders()
 	if pauses = pauses && a.Paced; pauses {
 		s.say("Following the action %s. Ctrl-C pauses it.", a.Id)
 	} else {
 		s.say("Following the action %s. Ctrl-C leaves it running.", a.Id)
 	}
-	bar := s.newProgress()
+	bar := s.newProgress(true)
 	defer bar.close()
 	err := s.await(ctx, a, bar)
 	if err == nil && atWork(*a) && pauses {

@@ -3,8 +3,9 @@ package shell
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
+	"os"
 	"slices"
 
 	"fletch/client"
@@ -13,7 +14,7 @@ import (
 
 type importCommand struct {
 	queueFlags
-	File      string   `arg:"" predictor:"file" help:"An export, or the XML of 'artemis consumer --data' or 'artemis data exp'. - is the standard input."`
+	File      string   `arg:"" predictor:"file" help:"An export, or the XML of 'artemis consumer --data' or 'artemis data exp'. It may be gzipped. - is the standard input."`
 	FromQueue []string `placeholder:"NAME" sep:"none" help:"Of what 'artemis data exp' wrote, only this queue's messages. May be repeated."`
 	Partial   bool     `help:"Import an export even though it has been cut, or says that it is not complete."`
 	Again     string   `placeholder:"WORD" help:"Import once more what has been imported before. A run with the same word adds nothing twice."`
@@ -41,13 +42,21 @@ type importing struct {
 }
 
 func (c importCommand) Run(ctx context.Context, s *session) error {
-	file, err := open(c.File)
+	file, err := unlessInterrupted(ctx, func() (*os.File, error) { return open(c.File) })
 	if err != nil {
 		return err
 	}
 	defer file.Close() //nolint:errcheck // only read from
+	if file == os.Stdin {
+		s.askPastInput()
+	}
 	x := &importing{importCommand: c, session: s}
 	if x.broker, err = s.brokerToWrite(ctx, c.queueFlags); err != nil {
+		return err
+	}
+	// From here on the server is known to be there, and is waited for.
+	target, err := client.FindQueue(ctx, s.api, x.broker, c.Queue)
+	if err != nil {
 		return err
 	}
 	if x.spool, err = newSpool(); err != nil {
@@ -57,7 +66,7 @@ func (c importCommand) Run(ctx context.Context, s *session) error {
 
 	if err := x.check(ctx, file); err != nil {
 		if x.result.Error != nil {
-			return cmp.Or(s.print(x.result, nil), err)
+			return conclude(s.print(x.result, nil), err)
 		}
 		return err
 	}
@@ -66,9 +75,14 @@ func (c importCommand) Run(ctx context.Context, s *session) error {
 		deed += fmt.Sprintf(", less the %d that an earlier run has sent", x.earlier)
 	}
 	switch {
+	case x.total == 0 && target.Queue == nil:
+		return noQueue(x.broker, c.Queue)
 	case c.DryRun:
 		return s.print(x.result, line("Dry run: %s.", deed))
 	case x.earlier < x.total:
+		if err := c.checkReason(ctx, s, x.broker, c.Queue, "messagesImport"); err != nil {
+			return err
+		}
 		if err := c.confirm(ctx, s, deed); err != nil {
 			return err
 		}
@@ -76,42 +90,31 @@ func (c importCommand) Run(ctx context.Context, s *session) error {
 		s.say("An earlier run has imported all of these messages, so none is sent. To add them once more, give --again and any word.")
 	}
 	err = x.send(ctx)
-	return cmp.Or(s.print(x.result, x.summary()), err)
+	return conclude(s.print(x.result, x.summary()), err)
 }
 
-// check has the server make a dry run of every part, and keeps the parts.
-func (x *importing) check(ctx context.Context, file io.Reader) error {
-	x.begin(client.OutcomePreviewed)
-	bar := x.session.newTally("Checking", 0)
-	defer bar.close()
-	parts := newCutter(x.PartBytes, []string{x.broker, x.Queue, x.Again}, func(p part) error {
-		answer, err := client.Import(ctx, x.session.api, x.broker, x.Queue, string(p.Lines), p.Key, x.Reason, true)
-		if err = cmp.Or(err, x.add(p, answer.Result)); err != nil {
-			return err
+// request sends one part.
+func (x *importing) request(ctx context.Context, p part, dryRun bool) (*client.ImportResponse, error) {
+	answer, err := client.Import(ctx, x.session.api, x.broker, x.Queue, p.Lines, p.Key, x.Reason, dryRun)
+	if coded, ok := errors.AsType[*client.UserError](err); ok && coded.Code == client.ErrorCodeLimitExceeded {
+		coded.Message += " That was for " + p.span() + "."
+		if len(p.Numbers) > 1 {
+			coded.Message += " Give a smaller --part-bytes."
 		}
-		x.total += int64(len(p.Numbers))
-		if isRepeat(answer.Result) {
-			x.earlier += int64(len(p.Numbers))
-		}
-		bar.add(int64(len(p.Numbers)))
-		return x.spool.add(p)
-	})
-	if err := x.read(x.session, file, parts.add); err != nil {
-		return err
 	}
-	return parts.flush()
+	return answer, err
 }
 
 func (x *importing) send(ctx context.Context) error {
 	x.begin(client.OutcomeSucceeded)
-	bar := x.session.newTally("Importing", x.total)
+	bar := x.session.newTally("Importing", x.total, x.spool.file)
 	defer bar.close()
 	for p, err := range x.spool.parts() {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return x.stopped(err, false)
 		}
 		answer, unknown, err := insist(ctx, x.session, func(ctx context.Context) (*client.ImportResponse, error) {
-			return client.Import(ctx, x.session.api, x.broker, x.Queue, string(p.Lines), p.Key, x.Reason, false)
+			return x.request(ctx, p, false)
 		})
 		if err != nil {
 			return x.stopped(err, unknown)
@@ -142,7 +145,7 @@ func (x *importing) add(p part, answer client.ImportResult) error {
 	sum.AuditId = cmp.Or(answer.AuditId, sum.AuditId)
 	for _, notice := range answer.Notices {
 		if notice.Code != "REPEATED" && !slices.ContainsFunc(sum.Notices, func(n client.Notice) bool { return n.Code == notice.Code }) {
-			notice.Message = fmt.Sprintf("First met in lines %d to %d: %s", p.Numbers[0], p.Numbers[len(p.Numbers)-1], p.renumber(notice.Message))
+			notice.Message = fmt.Sprintf("First met in %s: %s", p.span(), p.renumber(notice.Message))
 			sum.Notices = append(sum.Notices, notice)
 			x.session.notify(notice)
 		}

@@ -1,16 +1,15 @@
 package shell
 
 import (
-	"bufio"
 	"bytes"
+	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"fletch/record"
 	"fletch/report"
@@ -19,12 +18,20 @@ import (
 // eachLine gets a message as a line of an export, which lasts until it returns, and where the file has it.
 type eachLine func(number int, text []byte) error
 
+// xmlStart also finds the XML behind lines of a log, so that its reader can name those.
+var xmlStart = regexp.MustCompile(`^\s*<|(?m:^<(?:\?xml |messages>|activemq-journal>))`)
+
 // read passes on a file's messages, whichever of the three forms it has.
-func (c importCommand) read(s *session, file io.Reader, each eachLine) (err error) {
-	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), 64<<10)
-	start, _ := text.Peek(text.Size()) // a failure comes again
+func (c importCommand) read(ctx context.Context, s *session, file io.Reader, each eachLine) error {
+	text, err := asText(ctx, file)
+	if err != nil {
+		return err
+	}
+	start, err := text.Peek(text.Size()) // a failure comes again
 	switch {
-	case bytes.HasPrefix(bytes.TrimSpace(start), []byte("<")):
+	case errors.Is(err, io.EOF) && len(bytes.TrimSpace(start)) == 0:
+		return exitf(refused, "INVALID_INPUT: The file is empty, so what was to write it may have failed. Nothing was imported.")
+	case xmlStart.Match(start):
 		err = c.readXML(text, each)
 	case len(c.FromQueue) > 0:
 		return exitf(wrongUsage, "--from-queue is for what `artemis data exp` writes, and this is not that.")
@@ -48,8 +55,15 @@ func (c importCommand) readExport(s *session, file io.Reader, each eachLine) err
 	}
 	// open is the number of a first line whose last has not come, and since counts the messages after it.
 	open, since := 0, int64(0)
-	for lines := record.NewReader(file, longestLine); ; {
+	read := &lineCounter{from: file}
+	for lines := record.NewReader(read, longestLine); ; {
 		next, err := lines.Skim()
+		if open != 0 && read.breaksOff(next, err) {
+			if _, err = lines.Skim(); errors.Is(err, io.EOF) && c.Partial {
+				s.say("warning: Line %d breaks off, and is left out.", read.ends+1)
+			}
+			next = record.Line{}
+		}
 		ended := errors.Is(err, io.EOF)
 		if open != 0 && (ended || next.Header != nil) {
 			if err := notWhole("The export that starts at line %d has no last line, so it has been cut.", open); err != nil {
@@ -77,6 +91,26 @@ func (c importCommand) readExport(s *session, file io.Reader, each eachLine) err
 			return err
 		}
 	}
+}
+
+// lineCounter counts the ends of lines that have been read.
+type lineCounter struct {
+	from io.Reader
+	ends int
+}
+
+func (c *lineCounter) Read(p []byte) (int, error) {
+	n, err := c.from.Read(p)
+	c.ends += bytes.Count(p[:n], []byte("\n"))
+	return n, err
+}
+
+// breaksOff reports whether a line, or the one that an error is about, is the last and not all there.
+func (c *lineCounter) breaksOff(line record.Line, err error) bool {
+	if bad, ok := errors.AsType[*record.LineError](err); ok {
+		return bad.Number > c.ends
+	}
+	return line.Number > c.ends && !json.Valid(line.Text)
 }
 
 // readXML takes a journal's messages only where it is clear which of its queues are meant.

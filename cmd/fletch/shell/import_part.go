@@ -19,10 +19,17 @@ const partMessages = 4000
 
 // part is the messages of one request, one on each line.
 type part struct {
-	Lines []byte
+	Lines string
 	// Numbers has each one's line in the file.
 	Numbers []int
 	Key     string
+}
+
+func (p part) span() string {
+	if len(p.Numbers) == 1 {
+		return fmt.Sprintf("line %d", p.Numbers[0])
+	}
+	return fmt.Sprintf("lines %d to %d", p.Numbers[0], p.Numbers[len(p.Numbers)-1])
 }
 
 // lineMention also matches a name in quotes, so as to pass over it.
@@ -47,9 +54,9 @@ func (p part) renumber(sentence string) string {
 type cutter struct {
 	size    int
 	digest  hash.Hash
-	current part
-	// each gets a part that lasts until it returns.
-	each func(part) error
+	lines   []byte
+	numbers []int
+	each    func(part) error
 }
 
 // newCutter's scope is what else makes one import differ from another.
@@ -60,24 +67,22 @@ func newCutter(size int, scope []string, each func(part) error) *cutter {
 }
 
 func (c *cutter) add(number int, text []byte) error {
-	if len(c.current.Lines)+len(text) > c.size || len(c.current.Numbers) == partMessages {
+	if len(c.lines)+len(text) > c.size || len(c.numbers) == partMessages {
 		if err := c.flush(); err != nil {
 			return err
 		}
 	}
-	c.current.Lines = append(append(c.current.Lines, text...), '\n')
-	c.current.Numbers = append(c.current.Numbers, number)
+	c.lines, c.numbers = append(append(c.lines, text...), '\n'), append(c.numbers, number)
 	return nil
 }
 
 func (c *cutter) flush() error {
-	p := c.current
-	if len(p.Numbers) == 0 {
+	if len(c.numbers) == 0 {
 		return nil
 	}
-	c.digest.Write(p.Lines)
-	p.Key = fmt.Sprintf("import-%x", c.digest.Sum(nil))
-	c.current = part{Lines: p.Lines[:0], Numbers: p.Numbers[:0]}
+	c.digest.Write(c.lines)
+	p := part{string(c.lines), c.numbers, fmt.Sprintf("import-%x", c.digest.Sum(nil))}
+	c.lines, c.numbers = c.lines[:0], nil
 	return c.each(p)
 }
 

@@ -76,7 +76,10 @@ func (s *session) notify(notices ...client.Notice) {
 		if notice.Level == client.NoticeLevelWarning {
 			label = "warning"
 		}
-		s.say("%s: %s", label, inShellWords(notice.Message))
+		if !s.apiWords {
+			notice.Message = inShellWords(notice.Message)
+		}
+		s.say("%s: %s", label, notice.Message)
 	}
 }
 

@@ -45,11 +45,11 @@ type progress struct {
 	bar       *mpb.Bar
 }
 
-// newProgress has the session's notices printed above the bar until it is closed.
-func (s *session) newProgress() *progress {
+// newProgress has the session's notices printed above the bar until it is closed. Without mayDraw it prints lines.
+func (s *session) newProgress(mayDraw bool) *progress {
 	p := &progress{session: s, lastLine: time.Now()}
 	p.latest.Store(&step{})
-	if _, _, drawable := screen(os.Stderr); drawable {
+	if _, _, drawable := screen(os.Stderr); drawable && mayDraw {
 		p.container = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
 		p.bar = p.container.AddBar(0, mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return p.latest.Load().String() })))
 		s.stderr = p.container
@@ -84,8 +84,10 @@ type tally struct {
 	now   step
 }
 
-func (s *session) newTally(doing string, total int64) *tally {
-	t := &tally{s.newProgress(), time.Now(), step{label: doing + " ", total: total}}
+// newTally draws no bar for data in a pipe, as the command at its other end may write to the same terminal.
+func (s *session) newTally(doing string, total int64, data *os.File) *tally {
+	kind, err := data.Stat()
+	t := &tally{s.newProgress(err == nil && kind.Mode().IsRegular()), time.Now(), step{label: doing + " ", total: total}}
 	t.show(t.now)
 	return t
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/Khan/genqlient/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -30,6 +31,9 @@ func (queryCommand) Help() string {
 }
 
 func (c queryCommand) Run(ctx context.Context, s *session) error {
+	if s.apiWords = true; c.File == "-" && s.keyboard != nil {
+		s.say("Type the operation, and end it with Ctrl-D.")
+	}
 	text, err := unlessInterrupted(ctx, func() (string, error) { return readText(c.File) })
 	if err != nil {
 		return err
@@ -48,6 +52,7 @@ func (c queryCommand) Run(ctx context.Context, s *session) error {
 	}
 	writes := operation.Operation == ast.Mutation
 	if writes {
+		outliveReaders()
 		selectOutcomes(document, operation.SelectionSet, map[string]bool{})
 		var written strings.Builder
 		formatter.NewFormatter(&written, formatter.WithIndent("")).FormatQueryDocument(document)
@@ -64,11 +69,15 @@ func (c queryCommand) Run(ctx context.Context, s *session) error {
 	}
 	if writes {
 		err = s.takeOutcomes(data, err)
+		return conclude(printJSON(data, "  "), err)
 	}
 	return cmp.Or(printJSON(data, "  "), err)
 }
 
 func (c queryCommand) parse(text string) (*ast.QueryDocument, *ast.OperationDefinition, error) {
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return nil, nil, exitf(wrongUsage, "The document is not UTF-8. Save it as that.")
+	}
 	document, err := parser.ParseQueryWithTokenLimit(&ast.Source{Name: c.File, Input: text}, mostTokens)
 	if err != nil {
 		return nil, nil, exitf(wrongUsage, "The document is not GraphQL: %v", err)

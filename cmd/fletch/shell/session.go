@@ -35,6 +35,10 @@ type session struct {
 	api *client.Client
 	// stderr leads above the progress bar while there is one.
 	stderr io.Writer
+	// keyboard is nil where there is nobody to ask.
+	keyboard *os.File
+	// apiWords is set for one who has written GraphQL, and is not to be told of flags.
+	apiWords bool
 	// told holds the notices that have been printed.
 	told map[string]bool
 }
@@ -53,7 +57,10 @@ func (f serverFlags) ProvideSession() (*session, error) {
 	if err != nil {
 		return nil, exitf(wrongUsage, "Check --url or FLETCH_URL: %v.", err)
 	}
-	return &session{serverFlags: f, api: api, stderr: os.Stderr, told: map[string]bool{}}, nil
+	if f.URL != "" {
+		f.URL = api.URL() // a link may have a token in it
+	}
+	return &session{serverFlags: f, api: api, stderr: os.Stderr, keyboard: keyboard(), told: map[string]bool{}}, nil
 }
 
 func (f serverFlags) token() (token string, err error) {
@@ -64,7 +71,7 @@ func (f serverFlags) token() (token string, err error) {
 			return "", err
 		}
 	}
-	token = strings.TrimSpace(token)
+	token = strings.TrimSpace(strings.TrimPrefix(token, "\ufeff"))
 	if strings.ContainsFunc(token, unicode.IsSpace) || strings.ContainsFunc(token, unicode.IsControl) || token == "" && f.TokenFile != "" {
 		return "", exitf(wrongUsage, "%s must hold the token alone, as one word.", source)
 	}
@@ -94,6 +101,10 @@ func open(name string) (*os.File, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, exitf(wrongUsage, "%v", err)
+	}
+	if kind, err := file.Stat(); err == nil && kind.IsDir() {
+		_ = file.Close()
+		return nil, exitf(wrongUsage, "%s is a folder. Name a file.", name)
 	}
 	return file, nil
 }

@@ -32,8 +32,10 @@ type startFlags struct {
 type job struct {
 	// The verb and the way stand around the number in a question: Retry 3 messages from "DLQ".
 	verb, way string
-	// match is nil for the messages of a bin.
-	match *client.MessageMatch
+	// mutation is the one on the queue whose ability says if this needs a reason.
+	mutation string
+	// queue is the source, or where a bin came from.
+	queue queueFlags
 	send  func(ctx context.Context, options client.BulkOptions, dryRun bool) (client.BulkResult, error)
 }
 
@@ -66,8 +68,11 @@ func (f startFlags) start(ctx context.Context, s *session, j job) error {
 	if f.DryRun {
 		return s.print(preview, line("Dry run: %s.", deed))
 	}
-	if nothing := preview.Matches.Exact && preview.Matches.Value+scheduled == 0; nothing && (f.Yes || canAsk()) {
+	if nothing := preview.Matches.Exact && preview.Matches.Value+scheduled == 0; nothing && (f.Yes || s.keyboard != nil) {
 		return cmp.Or(s.print(preview, line("There is nothing to do: no message matches.")), leftOut(preview.Withheld, int64(len(preview.Missed))))
+	}
+	if err := f.checkReason(ctx, s, j.queue.Broker, j.queue.Queue, j.mutation); err != nil {
+		return err
 	}
 	if err := f.confirm(ctx, s, deed); err != nil {
 		return err
@@ -107,10 +112,10 @@ func messages(count client.Count) string {
 
 // scheduledHit is how many scheduled messages a call in one go may hit. expectAtMost counts them, and `matches` does not.
 func (s *session) scheduledHit(ctx context.Context, j job, preview client.BulkResult) (int64, error) {
-	if j.match == nil || !slices.ContainsFunc(preview.Notices, func(n client.Notice) bool { return n.Code == "SCHEDULED_INCLUDED" }) {
+	if !slices.ContainsFunc(preview.Notices, func(n client.Notice) bool { return n.Code == "SCHEDULED_INCLUDED" }) {
 		return 0, nil
 	}
-	found, err := client.FindQueue(ctx, s.api, j.match.Broker, j.match.Queue)
+	found, err := client.FindQueue(ctx, s.api, j.queue.Broker, j.queue.Queue)
 	if found.Queue == nil {
 		return 0, err
 	}
@@ -135,7 +140,7 @@ func (s *session) answered(result client.BulkResult, err error) error {
 	if cause.Code == client.ErrorCodeTooManyMatches {
 		cause.Message = "More messages match than were confirmed, so nothing was done. Run it again, with --limit if they keep arriving or cannot all be counted."
 	}
-	return cmp.Or(s.print(result, nil), outcomeError(result.Outcome, &cause))
+	return conclude(s.print(result, nil), outcomeError(result.Outcome, &cause))
 }
 
 func (s *session) notifyMissed(missed []client.MissedPick) {
@@ -148,8 +153,8 @@ func (s *session) notifyMissed(missed []client.MissedPick) {
 func (f writeFlags) attend(ctx context.Context, s *session, result client.BulkResult, detach bool) error {
 	if detach && ctx.Err() == nil {
 		s.say("To follow it: %s", s.commandLine("action", "follow", result.Action.Id))
-		return s.print(result, line("%s", result.Action.Id))
+		return conclude(s.print(result, line("%s", result.Action.Id)))
 	}
 	err := s.follow(ctx, result.Action, true)
-	return cmp.Or(s.print(result, summary(*result.Action)), err, s.verdict(*result.Action, f.Yes))
+	return conclude(s.print(result, summary(*result.Action)), err, s.verdict(*result.Action, f.Yes))
 }

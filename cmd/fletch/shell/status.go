@@ -1,11 +1,14 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"fletch/client"
 )
@@ -62,6 +65,18 @@ func outcomeError(outcome client.Outcome, cause *client.UserError) error {
 		return exitf(failed, "%s", explain(cause))
 	}
 	return cause
+}
+
+// outliveReaders is for a write. Ctrl-C also ends the `tee` behind
+// a command, and a word to that must not end this process before it has paused its action.
+func outliveReaders() { signal.Ignore(syscall.SIGPIPE) }
+
+// conclude is the error of a write whose result has been printed. What became of the write comes first.
+func conclude(printing error, outcome ...error) error {
+	if err := cmp.Or(outcome...); err != nil || printing == nil || errors.Is(printing, syscall.EPIPE) {
+		return err
+	}
+	return exitf(unfinished, "It has gone through, but that cannot be printed: %v.", printing)
 }
 
 // mayHaveArrived reports whether a request that failed may have been carried out.

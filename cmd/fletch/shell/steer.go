@@ -44,10 +44,10 @@ func (f writeFlags) stop(ctx context.Context, s *session, verb string, send stee
 		err = exitf(unfinished, "The action will stop once the batch that is out has ended.")
 	}
 	if a.State == client.BulkStatePaused {
-		s.say("To resume it: %s", s.resumeLine(*a, !canAsk()))
+		s.say("To resume it: %s", s.resumeLine(*a, s.keyboard == nil))
 	}
 	s.pointToBin(*a)
-	return cmp.Or(s.print(result, summary(*a)), err)
+	return conclude(s.print(result, summary(*a)), err)
 }
 
 type actionPauseCommand struct {
