@@ -20,7 +20,7 @@ const completionWait = 2 * time.Second
 // Each script has the shell run fletch with the line so far in COMP_LINE.
 var completionScripts = map[string]string{
 	"bash": "complete -o default -C fletch fletch",
-	"zsh":  "autoload -U +X bashcompinit && bashcompinit\ncomplete -o default -C fletch fletch",
+	"zsh":  "(( $+functions[compdef] )) || { autoload -Uz compinit && compinit }\nautoload -U +X bashcompinit && bashcompinit\ncomplete -o default -C fletch fletch",
 	"fish": "complete -c fletch -f -a '(env COMP_LINE=(commandline -cp) fletch)'",
 }
 

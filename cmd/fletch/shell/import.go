@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"fletch/client"
@@ -42,6 +43,7 @@ type importing struct {
 }
 
 func (c importCommand) Run(ctx context.Context, s *session) error {
+	debug.SetGCPercent(25) // the heap is a few large buffers, which are quick to collect
 	file, err := unlessInterrupted(ctx, func() (*os.File, error) { return open(c.File) })
 	if err != nil {
 		return err

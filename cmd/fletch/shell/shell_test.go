@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"unicode/utf8"
 
@@ -123,5 +125,28 @@ func TestTheAPIsWordsBecomeTheShellsAndUsersTextStays(t *testing.T) {
 	const kept = `"a \" bulkPark" or my.bulkPark matches the selector: x = 'bulkPark'`
 	if got, want := inShellWords("Use bulkPark. Give `limit`. "+kept), "Use `fletch park`. Give --limit. "+kept; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestOutputThatIsLostDoesNotMakeAWriteLookFailed(t *testing.T) {
+	paused, refusal := exitf(unfinished, "paused"), exitf(refused, "refused")
+	for _, c := range []struct {
+		printing, outcome error
+		want              status
+	}{{syscall.EPIPE, nil, done}, {syscall.ENOSPC, nil, unfinished}, {syscall.EPIPE, paused, unfinished}, {syscall.ENOSPC, refusal, refused}} {
+		if got := statusOf(conclude(c.printing, c.outcome)); got != c.want {
+			t.Errorf("%v and %v give %d, want %d", c.printing, c.outcome, got, c.want)
+		}
+	}
+}
+
+func TestCompletionIsSetUpInAZshThatHasNoneYet(t *testing.T) {
+	if _, err := exec.LookPath("zsh"); err != nil {
+		t.Skip("zsh is not installed")
+	}
+	zsh := exec.CommandContext(t.Context(), "zsh", "-f", "-c", completionScripts["zsh"]+"\nprint $_comps[fletch]")
+	zsh.Env = append(os.Environ(), "ZDOTDIR="+t.TempDir())
+	if printed, err := zsh.CombinedOutput(); err != nil || !strings.Contains(string(printed), "-C fletch") {
+		t.Errorf("zsh printed %q, %v", printed, err)
 	}
 }
