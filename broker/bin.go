@@ -87,6 +87,13 @@ func (w *Writer) checkBinQueue(ctx context.Context, id *identity, q QueueRef) er
 		q.Name, strings.Join(wrong, ", "), binPrefix)
 }
 
+// WakeBinQueue makes all of its messages wait. One that was delivered early, or has a delay
+// of its own, is scheduled anew by the move there and by a restart, where no browse or batch reaches it.
+func (w *Writer) WakeBinQueue(ctx context.Context, q QueueRef) error {
+	_, err := w.DeliverMessages(ctx, q, selector.Selector{})
+	return err
+}
+
 // DeleteBinQueue removes what is left of an empty one: the queue, its address and its settings.
 func (w *Writer) DeleteBinQueue(ctx context.Context, q QueueRef) error {
 	id, err := w.identify(ctx)

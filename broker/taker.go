@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/Azure/go-amqp"
@@ -28,6 +29,9 @@ type Taker struct {
 	// acceptable is what Accept would acknowledge, and held counts those that it never will.
 	acceptable []*amqp.Message
 	held       int
+	// shunned is the rows that must be kept from AMQP. The link's selector passes over them and their like, passedOver in all.
+	shunned    []Message
+	passedOver int
 }
 
 // OpenTaker attaches to the queue, and takes nothing yet.
@@ -35,30 +39,53 @@ func (w *Writer) OpenTaker(ctx context.Context, q QueueRef) (*Taker, error) {
 	if err := CheckAMQPName(q.Name, q.Address); err != nil {
 		return nil, err
 	}
-	t := &Taker{reader: &Reader{w.handle}, queue: q, link: &browser{c: w.c}}
-	var err error
-	if t.link.line, err = w.c.tappedLine(ctx); err != nil {
-		return nil, NotSent(err)
-	}
-	options := &amqp.ReceiverOptions{SourceCapabilities: []string{"queue"}, RequestedSenderSettleMode: amqp.SenderSettleModeUnsettled.Ptr(), Credit: -1}
-	if err := t.link.attach(ctx, t.reader, q, options); err != nil {
-		t.link.line.close()
-		return nil, NotSent(err)
+	t := &Taker{reader: &Reader{w.handle}, queue: q}
+	if err := t.attach(ctx); err != nil {
+		return nil, err
 	}
 	return t, nil
 }
 
-// Take returns the next n messages in their order, where the caller knows that so many wait.
+func (t *Taker) attach(ctx context.Context) (err error) {
+	link := &browser{c: t.reader.c}
+	if link.line, err = link.c.tappedLine(ctx); err != nil {
+		return NotSent(err)
+	}
+	options := &amqp.ReceiverOptions{SourceCapabilities: []string{"queue"}, RequestedSenderSettleMode: amqp.SenderSettleModeUnsettled.Ptr(), Credit: -1}
+	if safe := t.safe(); !safe.IsEmpty() {
+		options.Filters = []amqp.LinkFilter{amqp.NewSelectorFilter(filterOf(safe))}
+	}
+	if err := link.attach(ctx, t.reader, t.queue, options); err != nil {
+		link.line.close()
+		return NotSent(err)
+	}
+	t.link = link
+	return nil
+}
+
+func (t *Taker) safe() selector.Selector {
+	if len(t.shunned) == 0 {
+		return selector.Selector{}
+	}
+	return selector.Fails(likeAny(t.shunned))
+}
+
+// Left counts the messages that it has found it cannot carry: those that it holds in flight, and those that wait.
+func (t *Taker) Left() (held, passedOver int64) { return int64(t.held), int64(t.passedOver) }
+
+// Take returns the next n messages in their order, where the caller knows that so many wait beside those that are Left.
 // It returns fewer if they are large, and at least one. They stay in the queue, in flight.
+// If some of them must be kept from AMQP it returns only those, each with a WhyNot, and passes over them from then on.
 func (t *Taker) Take(ctx context.Context, n int) ([]Carried, error) {
 	t.acceptable = nil
 	head, err := t.awaitHead(ctx, n)
 	if err != nil {
 		return nil, err
 	}
-	if n = min(n, t.takeable(head)); n < 1 {
-		return nil, report.Errorf(report.Unsupported, "A message at the head of %q cannot be relayed, and it stays there with those behind it. %s binRetry needs no AMQP.", t.queue.Name, unconvertible)
+	if slices.ContainsFunc(head, Message.mayNotConvert) {
+		return t.shun(ctx, slices.DeleteFunc(head, func(row Message) bool { return !row.mayNotConvert() }))
 	}
+	n = min(n, takeable(head))
 	if err := t.link.ask(n); err != nil {
 		return nil, err
 	}
@@ -89,7 +116,7 @@ func (t *Taker) Take(ctx context.Context, n int) ([]Carried, error) {
 func (t *Taker) awaitHead(ctx context.Context, n int) ([]Message, error) {
 	for started := time.Now(); time.Since(started) < t.reader.c.access().Timeout; {
 		// A paging queue still shows those that are held.
-		head, err := t.reader.Browse(ctx, t.queue, selector.Selector{}, 1, n+t.held)
+		head, err := t.reader.Browse(ctx, t.queue, t.safe(), 1, n+t.held)
 		if err != nil || len(head) > 0 {
 			return head, err
 		}
@@ -102,13 +129,29 @@ func (t *Taker) awaitHead(ctx context.Context, n int) ([]Message, error) {
 	return nil, t.silent()
 }
 
-// takeable is how many of the head fit in one Take, and come before any that must be kept from AMQP.
-func (t *Taker) takeable(head []Message) int {
+// shun attaches anew, which gives back what was held.
+func (t *Taker) shun(ctx context.Context, rows []Message) ([]Carried, error) {
+	if t.shunned = append(t.shunned, rows...); len(t.shunned) > mostUnconvertible {
+		return nil, report.Errorf(report.Unsupported,
+			"Over %d messages of %q cannot be relayed, and they stay there with those behind them. Of each: %s binRetry needs no AMQP.", mostUnconvertible, t.queue.Name, unconvertible)
+	}
+	t.Close()
+	if err := t.attach(ctx); err != nil {
+		return nil, err
+	}
+	alike, err := t.reader.Browse(ctx, t.queue, likeAny(t.shunned), 1, 2*mostUnconvertible)
+	t.held, t.passedOver = 0, len(alike)
+	refused := make([]Carried, len(rows))
+	for i, row := range rows {
+		refused[i] = Carried{Message: row, WhyNot: unconvertible}
+	}
+	return refused, err
+}
+
+// takeable is how many of the head fit in one Take.
+func takeable(head []Message) int {
 	var bytes int64
 	for i, row := range head {
-		if row.mayNotConvert() {
-			return i - t.held
-		}
 		if bytes += row.weight(); bytes > takeBytes && i > 0 {
 			return i
 		}
@@ -135,9 +178,13 @@ func (t *Taker) Accept(ctx context.Context) error {
 
 // Close waits for the broker to detach it, whereupon all that it has not accepted waits in the queue again.
 func (t *Taker) Close() {
+	if t.link == nil {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
 	defer cancel()
 	t.link.line.tap.discard()
 	_ = t.link.receiver.Close(ctx) // the end of the connection gives them back too
 	t.link.line.close()
+	t.link = nil
 }

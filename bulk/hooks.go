@@ -30,7 +30,7 @@ type Hooks struct {
 	// ConnectRelay is Connect for the broker that a relay sends to, and ClearRelay is Recheck for the messages of a part that it has in hand.
 	ConnectRelay func(a *Action) (*broker.Connection, error)
 	ClearRelay   func(ctx context.Context, a *Action, part Part, records []record.Message) (Delivery, error)
-	// Tidy removes what is empty of a bin that nothing fills any more.
+	// Tidy removes what is empty of a bin that nothing fills any more, and wakes what is scheduled.
 	Tidy func(ctx context.Context, binID string)
 	// Release lets the source deliver again, whatever has become of the owner's rights.
 	Release func(ctx context.Context, a *Action) error

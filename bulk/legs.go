@@ -67,13 +67,21 @@ func (r *pacedRun) readPart(ctx context.Context, part Part) (broker.Queue, error
 	return q, broker.NotSent(err)
 }
 
-// waitingIn is how many messages a part has left. It first gives the broker
+// waitingIn is how many messages a part has left. It first wakes any that are scheduled, and gives the broker
 // time to commit the last batch, or to notice that an earlier relay's connection has gone.
 func (r *pacedRun) waitingIn(ctx context.Context, part Part) (int64, error) {
 	for started := time.Now(); time.Since(started) < acknowledgeWait; {
 		q, err := r.readPart(ctx, part)
-		if err != nil || q.InFlight <= r.relay.held[part.Queue] {
-			return q.Waiting(), err
+		held, passedOver := r.relay.leftIn(part.Queue)
+		switch {
+		case err != nil:
+			return 0, err
+		case q.Scheduled > 0:
+			if err := r.conn.Writer.WakeBinQueue(ctx, part.Queue); err != nil {
+				return 0, broker.NotSent(err)
+			}
+		case q.InFlight <= held:
+			return max(0, q.Waiting()-passedOver), nil
 		}
 		if !sleep(ctx, time.Since(started)/4) {
 			return 0, errStopped

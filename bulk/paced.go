@@ -77,7 +77,7 @@ func (m *Manager) newRun(a *Action) *pacedRun {
 	return &pacedRun{
 		Manager: m, action: a, pacer: &pacer{Pace: a.Pace, scan: a.Plan.Scan}, started: time.Now(), doneBefore: a.Done.Value,
 		sent: map[string]int64{}, arrived: map[string]int64{}, mistakable: map[Pick]bool{},
-		relay: relay{takers: map[broker.QueueRef]*broker.Taker{}, held: map[broker.QueueRef]int64{}},
+		relay: relay{takers: map[broker.QueueRef]*broker.Taker{}},
 	}
 }
 
@@ -155,6 +155,10 @@ func (r *pacedRun) prepare(ctx context.Context) (err error) {
 	switch plan := r.action.Plan; {
 	case plan.Empties && len(plan.Legs) == 0:
 		return r.store(ctx, func(a *Action) { a.Plan.Ceiling = new(a.Taken()) })
+	case plan.Empties: // or the whole run would leave out what is scheduled now
+		if _, err := r.waitingIn(ctx, plan.Legs[0].Part); err != nil {
+			return err
+		}
 	case plan.transfers():
 		r.relay.staged = plan.Parts
 	}

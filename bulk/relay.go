@@ -60,8 +60,6 @@ type relay struct {
 	// to is where the sender leads.
 	to     broker.Target
 	takers map[broker.QueueRef]*broker.Taker
-	// held counts, by part, the messages that cannot be carried, which its taker keeps out of the way.
-	held map[broker.QueueRef]int64
 	// staged is the parts of a transfer's bin that may have messages waiting.
 	staged []Part
 	// sent is how many have arrived in this run, and due when the rate allows more.
@@ -69,15 +67,22 @@ type relay struct {
 	due  time.Time
 }
 
+// leftIn counts the messages of a part that cannot be carried, as its taker does.
+func (l *relay) leftIn(part broker.QueueRef) (held, passedOver int64) {
+	if taker := l.takers[part]; taker != nil {
+		return taker.Left()
+	}
+	return 0, 0
+}
+
 // leave closes the link to a part, and returns how many messages had to stay there.
-func (l *relay) leave(part broker.QueueRef) (left int64) {
+func (l *relay) leave(part broker.QueueRef) int64 {
+	held, passedOver := l.leftIn(part)
 	if taker := l.takers[part]; taker != nil {
 		taker.Close()
 	}
-	left = l.held[part]
 	delete(l.takers, part)
-	delete(l.held, part)
-	return left
+	return held + passedOver
 }
 
 func (l *relay) close() {
@@ -208,7 +213,6 @@ func (r *pacedRun) take(ctx context.Context, part Part, size int64) (*broker.Tak
 	var consignments []broker.Consignment
 	for _, m := range taken {
 		if m.WhyNot != "" {
-			r.relay.held[part.Queue]++
 			r.whyNotCarried = m.WhyNot
 			continue
 		}

@@ -237,15 +237,36 @@ func TestADeadLetterIsRestoredToTheQueueThatTheBrokerMadeForItsOrigin(t *testing
 func TestWhatCannotBeCarriedStaysInTheBinAndCanStillBeRetried(t *testing.T) {
 	needsPacing(t)
 	c := withAMQP(t)
-	origin, dead := deadLetters(t, message{Text: "a"}, compressedBytes(), message{Text: "b"})
+	stream := message{Type: localbroker.TypeStream, Bytes: coreStream(t, []any{[]byte{1}}), NoUserID: true}
+	origin, dead := deadLetters(t, message{Text: "a"}, compressedBytes(), message{Text: "b"}, stream, message{Text: "c"})
 	bin := c.park(c.all(dead))
 
-	c.finish("binRestore", id(bin)).wantCounts(2, 1).wantNotice("NOT_CARRIED", "compressed", "binRetry")
-	c.bodies(dead).want(`["a", "b"]`)
-	c.finish("binRetry", id(bin)).wantCounts(1, 0)
+	c.finish("binRestore", id(bin), pace(vars{"batchSize": 1})).wantCounts(3, 2).wantNotice("NOT_CARRIED", "2 messages", "binRetry")
+	c.bodies(dead).want(`["a", "b", "c"]`)
+	c.finish("binRetry", id(bin)).wantCounts(2, 0)
 	if got := receive(t, origin, 1); len(got) != 1 || len(got[0].Bytes) != len(compressedBytes().Bytes) {
 		t.Errorf("%d came home", len(got))
 	}
+}
+
+// A move schedules such a message again.
+func TestWhatWasDeliveredEarlyCanBeSeenInABinAndGetsOutOfIt(t *testing.T) {
+	needsPacing(t)
+	c := underTwoNames(t)
+	deliveredEarly := func() string {
+		q := newQueue(t, scheduled(message{Text: "a"}))
+		c.finish("bulkDeliverNow", c.all(q))
+		return q
+	}
+	queue := deliveredEarly()
+	bin := c.park(c.all(queue))
+	c.bin(bin, "messages { nodes { body { text } } }").at("messages.nodes.*.body.text").want(`["a"]`)
+	c.finish("binRestore", id(bin)).wantCounts(1, 0)
+	wantDepth(t, queue, 1)
+
+	target := newQueue(t)
+	c.finish("bulkTransfer", c.all(deliveredEarly()), toQueueOn(otherName, target)).wantCounts(1, 0)
+	c.bodies(target).want(`["a"]`)
 }
 
 func compressedBytes() message { return message{Bytes: make([]byte, 300_000), Compressed: true} }

@@ -233,8 +233,10 @@ func TestAStreamThatTheBrokerCannotConvertIsNeverReadOverAMQP(t *testing.T) {
 	taker, err := connectDirectly(t, patience).Writer.OpenTaker(t.Context(), anycast(q))
 	check(t, err)
 	taken, err := taker.Take(t.Context(), 5)
-	if _, next := taker.Take(t.Context(), 4); err != nil || len(taken) != 1 || next == nil {
-		t.Errorf("a taker got %d, %v, and then %v", len(taken), err, next)
+	check(t, err)
+	rest, err := taker.Take(t.Context(), 3)
+	if _, passedOver := taker.Left(); err != nil || len(taken) != 2 || passedOver != 2 || len(rest) != 3 {
+		t.Errorf("a taker refused %d, passed over %d, and then got %d, %v", len(taken), passedOver, len(rest), err)
 	}
 	taker.Close()
 	wantDepth(t, q, 5)

@@ -39,7 +39,7 @@ func (s *Service) keepBins(ctx context.Context) {
 		s.postBinFindings(ctx, bins, sampled)
 		due := map[string]time.Time{}
 		for _, b := range bins {
-			if !s.hasEmptyPart(ctx, b) {
+			if !s.isUntidy(ctx, b) {
 				continue
 			}
 			due[b.ID] = tried[b.ID]
@@ -73,17 +73,17 @@ func (s *Service) sampledParts(b *bulk.Bin) (samples []*watch.Sample) {
 	return samples
 }
 
-// hasEmptyPart goes by the samples, and is false for a bin that an action is using.
-func (s *Service) hasEmptyPart(ctx context.Context, b *bulk.Bin) bool {
-	filled := slices.DeleteFunc(s.sampledParts(b), func(q *watch.Sample) bool { return q.Depth == 0 })
-	if len(filled) > 0 && len(filled) == len(b.Parts) {
+// isUntidy goes by the samples, and is false for a bin that an action is using.
+func (s *Service) isUntidy(ctx context.Context, b *bulk.Bin) bool {
+	tidy := slices.DeleteFunc(s.sampledParts(b), func(q *watch.Sample) bool { return q.Depth == 0 || q.Scheduled > 0 })
+	if len(tidy) > 0 && len(tidy) == len(b.Parts) {
 		return false
 	}
 	inUse, err := s.bulk.InUse(ctx, b)
 	return err == nil && !inUse
 }
 
-// tidyBin removes a bin's empty queues, and with the last of them the bin. What fails is left to keepBins.
+// tidyBin wakes what is scheduled in a bin, and removes its empty queues, and with the last of them the bin. What fails is left to keepBins.
 func (s *Service) tidyBin(ctx context.Context, id string) {
 	ctx, cancel := context.WithTimeout(ctx, tidyWait)
 	defer cancel()
@@ -96,12 +96,12 @@ func (s *Service) tidyBin(ctx context.Context, id string) {
 	if at == nil || at.Poller.Health().Problem != nil || at.Poller.Health().NodeID != b.NodeID {
 		return
 	}
-	gone, err := at.DropEmptyBinQueues(ctx, bulk.QueuesOf(b.Parts))
+	gone, err := at.TidyBinQueues(ctx, bulk.QueuesOf(b.Parts))
 	if len(gone) > 0 || len(b.Parts) == 0 {
 		err = errors.Join(err, s.bulk.ForgetParts(ctx, id, gone))
 	}
 	if err != nil && ctx.Err() == nil {
-		s.log.Warn("what is empty of a bin cannot be removed yet", "bin", id, "error", err)
+		s.log.Warn("a bin cannot be tidied yet", "bin", id, "error", err)
 	}
 }
 

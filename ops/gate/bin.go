@@ -62,15 +62,23 @@ func (w *Write) checkNotBin() error {
 	return w.Broker.checkNotBin(w.Rights, w.Place)
 }
 
-// DropEmptyBinQueues removes those of a bin's queues that hold nothing, and returns all that are gone by then.
-// It only ends what has passed the write gate, and so needs nobody's rights.
-func (b *Broker) DropEmptyBinQueues(ctx context.Context, refs []broker.QueueRef) (gone []broker.QueueRef, _ error) {
+// TidyBinQueues wakes what is scheduled in a bin's queues, removes those that hold nothing, and returns all that are gone by then.
+// It only finishes what has passed the write gate, and so needs nobody's rights.
+func (b *Broker) TidyBinQueues(ctx context.Context, refs []broker.QueueRef) (gone []broker.QueueRef, _ error) {
 	if b.ReadOnly() {
 		return nil, nil
 	}
 	queues, err := b.conn.Reader.Queues(ctx, refs)
 	if err != nil {
 		return nil, err
+	}
+	for _, q := range queues {
+		if q.Scheduled == 0 {
+			continue
+		}
+		if err := b.conn.Patient().Writer.WakeBinQueue(ctx, q.QueueRef); err != nil {
+			return nil, err
+		}
 	}
 	for _, ref := range refs {
 		if slices.ContainsFunc(queues, func(q broker.Queue) bool { return q.QueueRef == ref && q.Depth > 0 }) {
