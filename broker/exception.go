@@ -82,6 +82,11 @@ func (c *client) callError(one *call, r reply, write bool) error {
 		return report.Errorf(report.BrokerRefused, "Broker %q %s", c.Name, text)
 	}
 	err := report.Errorf(report.BrokerRefused, "Broker %q failed at %s, saying: %s. Its log has more.", c.Name, one.describe(), c.quote(r))
+	if strings.Contains(r.Error, "Duplicate message detected") {
+		err = report.Errorf(report.BrokerRefused,
+			"Broker %q failed at %s, since a message has a duplicate id, as a restored or transferred one does, which a divert on its way has seen before. "+
+				"It has stayed in its queue. Use a bulk action with `pace`, which passes no divert.", c.Name, one.describe())
+	}
 	if write {
 		return fmt.Errorf("%w: %w", ErrFailed, err)
 	}

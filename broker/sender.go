@@ -171,3 +171,20 @@ func (r *Reader) DuplicateWindow(ctx context.Context, address string) (Duplicate
 	}
 	return DuplicateWindow{Size: server.IDCacheSize, Lasts: server.PersistIDCache}, nil
 }
+
+// MayHaveForgotten reports whether a queue's address may no longer know the duplicate ids of
+// n messages that were sent from a time on, when the queue's counter stood at added.
+func (r *Reader) MayHaveForgotten(ctx context.Context, q QueueRef, n int64, since time.Time, added int64) (bool, error) {
+	window, err := r.DuplicateWindow(ctx, q.Address)
+	if err != nil {
+		return false, err
+	}
+	now, err := r.ReadQueues(ctx, q)
+	if err != nil {
+		return false, err
+	}
+	if now.Queues[0] == nil {
+		return false, NoQueue(r.c.Name, q.Name)
+	}
+	return max(now.Queues[0].Added-added, n) > int64(window.Size) || !window.Lasts && now.RestartedSince(since), nil
+}

@@ -40,6 +40,9 @@ type Relayed struct {
 	// Out is how many messages at the head of the part named OutOf may have been sent already.
 	Out   int64  `json:"out,omitempty"`
 	OutOf string `json:"outOf,omitempty"`
+	// OutAt is when that batch began, and TargetAdded the target's counter then.
+	OutAt       time.Time `json:"outAt,omitzero"`
+	TargetAdded int64     `json:"targetAdded,omitempty"`
 	// Round is in each duplicate id. A target remembers the id of a message that it drops, so after a loss there is a new round.
 	Round int `json:"round,omitempty"`
 	// Screened is set once a transfer has looked for what it cannot carry, and LeftOut has the user ids of that.
@@ -49,7 +52,9 @@ type Relayed struct {
 
 // Delivery is the terms on which a relay's batch may go.
 type Delivery struct {
-	To      broker.Target
+	To broker.Target
+	// Added is the counter of its queue.
+	Added   int64
 	Receipt *receipt.Receipt
 }
 
@@ -161,7 +166,11 @@ func (r *pacedRun) carry(ctx context.Context, part Part, size int64, again bool)
 		return broker.NotSent(err)
 	}
 	if !again {
-		if err := r.change(ctx, func(a *Action) { a.Plan.Relayed.Out, a.Plan.Relayed.OutOf = n, part.Queue.Name }); err != nil {
+		err := r.change(ctx, func(a *Action) {
+			out := &a.Plan.Relayed
+			out.Out, out.OutOf, out.OutAt, out.TargetAdded = n, part.Queue.Name, began, delivery.Added
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -198,7 +207,7 @@ func (r *pacedRun) carry(ctx context.Context, part Part, size int64, again bool)
 }
 
 var sentAgain = report.Infof("SENT_AGAIN",
-	"A batch that had got no answer was sent again with the same duplicate ids, so the target has kept each message once. There is no receipt for that batch.")
+	"A batch that had got no answer was sent again with the same duplicate ids, by which the target drops what it has had. There is no receipt for that batch.")
 
 // take returns the next messages of a part that can be carried, as they were before they came there.
 func (r *pacedRun) take(ctx context.Context, part Part, size int64) (*broker.Taker, []broker.Consignment, error) {

@@ -32,10 +32,36 @@ func (m *Manager) settle(a *Action) {
 // settleRelay finds out what became of the last batch of an action with a bin, and finishes it if a relay had it out.
 func (r *pacedRun) settleRelay(ctx context.Context) error {
 	err := r.recount(ctx)
+	if err == nil && r.action.owesSettling() {
+		err = r.noteIfForgotten(ctx)
+	}
 	for err == nil && r.action.owesSettling() {
 		err = r.settleSome(ctx)
 	}
 	return err
+}
+
+// ForgottenWarning tells if the batch that a relay has out may arrive twice when it is sent again. The reader is the target's.
+// Only a sender's duplicate id pushes one out, and the broker does not say how many had one, so that is no reason to refuse.
+func (p *Plan) ForgottenWarning(ctx context.Context, far *broker.Reader) ([]report.Notice, error) {
+	out := p.Relayed
+	if out.Out == 0 {
+		return nil, nil
+	}
+	if forgotten, err := far.MayHaveForgotten(ctx, p.Relay.Queue, out.Out, out.OutAt, out.TargetAdded); !forgotten {
+		return nil, err
+	}
+	return []report.Notice{report.Warnf("MAY_ARRIVE_TWICE",
+		"A batch of %s got no answer, and the target has since had more messages than its id-cache-size, or has restarted without persist-id-cache. "+
+			"If it has forgotten their duplicate ids, sending the batch again makes them arrive twice: look for them there.", report.Plural(out.Out, "message"))}, nil
+}
+
+func (r *pacedRun) noteIfForgotten(ctx context.Context) error {
+	warning, err := r.action.Plan.ForgottenWarning(ctx, r.relay.far.Reader)
+	if len(warning) == 0 {
+		return broker.NotSent(err)
+	}
+	return r.store(ctx, func(a *Action) { a.Notify(warning[0]) })
 }
 
 func (r *pacedRun) settleSome(ctx context.Context) error {

@@ -234,6 +234,40 @@ func TestADeadLetterIsRestoredToTheQueueThatTheBrokerMadeForItsOrigin(t *testing
 	awaitDepth(t, origin, 1)
 }
 
+func TestARestoreSaysWhatADivertWillDoAndIsNotTakenElsewhere(t *testing.T) {
+	needsPacing(t)
+	c, copies := withAMQP(t), newQueue(t)
+	home, dead := deadLetters(t, texts("a")...)
+	createDivert(t, dead, copies, false, "")
+	bin := c.park(c.all(dead))
+	preview := c.bulk("binRestore", id(bin), dryRun)
+	preview.wantNotice("COPIED_AGAIN", dead, "binRetry")
+	preview.wantNotice("DIVERTED_ONLY_ONCE", "`pace`")
+	c.finish("binRestore", id(bin)).wantCounts(1, 0)
+	awaitDepth(t, copies, 1)
+
+	c.finish("bulkRetry", c.all(dead)).wantCounts(1, 0)
+	wantContains(t, c.awaitAction(c.start("bulkDeadLetter", c.all(home)), "FAILED").at("error.message").text(), "duplicate id", "`pace`")
+	eventually(t, "it waits again", func() bool { return c.bodies(home).is(`["a"]`) })
+	c.finish("bulkDeadLetter", c.all(home), paced).wantCounts(1, 0)
+
+	createDivert(t, dead, copies, true, "")
+	c.bulk("binRestore", id(c.park(c.all(dead)))).refused("CONFLICT", "divert", "binRetry")
+}
+
+func TestAQueueOnAWildcardAddressIsRefusedAsAnAMQPTargetBeforeAnythingIsSent(t *testing.T) {
+	needsPacing(t)
+	c, shop, home := withAMQP(t), unique("shop"), newQueue(t)
+	subscription := createQueue(t, localbroker.Queue{Address: shop + ".#", Multicast: true})
+	check(t, artemis.CreateAddress(t.Context(), localbroker.Address{Name: shop + ".pay", Multicast: true}))
+	send(t, shop+".pay", failedIn(home))
+	awaitDepth(t, subscription, 1)
+
+	c.importLines(subscription, textLine("a"), dryRun).refused("UNSUPPORTED", "wildcard", "bulkMove")
+	c.bulk("bulkPark", c.all(subscription), dryRun).wantNotice("RESTORE_NEEDS_AMQP", "wildcard")
+	c.bulk("binRestore", id(c.park(c.all(subscription)))).refused("UNSUPPORTED", "wildcard", "binRetry")
+}
+
 func TestWhatCannotBeCarriedStaysInTheBinAndCanStillBeRetried(t *testing.T) {
 	needsPacing(t)
 	c := withAMQP(t)

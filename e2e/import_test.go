@@ -71,12 +71,30 @@ func TestAnImportIsRefusedWhereAMessageWouldBeLost(t *testing.T) {
 		c.importLines(q, inRegion("eu")+inRegion("us")+inRegion("eu")).refused("WOULD_LOSE_MESSAGES")
 		wantDepth(t, q, 0)
 	}
-	c.importLines(createQueue(t, localbroker.Queue{Filter: "region = 'eu'"}), inRegion("eu")+inRegion("eu")).wantImported(2)
+	european := createQueue(t, localbroker.Queue{Filter: "region = 'eu'"})
+	c.importLines(european, inRegion("eu")+"\n"+inRegion("us")+inRegion("eu")).refused("WOULD_LOSE_MESSAGES", "Line 3", "filter")
+	c.importLines(european, inRegion("eu")+inRegion("eu")).wantImported(2)
 
 	// The address has seen the message's own duplicate id.
 	q := newQueue(t, message{Text: "once", Properties: vars{"_AMQ_DUPL_ID": "order-1"}})
 	c.importLines(q, c.export(q).text, keyed(unique("key"))).wantImported(1)
 	c.export(q).messages.at("*.properties._AMQ_DUPL_ID.value").want(`["order-1", "order-1"]`)
+}
+
+func TestAnImportIntoOneQueueOfSeveralIsRefusedUntilItsDeadLettersWouldBeKept(t *testing.T) {
+	t.Parallel()
+	c, topic, deadAddress := withAMQP(t), unique("topic"), unique("dead")
+	check(t, artemis.SetAddressSettings(t.Context(), topic, vars{"deadLetterAddress": deadAddress, "autoCreateDeadLetterResources": true}))
+	t.Cleanup(func() { destroyQueueIfThere("DLQ." + topic) })
+	mine := createQueue(t, localbroker.Queue{Address: topic, Multicast: true})
+	createQueue(t, localbroker.Queue{Address: topic, Multicast: true})
+	filter := fmt.Sprintf("_AMQ_ORIG_ADDRESS = '%s::%s'", topic, mine)
+	c.importLines(mine, textLine("a")).refused("WOULD_LOSE_MESSAGES", deadAddress, filter)
+
+	dead := createQueue(t, localbroker.Queue{Address: deadAddress, Multicast: true, Filter: filter})
+	c.importLines(mine, textLine("a")).wantImported(1)
+	deadLetterAll(t, mine)
+	awaitDepth(t, dead, 1)
 }
 
 func TestAnImportNeedsTheRightToWriteWhereARetryWouldGo(t *testing.T) {
@@ -104,6 +122,10 @@ func TestAnImportNeedsTheRightToWriteWhereARetryWouldGo(t *testing.T) {
 			result.refused("FORBIDDEN", "Line 2")
 		}
 	}
+
+	// A message that was restored by a move names its bin, which is no origin.
+	writer.importLines(q, textLine("a", withOrigin("fletch.bin.old-1", "fletch.bin.old-1"))).wantImported(1)
+	c.messages(q, "origin { queue }").want(`[{"origin": null}]`)
 }
 
 func TestAnImportedDeadLetterIsCountedAndRetriedLikeAnyOther(t *testing.T) {
@@ -174,7 +196,7 @@ func TestAnImportWithAKeyAddsNothingTwice(t *testing.T) {
 
 	c.importLines(q, strings.ReplaceAll(countingLines(30), "\n", "\r\n"), key).wantImported(30).wantNotice("REPEATED")
 	c.importLines(q, countingLines(30), key, dryRun).wantOutcome("PREVIEWED").wantNotice("REPEATED")
-	c.importLines(q, countingLines(31), key).refused("CONFLICT", "other lines")
+	c.importLines(q, countingLines(31), key).refused("CONFLICT", "other lines", "first 30")
 	c.importLines(newQueue(t), countingLines(30), key).refused("CONFLICT")
 	c.wantCountingUpTo(q, 30)
 	c.importLines(queueWith(t, vars{"idCacheSize": 0}), countingLines(2), keyed(unique("key"))).refused("UNSUPPORTED", "id-cache-size")

@@ -62,7 +62,7 @@ func TestTheLeastRightsSufficeAndAWriteWithoutItsRightIsRefused(t *testing.T) {
 	check(t, os.WriteFile(settings, bytes.Replace(unsecured, []byte("<security-enabled>false</security-enabled>"), []byte(leastMessagingRights), 1), 0o600))
 	check(t, b.Restart(t.Context()))
 
-	c := startFletch(t, oneEnvironment(node{Broker: b, name: open}.config())).admin(t)
+	c := startFletch(t, oneEnvironment(node{Broker: b, name: open}.config(), node{Broker: b, name: otherName}.config())).admin(t)
 	c.awaitState("ACTIVE")
 	c.mutate("queueCreate", vars{"input": vars{"broker": open, "name": "a"}}).succeeded()
 	for _, text := range []string{"1", "2", "3"} {
@@ -88,6 +88,17 @@ func TestTheLeastRightsSufficeAndAWriteWithoutItsRightIsRefused(t *testing.T) {
 	c.export("kept").wantComplete().ending.at("count").want("1")
 	c.importLines("closed", lines).refused("BROKER_REFUSED", "security-settings")
 	c.wantExportRefused(c.exportPath("closed"), http.StatusBadGateway, "BROKER_REFUSED", "security-settings")
+	if canPace() {
+		c.on(otherName).awaitState("ACTIVE")
+		c.importLines("kept", textLine("lost", withOrigin("DLQ", "DLQ"))).wantImported(1)
+		c.finish("bulkTransfer", c.all("kept"), toQueueOn(otherName, "ExpiryQueue")).wantCounts(2, 0)
+		c.importLines("ExpiryQueue", textLine("new")).wantImported(1)
+		bin := c.finish("bulkPark", c.all("ExpiryQueue")).at("id").text()
+		c.exportAt(binExportPath(bin)).wantComplete().ending.at("count").want("3")
+		c.finish("binRetry", id(bin)).wantCounts(2, 1)
+		c.finish("binDelete", id(bin)).wantCounts(1, 0)
+		c.wantBinGone(b, bin)
+	}
 
 	app := connectAMQP(t, b)
 	app.hold("a", 1)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"fletch/devtools/localbroker"
@@ -65,6 +66,10 @@ func TestATransferPassesTheGatesOfBothEnds(t *testing.T) {
 	c.mutate("maskingRulePut", vars{"input": vars{"name": "cards", "broker": open, "queue": origin, "fields": []vars{inBody("card")}}}).succeeded()
 	c.bulk("bulkTransfer", toward(guarded)).refused("MASKED", "cards")
 	c.seeing("*").bulk("bulkTransfer", toward(guarded), dryRun).wantNotice("COVER_ENDS", "cards")
+	whole := newQueue(t, carded("4111"))
+	c.mutate("maskingRulePut", vars{"input": vars{"name": "whole", "queue": whole, "fields": []vars{inBody("card")}}}).succeeded()
+	c.bulk("bulkTransfer", c.all(whole), toQueueOn(guarded, target)).refused("MASKED", "whole")
+	c.seeing("*").bulk("bulkTransfer", c.all(whole), toQueueOn(guarded, target), dryRun).wantNotice("COVER_ENDS", "whole")
 	wantDepth(t, target, 0)
 }
 
@@ -88,7 +93,7 @@ func TestCancellingATransferLeavesWhatWasStagedInABinThatCanBeRestored(t *testin
 func TestCancellingATransferThatWasCutOffSettlesItsBatchFirst(t *testing.T) {
 	needsPacing(t)
 	c, source := underTwoNames(t), filled(t, 1500, message{Text: long(""), NoUserID: true})
-	target := queueWith(t, vars{"addressFullMessagePolicy": "BLOCK", "maxSizeBytes": 20_000, "pageSizeBytes": 10_000})
+	target := queueWith(t, vars{"addressFullMessagePolicy": "BLOCK", "maxSizeBytes": 20_000, "pageSizeBytes": 10_000, "idCacheSize": 2000})
 	action := c.start("bulkTransfer", c.all(source), toQueueOn(otherName, target), pace(vars{"batchSize": 900}))
 	dropBinAfter(t, action)
 	// The broker gives credit for about a thousand, and then no more while the address is full.
@@ -100,9 +105,16 @@ func TestCancellingATransferThatWasCutOffSettlesItsBatchFirst(t *testing.T) {
 	c.awaitState("ACTIVE")
 	c.on(otherName).awaitState("ACTIVE")
 	c.awaitAction(action, "PAUSED").at("done").wantNotice("BATCH_IN_DOUBT", "both")
+	c.bulk("bulkActionResume", id(action), dryRun).wantOutcome("PREVIEWED").wantNoNotice("MAY_ARRIVE_TWICE")
+	const others = 2001
+	sendMany(t, target, others)
+	eventually(t, "the target may have forgotten the batch", func() bool {
+		return strings.Contains(c.bulk("bulkActionResume", id(action), dryRun).String(), "MAY_ARRIVE_TWICE")
+	})
 
 	c.bulk("bulkActionCancel", id(action)).succeeded()
-	done := c.awaitAction(action, "CANCELLED").wantCounts(depth(t, target), 0)
+	done := c.awaitAction(action, "CANCELLED").wantCounts(depth(t, target)-others, 0)
+	done.wantNotice("MAY_ARRIVE_TWICE", "id-cache-size")
 	done.wantNotice("SENT_AGAIN")
 	if c.bin(action, "id").raw != nil {
 		c.finish("binRestore", id(action))

@@ -115,13 +115,18 @@ func (x *importing) prepare(ctx context.Context) error {
 		return err
 	}
 	// Those in doubt may be there already, and are checked when their turn comes.
-	to, _, err := x.CheckRecords(ctx, queue, x.lines.messages[x.progress.Reserved:])
+	to, _, err := x.lines.checkRoute(ctx, x.Write, queue, x.progress.Reserved, len(x.lines.messages))
 	if err != nil {
 		return err
 	}
 	if err := x.Reader.CheckTarget(ctx, to); err != nil || x.progress.Key == "" {
 		return err
 	}
+	warning, err := x.DivertWarning(ctx, append(x.lines.originAddresses(), queue.Address)...)
+	if err != nil {
+		return err
+	}
+	x.Notify(warning...)
 	return x.checkWindow(ctx)
 }
 
@@ -146,12 +151,11 @@ func (x *importing) checkWindow(ctx context.Context) (err error) {
 		return err
 	}
 	if p := x.progress; p.Reserved > p.Sent {
-		now, err := x.Reader.ReadQueues(ctx, x.Queue.QueueRef)
+		forgotten, err := x.Reader.MayHaveForgotten(ctx, x.Queue.QueueRef, int64(p.Reserved-p.Sent), p.ReservedAt.Time, p.QueueAdded)
 		if err != nil {
 			return err
 		}
-		crowdedOut := max(x.Queue.Added-p.QueueAdded, int64(p.Reserved-p.Sent)) > int64(x.window.Size)
-		if crowdedOut || !x.window.Lasts && now.RestartedSince(p.ReservedAt.Time) {
+		if forgotten {
 			return report.Errorf(report.Conflict,
 				"An earlier try with this key may have sent %s, and the broker may have forgotten their duplicate ids since. Look for them in the queue, and import what is missing, and the lines after them, with a new key.",
 				x.lines.span(p.Sent, p.Reserved)).On("idempotencyKey")

@@ -7,11 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"sort"
 	"strings"
 
 	"fletch/broker"
 	"fletch/memory"
 	"fletch/ops/gate"
+	"fletch/ops/route"
 	"fletch/record"
 	"fletch/report"
 )
@@ -53,6 +57,9 @@ func readImportLines(ctx context.Context, text string) (importLines, error) {
 			return lines, err
 		}
 		if frame.see(line); line.Message != nil {
+			if o := line.Message.Origin; o != nil && broker.IsBin(o.Address) { // it had none before it was parked and restored
+				line.Message.Origin = nil
+			}
 			lines.messages, lines.numbers = append(lines.messages, *line.Message), append(lines.numbers, line.Number)
 			digest.Write(line.Text)
 		}
@@ -93,6 +100,30 @@ func (l importLines) checkOrigins(ctx context.Context, w *gate.Write, from, to i
 		}
 	}
 	return nil
+}
+
+// originAddresses lists each once.
+func (l importLines) originAddresses() []string {
+	addresses := map[string]bool{}
+	for _, m := range l.messages {
+		if m.Origin != nil {
+			addresses[m.Origin.Address] = true
+		}
+	}
+	return slices.Collect(maps.Keys(addresses))
+}
+
+// checkRoute follows the messages from one index up to another to a queue. A refusal names the line with which the loss begins.
+func (l importLines) checkRoute(ctx context.Context, w *gate.Write, q broker.QueueConfig, from, to int) (broker.Target, route.Route, error) {
+	target, along, err := w.CheckRecords(ctx, q, l.messages[from:to])
+	if len(along.Losses) == 0 || from == to {
+		return target, along, err
+	}
+	harmless := sort.Search(to-from-1, func(i int) bool {
+		_, _, err := w.CheckRecords(ctx, q, l.messages[from:from+i+1])
+		return err != nil
+	})
+	return target, along, report.Errorf(report.WouldLoseMessages, "Line %d is the first that cannot be imported. %s", l.numbers[from+harmless], report.Explain(err))
 }
 
 // span names the lines of the messages from one index up to another.

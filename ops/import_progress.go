@@ -29,8 +29,11 @@ type importProgress struct {
 const selectImport = `SELECT idempotency_key, id, fingerprint, intent_id, sent, unaccounted, reserved, reserved_at, queue_added
 	FROM imports WHERE idempotency_key = ?`
 
-var errOtherImport = report.Errorf(report.Conflict,
-	"This idempotency key has been used for other lines, or for another queue. Use a new key for each import.").On("idempotencyKey")
+func usedForOtherLines(p importProgress) error {
+	return report.Errorf(report.Conflict,
+		"This idempotency key has been used for other lines, or for another queue, and has sent the first %d of those messages. "+
+			"Use a new key for each import. From a file that you have corrected leave those out first, or they arrive twice.", p.Sent).On("idempotencyKey")
+}
 
 // importSoFar returns the progress of the import with this key, which is none if it is new.
 func (s *Service) importSoFar(ctx context.Context, key, fingerprint string) (importProgress, error) {
@@ -42,7 +45,7 @@ func (s *Service) importSoFar(ctx context.Context, key, fingerprint string) (imp
 	case err != nil && !errors.Is(err, sql.ErrNoRows):
 		return p, fmt.Errorf("read an import's progress: %w", err)
 	case p.Fingerprint != fingerprint:
-		return p, errOtherImport
+		return p, usedForOtherLines(p)
 	}
 	return p, nil
 }

@@ -139,7 +139,7 @@ func (x *importing) checkBatch(ctx context.Context, writer *broker.Writer, link 
 	if err := x.lines.checkOrigins(ctx, w, x.progress.Sent, end); err != nil {
 		return nil, route.Route{}, err
 	}
-	to, along, err := w.CheckRecords(ctx, queue, x.lines.messages[x.progress.Sent:end])
+	to, along, err := x.lines.checkRoute(ctx, w, queue, x.progress.Sent, end)
 	if err != nil {
 		return nil, along, err
 	}

@@ -159,7 +159,7 @@ func (x *resending) aimAtOrigin(ctx context.Context) error {
 		return err
 	}
 	x.Detail["target"] = name
-	x.to, err = x.TargetFor(ctx, home.QueueRef)
+	x.to, err = x.TargetFor(ctx, home)
 	x.Notify(report.Infof("DESTINATION", "The copy goes to the queue %q.", name))
 	return err
 }

@@ -129,6 +129,10 @@ func (l *Line) decode() error {
 			return errors.New("it is not the last line of an export as fletch writes one. Leave it out")
 		}
 		l.Trailer = last[trailerKey]
+	case isObject(fields[headerKey]) || isObject(fields[trailerKey]):
+		return errors.New("it is an export's first or last line, to which a message's fields have been added. Edit only the lines with a body, as `jq -c 'select(.body) | …'` does")
+	case fields["errors"] != nil && fields["body"] == nil:
+		return errors.New("it is no message, but the refusal of an export. Read it, and export again")
 	default:
 		m, err := decodeMessage(fields)
 		if err != nil {
@@ -140,6 +144,11 @@ func (l *Line) decode() error {
 	return nil
 }
 
+func isObject(value any) bool {
+	_, is := value.(map[string]any)
+	return is
+}
+
 func parseObject(text []byte) (map[string]any, error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
@@ -147,12 +156,16 @@ func parseObject(text []byte) (map[string]any, error) {
 	err := decoder.Decode(&fields)
 	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
 	switch {
+	case bytes.IndexByte(text[:min(2, len(text))], 0) >= 0:
+		return nil, errors.New("it looks like UTF-16 with no byte-order mark. Save the file as UTF-8")
+	case text[0] == '[':
+		return nil, errors.New("it is not a JSON object, but starts a list. `jq -c '.[]'` gives each item a line of its own")
 	case text[0] != '{':
 		return nil, errors.New("it is not a JSON object. Each line must be one, as `jq -c` writes them")
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errors.New("it is incomplete. The file may have been cut, or a message spread over several lines, which `jq -c` mends")
 	case isSyntax:
-		return nil, fmt.Errorf("it is not JSON from byte %d on", syntax.Offset)
+		return nil, fmt.Errorf("it is not JSON from byte %d on. Look there for a missing quote or comma, or a tab or quote in a text that lacks its backslash", syntax.Offset)
 	case err != nil:
 		return nil, err
 	case decoder.InputOffset() < int64(len(text)):

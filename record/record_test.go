@@ -133,6 +133,9 @@ var badLines = map[string]string{
 	`{"body":{"type":"STREAM","items":[` + strings.Repeat(`{"type":"LIST","value":[`, 40) + strings.Repeat(`]}`, 40) + `]}}`: "too deep",
 	`{"body":{"type":"TEXT","text":"` + strings.Repeat("x", 1<<20) + `"}}`:                                                   "longer than",
 
+	`{"export":{"version":1},"priority":5}`: "select(.body)", `{"end":{"count":1},` + anyBody + `}`: "select(.body)",
+	`{"errors":[{"message":"SECRET"}]}`: "refusal of an export", "{\x00}\x00": "UTF-16", "\x00{\x00}": "UTF-16", `[`: "jq -c '.[]'",
+
 	withProperty("n", `"SECRET"`):                                   `properties["n"] must have a type and a value`,
 	withProperty("n", `{"type":"BYTE","value":128}`):                "fits in 8 bits",
 	withProperty("n", `{"type":"LONG","value":1.5}`):                "whole number",

@@ -15,16 +15,34 @@ import (
 
 // TargetFor returns the way over AMQP to one queue. It is the plain address where that leads nowhere else:
 // a message would show address::queue as its address, and an old broker would keep it from the peers.
-func (w *Write) TargetFor(ctx context.Context, q broker.QueueRef) (broker.Target, error) {
-	to := broker.Target{Address: q.Address, Queue: q.Name, RoutingType: q.RoutingType}
-	alone, err := w.isAloneOnItsAddress(ctx, q)
-	if err != nil {
+func (w *Write) TargetFor(ctx context.Context, q broker.QueueConfig) (broker.Target, error) {
+	to := broker.Target{Address: q.Address, RoutingType: q.RoutingType}
+	if err := broker.CheckAMQPName(q.Name, q.Address); err != nil {
 		return to, err
 	}
-	if alone {
-		to.Queue = ""
+	if alone, err := w.isAloneOnItsAddress(ctx, q.QueueRef); alone || err != nil {
+		return to, err
 	}
-	return to, broker.CheckAMQPName(q.Name, q.Address)
+	if to.Queue = q.Name; len(originNamesIn(q)) > 0 {
+		return to, nil // it is a dead-letter or expiry queue itself
+	}
+	return to, route.CheckFailureIsKept(ctx, w.View(), q.QueueRef)
+}
+
+// TargetForRecords is TargetFor for many messages, where the broker's own refusal of the first would name no cause.
+func (w *Write) TargetForRecords(ctx context.Context, q broker.QueueConfig) (broker.Target, error) {
+	if w.Broker.Wildcards().In(q.Address) {
+		return broker.Target{}, report.Errorf(report.Unsupported,
+			"The queue %q is on the wildcard address %q, to which nothing can be sent. Only a move reaches it: send to another queue, and use bulkMove from there.", q.Name, q.Address)
+	}
+	to, err := w.TargetFor(ctx, q)
+	to.OriginProperties = originNamesIn(q)
+	return to, err
+}
+
+func originNamesIn(q broker.QueueConfig) []string {
+	filter, _ := selector.ParseStored(q.Filter) // the route refuses one that cannot be read
+	return broker.OriginNamesIn(filter)
 }
 
 // isAloneOnItsAddress reports whether the address feeds no other queue than this and its namesakes on peers.
@@ -46,12 +64,9 @@ func (w *Write) isAloneOnItsAddress(ctx context.Context, q broker.QueueRef) (boo
 // CheckRecords follows records to one queue of the write's broker, refuses any loss, and adds the route's
 // notices. It goes by the write's View. It does not ask where they are from, and so not who may read them there.
 func (w *Write) CheckRecords(ctx context.Context, to broker.QueueConfig, records []record.Message) (broker.Target, route.Route, error) {
-	target, err := w.TargetFor(ctx, to.QueueRef)
+	target, err := w.TargetForRecords(ctx, to)
 	if err != nil {
 		return target, route.Route{}, err
-	}
-	if filter, err := selector.ParseStored(to.Filter); err == nil { // the route refuses one that cannot be read
-		target.OriginProperties = broker.OriginNamesIn(filter)
 	}
 	found, err := route.Follow(ctx, w.View(), w.withoutHiddenFilters(route.Records(target, records)), route.Publish(target.Name()))
 	if err != nil {
@@ -71,6 +86,22 @@ func (w *Write) CheckRecords(ctx context.Context, to broker.QueueConfig, records
 	}
 	return target, found, nil
 }
+
+// DivertWarning tells what a duplicate id does to messages that will pass through these addresses again.
+func (w *Write) DivertWarning(ctx context.Context, addresses ...string) ([]report.Notice, error) {
+	for _, address := range addresses {
+		if diverts, err := route.DivertsFrom(ctx, w.View(), broker.BareAddress(address)); err != nil {
+			return nil, err
+		} else if len(diverts) > 0 {
+			return []report.Notice{divertedOnce}, nil
+		}
+	}
+	return nil, nil
+}
+
+var divertedOnce = report.Warnf("DIVERTED_ONLY_ONCE",
+	"Each message keeps the duplicate id that it gets, and its queue or origin has a divert, which lets an id through only once. "+
+		"After that the broker cannot retry or dead-letter it by that way, and leaves it where it is. With `pace` fletch still can.")
 
 // CheckOrigin refuses an origin from which a retry could lead to where the caller may not write. The two
 // names are the caller's word, so one counts for the other only if the broker has them together.

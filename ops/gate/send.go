@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -162,10 +163,11 @@ func (w *Write) warnIfUncovered(cargo route.Cargo, to route.Arrival) {
 
 // coversAny reports whether a rule that may cover some of a queue's messages covers any in this part. In doubt it does.
 func (w *Write) coversAny(rule *mask.Rule, cargo route.Cargo, part selector.Selector) bool {
-	if cargo.Message != nil || cargo.Some == nil || rule.Matches(cargo.From) {
+	from := cmp.Or(cargo.From, w.Source()) // what is relayed travels as new messages
+	if cargo.Message != nil || cargo.Some == nil || rule.Matches(from) {
 		return true
 	}
-	found, err := cargo.Some(selector.And(part, w.Masks.Covered(cargo.From, rule)))
+	found, err := cargo.Some(selector.And(part, w.Masks.Covered(from, rule)))
 	return found || err != nil
 }
 

@@ -70,6 +70,10 @@ func (p *planner) restoreLeg(ctx context.Context, part heldPart) (*bulk.Leg, err
 // followBack checks the way of a part that is relayed.
 func (p *planner) followBack(ctx context.Context, part heldPart) error {
 	if p.a.Plan.Relay == nil {
+		if p.Broker.Wildcards().In(p.target.Address) {
+			return report.Errorf(report.Unsupported,
+				"The bin has messages with an origin, which go back over AMQP, and nothing can be sent to the wildcard address %q. Send them home with binRetry first, or export the bin.", p.target.Address)
+		}
 		if err := p.aimRelay(ctx, p.Write, p.target); err != nil {
 			return err
 		}
@@ -90,13 +94,33 @@ func (p *planner) followBack(ctx context.Context, part heldPart) error {
 	return checkStaysInSource(ctx, p.Write, found, part.cover.Bound)
 }
 
-func (p *planner) planRestore(context.Context) error {
+func (p *planner) planRestore(ctx context.Context) error {
 	p.Notify(report.Infof("RESTORED", "The messages go to the end of the queue %q, one origin after another. Each gets a new id, and has no time to live.", p.target.Name))
 	if p.a.Plan.Relay != nil {
-		p.describeRelay()
+		if err := p.describeRelayBack(ctx); err != nil {
+			return err
+		}
 	}
 	if slices.ContainsFunc(p.a.Plan.Legs, func(leg bulk.Leg) bool { return !leg.Relayed }) {
 		p.Notify(report.Infof("ORIGIN_REPLACED", "Those that had no origin are moved back, and keep their protocol. The broker then shows the bin's queue as their origin, to which no retry goes."))
 	}
 	return nil
+}
+
+func (p *planner) describeRelayBack(ctx context.Context) error {
+	diverts, err := route.DivertsFrom(ctx, p.View(), p.target.Address)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(diverts, func(d broker.Divert) bool { return !d.Exclusive }) {
+		p.tell(report.Warnf("COPIED_AGAIN",
+			"The address %q has a divert that copies what arrives, and so copies the messages with an origin once more. If its consumers must not get them twice, delete that divert first, or use binRetry.", p.target.Address))
+	}
+	var origins []string
+	for _, leg := range p.a.Plan.Legs {
+		if leg.Relayed {
+			origins = append(origins, leg.From.Address)
+		}
+	}
+	return p.describeRelay(ctx, p.Write, origins...)
 }

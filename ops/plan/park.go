@@ -28,7 +28,10 @@ func (p *planner) planPark(context.Context) error {
 	p.fillBin()
 	p.Notify(report.Infof("PARKED",
 		"The messages stay in the broker, in a bin that remembers where each had failed, until someone uses binRestore, binRetry or binDelete. Each gets a new id, and loses any time to live."))
-	if !p.Broker.HasAMQP() {
+	if p.Broker.Wildcards().In(p.Queue.Address) {
+		p.Notify(report.Warnf("RESTORE_NEEDS_AMQP",
+			"A message that has an origin, as a dead letter does, can be restored only over AMQP, which cannot reach a queue on a wildcard address. binRetry and an export still work."))
+	} else if !p.Broker.HasAMQP() {
 		p.Notify(report.Warnf("RESTORE_NEEDS_AMQP", "A message that has an origin, as a dead letter does, can be restored only over AMQP. binRetry works without. %s", broker.NeedsAMQP))
 	}
 	return nil

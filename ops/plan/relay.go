@@ -15,10 +15,11 @@ import (
 
 // aimRelay plans the way from the bin to a queue of the far write's broker, which for a restore is the action's own.
 func (p *planner) aimRelay(ctx context.Context, far *gate.Write, to broker.QueueConfig) error {
-	if err := broker.CheckAMQPName(to.Name, to.Address); err != nil {
+	target, err := far.TargetForRecords(ctx, to)
+	if err != nil {
 		return err
 	}
-	if err := far.Reader.CheckTarget(ctx, broker.Target{Address: to.Address, RoutingType: to.RoutingType}); err != nil {
+	if err := far.Reader.CheckTarget(ctx, target); err != nil {
 		return err
 	}
 	if far != p.Write {
@@ -41,7 +42,12 @@ func (p *planner) aimRelay(ctx context.Context, far *gate.Write, to broker.Queue
 		// Other senders' ids take up room too.
 		Window: min(bulk.LargestRelay, max(1, int64(window.Size)/2)),
 	}
-	return nil
+	if p.earlier == nil {
+		return nil
+	}
+	warning, err := p.earlier.ForgottenWarning(ctx, far.Reader)
+	p.Notify(warning...)
+	return err
 }
 
 // followRelay checks the way of messages that are still in the broker, as the new ones that they will be.
@@ -52,8 +58,12 @@ func (p *planner) followRelay(ctx context.Context, far *gate.Write, to broker.Qu
 	return found, err
 }
 
-// checkStaysInSource refuses to restore what these rules cover, if a divert or another node could get it too.
+// checkStaysInSource refuses to restore what a divert would take, or what these rules cover if a divert or another node could get it too.
 func checkStaysInSource(ctx context.Context, w *gate.Write, along route.Route, bound mask.Rules) error {
+	if along.IsDiverted() {
+		return report.Errorf(report.Conflict,
+			"A divert on the address %q would take the messages elsewhere on their way back, and overwrite their origin. Delete that divert first, or use binRetry.", w.Source().Address)
+	}
 	if len(bound) == 0 {
 		return nil
 	}
@@ -64,11 +74,15 @@ func checkStaysInSource(ctx context.Context, w *gate.Write, along route.Route, b
 	return bound.Refusal("hides part of these messages from you, and a divert or another node could take them out from under it on their way back", "Ask")
 }
 
-func (p *planner) describeRelay() {
+// describeRelay is for messages that go to the far write's broker, and are known to have these origins.
+func (p *planner) describeRelay(ctx context.Context, far *gate.Write, origins ...string) error {
 	p.Notify(report.Warnf("SENT_ANEW",
 		"Each message that is relayed is sent anew over AMQP, with its user id, timestamp, priority, properties, body and origin. "+
 			"It gets a new id and a duplicate id, and has no time to live. A core message becomes an AMQP one, so a core consumer sees a new JMSMessageID. "+
 			"One that cannot be carried faithfully stays, and is counted as skipped."))
+	warning, err := far.DivertWarning(ctx, append(origins, p.target.Address)...)
+	p.Notify(warning...)
+	return err
 }
 
 // ClearRelay checks a relay's batch at both ends, and opens its receipt.
@@ -101,5 +115,5 @@ func ClearRelay(ctx context.Context, w, far *gate.Write, a *bulk.Action, part bu
 	if err != nil {
 		return bulk.Delivery{}, err
 	}
-	return bulk.Delivery{To: target, Receipt: far.OpenReceipt(ctx, receipt.Ways{bulk.WholeAction: gate.Expected(found)})}, nil
+	return bulk.Delivery{To: target, Added: to[0].Added, Receipt: far.OpenReceipt(ctx, receipt.Ways{bulk.WholeAction: gate.Expected(found)})}, nil
 }

@@ -51,8 +51,7 @@ func (p *planner) planTransfer(ctx context.Context) error {
 	}
 	p.Notify(report.Infof("STAGED_IN_BIN",
 		"It reads the matches once, and then moves each batch into a bin and sends it on from there. Cancelling leaves in that bin what has not been sent, for binRestore."))
-	p.describeRelay()
-	return nil
+	return p.describeRelay(ctx, p.far)
 }
 
 // checkOriginsThere refuses a transfer of dead letters that a retry on the other broker would take where the caller may not write.

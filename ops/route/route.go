@@ -103,6 +103,9 @@ func (r Route) IsBent(ctx context.Context, view View) (bool, error) {
 	return false, nil
 }
 
+// IsDiverted reports whether a divert takes some of the cargo away from where it is sent.
+func (r Route) IsDiverted() bool { return r.count("DIVERTED") > 0 }
+
 // Beyond is how many messages wait in the queues of other nodes that the cargo can reach.
 func (r Route) Beyond() (waiting int64) {
 	depths := map[Location]int64{}

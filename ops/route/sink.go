@@ -92,6 +92,24 @@ func OriginFilter(address string) string {
 	return fmt.Sprintf("%s = '%s'", broker.OriginalAddressProperty, address)
 }
 
+// CheckFailureIsKept refuses to send to a queue as address::queue if the broker would drop a message that then fails
+// there. It records that whole name as the origin, which the filter of the dead-letter queue that it makes does not pass.
+func CheckFailureIsKept(ctx context.Context, view View, q broker.QueueRef) error {
+	address, err := view.Address(ctx, q.Address)
+	sink := DeadLetterSink(address)
+	if err != nil || sink.autoQueue == "" || sink.Address == "" || sink.Address == q.Address {
+		return err
+	}
+	name := broker.Target{Address: q.Address, Queue: q.Name}.Name()
+	found, err := Follow(ctx, view, Cargo{From: q, Address: name, Count: 1}, ToSink(sink))
+	if _, drops := found.First(NoRecipient); err != nil || !drops {
+		return err
+	}
+	return report.Errorf(report.WouldLoseMessages,
+		"To reach %q alone, messages must be sent to %q. If one then failed there the broker would drop it, since the dead-letter queue that it makes takes only the plain address. "+
+			"First create a multicast queue on %s with the filter %s.", q.Name, name, view.Mention("address", sink.Address), OriginFilter(name))
+}
+
 // TreatsAllAlike reports whether every message takes the same way from here, as no filter or divert tells them apart.
 func (s Sink) TreatsAllAlike(ctx context.Context, view View) (bool, error) {
 	if s.autoQueue != "" {
