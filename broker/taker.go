@@ -100,7 +100,7 @@ func (t *Taker) Take(ctx context.Context, n int) ([]Carried, error) {
 		}
 		taken[i], _ = t.reader.c.carry(t.link.line.tap.next(), func(int) error { return nil }) // work in the background is never refused memory
 		taken[i].judge(verdicts)
-		if origin := taken[i].Record.Origin; taken[i].WhyNot == "" && (origin == nil || origin.MessageID == 0) {
+		if origin := taken[i].Record.Origin; IsBin(t.queue.Name) && taken[i].WhyNot == "" && (origin == nil || origin.MessageID == 0) {
 			taken[i].refuse(notMovedIn)
 		}
 		if taken[i].WhyNot == "" {
