@@ -93,13 +93,13 @@ func TestCancellingATransferLeavesWhatWasStagedInABinThatCanBeRestored(t *testin
 func TestCancellingATransferThatWasCutOffSettlesItsBatchFirst(t *testing.T) {
 	needsPacing(t)
 	c, source := underTwoNames(t), filled(t, 1500, message{Text: long(""), NoUserID: true})
-	target := queueWith(t, vars{"addressFullMessagePolicy": "BLOCK", "maxSizeBytes": 20_000, "pageSizeBytes": 10_000, "idCacheSize": 2000})
+	target := queueWith(t, vars{"addressFullMessagePolicy": "BLOCK", "maxSizeBytes": 20_000, "pageSizeBytes": 10_000})
 	action := c.start("bulkTransfer", c.all(source), toQueueOn(otherName, target), pace(vars{"batchSize": 900}))
 	dropBinAfter(t, action)
 	// The broker gives credit for about a thousand, and then no more while the address is full.
 	eventually(t, "a batch is half sent", func() bool { return depth(t, target) > 950 })
 	check(t, c.server.kill())
-	check(t, artemis.SetAddressSettings(t.Context(), target, vars{"addressFullMessagePolicy": "PAGE"}))
+	check(t, artemis.SetAddressSettings(t.Context(), target, vars{"addressFullMessagePolicy": "PAGE", "idCacheSize": 2000}))
 	check(t, c.server.start(nil))
 	c = c.server.admin(t)
 	c.awaitState("ACTIVE")
