@@ -100,7 +100,7 @@ func (t *Taker) Take(ctx context.Context, n int) ([]Carried, error) {
 		}
 		taken[i], _ = t.reader.c.carry(t.link.line.tap.next(), func(int) error { return nil }) // work in the background is never refused memory
 		taken[i].judge(verdicts)
-		if origin := taken[i].Record.Origin; IsBin(t.queue.Name) && taken[i].WhyNot == "" && (origin == nil || origin.MessageID == 0) {
+		if IsBin(t.queue.Name) && taken[i].lacksFormerID() {
 			taken[i].refuse(notMovedIn)
 		}
 		if taken[i].WhyNot == "" {
@@ -110,6 +110,10 @@ func (t *Taker) Take(ctx context.Context, n int) ([]Carried, error) {
 		}
 	}
 	return taken, nil
+}
+
+func (c Carried) lacksFormerID() bool {
+	return c.WhyNot == "" && (c.Record.Origin == nil || c.Record.Origin.MessageID == 0)
 }
 
 // awaitHead browses the next n, since management shows none that is in flight. Those just moved in can lag.

@@ -43,7 +43,7 @@ func TestEveryKindOfBodyIsFetchedWholeAndReadingChangesNothing(t *testing.T) {
 	t.Parallel()
 	text, huge, binary := long("é😀"), strings.Repeat("0123456789", 50_000), bytes.Repeat([]byte{0xff, 0, 1}, 200)
 	queue := newQueue(t, message{Text: text}, message{Bytes: []byte(text)}, message{Text: huge}, message{Bytes: []byte(huge)}, message{Text: huge, Compressed: true},
-		message{Text: "<a>", Type: localbroker.TypeMap}, message{Text: text, Type: localbroker.TypeStream}, message{Text: text, NoUserID: true},
+		message{Text: "<a>", Type: localbroker.TypeMap}, message{Text: "b", Type: localbroker.TypeStream}, message{Text: text, NoUserID: true},
 		message{Text: text, NoUserID: true, Properties: vars{"NATIVE_MESSAGE_ID": "native"}}, message{Bytes: binary}, message{Text: text, Type: localbroker.TypeObject})
 	data, entries := identified(uint64(7), ""), identified([]byte{1, '\\', 'a'}, "")
 	data.Value, data.Data, entries.Value = nil, [][]byte{[]byte(text)}, map[string]any{"n": int64(9007199254740993), "l": []any{true, 1.5}}
@@ -54,7 +54,7 @@ func TestEveryKindOfBodyIsFetchedWholeAndReadingChangesNothing(t *testing.T) {
 	c, before := withAMQP(t), state()
 
 	bodies := c.messages(queue, anyBody).at("*.body").items()
-	want := []string{text, text, huge, huge, huge, `{"text":"<a>"}`, `["` + text + `"]`, text, text, "", "", text, huge, text, `{"l":[true,1.5],"n":9007199254740993}`, text}
+	want := []string{text, text, huge, huge, huge, `{"text":"<a>"}`, `["b"]`, text, text, "", "", text, huge, text, `{"l":[true,1.5],"n":9007199254740993}`, text}
 	for i, body := range bodies {
 		if noUserID := i == 7 || i == 15; noUserID && !artemis.AtLeast("2.38.0") {
 			body.wantNotice("NOT_FETCHED", "2.38")
@@ -76,6 +76,13 @@ func TestEveryKindOfBodyIsFetchedWholeAndReadingChangesNothing(t *testing.T) {
 	if first := receive(t, queue, 1)[0]; first.DeliveryCount != 1 || first.Text != text {
 		t.Errorf("a consumer then got %+v", first)
 	}
+}
+
+func TestALongCoreStreamStaysCutSinceReadingOneWithBytesWouldDeadLetterIt(t *testing.T) {
+	t.Parallel()
+	queue := newQueue(t, message{Type: localbroker.TypeStream, Bytes: coreStream(t, []any{long(""), []byte{1}})})
+	withAMQP(t).messages(queue, anyBody).at("0.body").wantNotice("NOT_FETCHED", "dead-letter", "management-message-attribute-size-limit")
+	wantDepth(t, queue, 1)
 }
 
 func TestCutPropertiesAreFetchedWholeOnlyWhenTheyAreSelected(t *testing.T) {
