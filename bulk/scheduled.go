@@ -17,8 +17,10 @@ import (
 type Scheduled struct {
 	// Count is how many are scheduled.
 	Count int64
-	// Nameless is set if some of them are not among userIDs, since they have none, or are too many to list.
+	// Nameless is set if some of them, or of those that are failing, are not named, since they have no user id or are too many to list.
 	Nameless bool
+	// onlyInFlight is set if none of those is scheduled yet.
+	onlyInFlight bool
 	// userIDs names them, and failing names those in flight, which a failure could schedule at any moment.
 	userIDs, failing []string
 	// messages is their list, unless that is too long.
@@ -27,9 +29,10 @@ type Scheduled struct {
 
 // ListScheduled reads those of a queue whose counters have just been read.
 func ListScheduled(ctx context.Context, reader *broker.Reader, source broker.Queue, redelivers bool) (s Scheduled, err error) {
+	inFlight := []broker.Message{}
 	// Those in flight come first, so that none passes unseen from the one list to the other.
 	if redelivers && source.Consumers > 0 && source.InFlight > 0 {
-		if _, s.failing, err = listWithUserIDs(ctx, reader, source, broker.InFlight); err != nil {
+		if inFlight, s.failing, err = listWithUserIDs(ctx, reader, source, broker.InFlight); err != nil {
 			return s, err
 		}
 		if source, err = reader.Queue(ctx, source.Name, &source.QueueRef); err != nil {
@@ -38,9 +41,15 @@ func ListScheduled(ctx context.Context, reader *broker.Reader, source broker.Que
 	}
 	s.Count = source.Scheduled
 	s.messages, s.userIDs, err = listWithUserIDs(ctx, reader, source, broker.Scheduled)
-	isTooLong := s.messages == nil && s.Count > 0
-	s.Nameless = isTooLong || len(s.userIDs) < len(s.messages)
+	s.Nameless = !namesAll(s.userIDs, s.messages)
+	if !s.Nameless && !namesAll(s.failing, inFlight) {
+		s.Nameless, s.onlyInFlight = true, true
+	}
 	return s, err
+}
+
+func namesAll(ids []string, listed []broker.Message) bool {
+	return listed != nil && len(ids) == len(listed)
 }
 
 // listWithUserIDs also returns the user ids by which a selector finds them. A list that is too long is nil.
@@ -81,18 +90,19 @@ func withoutUserIDs(ids []string) selector.Selector {
 // Check refuses a call that could drop a Nameless one. A batch of waiting messages that
 // have just been read cannot, if they are in memory and nobody else takes any: it stops before it gets there.
 func (s Scheduled) Check(paced, paging, delivering bool) error {
-	var remedy string
-	switch {
-	case !s.Nameless, paced && !paging && !delivering:
+	if !s.Nameless || paced && !paging && !delivering {
 		return nil
-	case paced && !paging:
-		remedy = "Give `holdDeliveries: true`, or use bulkDeliverNow first."
-	default:
-		remedy = "Wait until they are due, or use bulkDeliverNow first."
+	}
+	danger, remedy := "The queue holds "+report.Plural(s.Count, "scheduled message"), "Wait until they are due, or use bulkDeliverNow first."
+	if s.onlyInFlight {
+		danger, remedy = "Messages are in flight, and a failure would put them into a redelivery delay", "Use queuePause, and wait until none is in flight or use consumerClose."
+	}
+	if paced && !paging {
+		remedy = "Give `holdDeliveries: true`."
 	}
 	return report.Errorf(report.WouldLoseMessages,
-		"The queue holds %s, which this could make the broker drop until its next restart. No selector can leave them out: some have no user id, or they are more than limits.listedMessages. %s",
-		report.Plural(s.Count, "scheduled message"), remedy)
+		"%s. This could make the broker drop those until its next restart, and no selector can leave them out: some have no user id, or they are more than limits.listedMessages. %s",
+		danger, remedy)
 }
 
 // ScheduledStay tells of the scheduled messages that an action leaves out.

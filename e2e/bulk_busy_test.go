@@ -81,6 +81,18 @@ func TestScheduledMessagesAreLeftOutAndStayScheduled(t *testing.T) {
 	}
 }
 
+func TestMessagesInFlightThatAFailureWouldScheduleNeedAHoldIfTheyHaveNoUserID(t *testing.T) {
+	needsUserIDs(t)
+	c, target := admin(t), newQueue(t)
+	queue := queueWith(t, vars{"redeliveryDelay": 3_600_000}, slices.Repeat([]message{{Text: "a", NoUserID: true}}, 10)...)
+	hold(t, queue, 2)
+
+	c.bulk("bulkMove", c.all(queue), to(target), paced, dryRun).refused("WOULD_LOSE_MESSAGES", "redelivery delay", "holdDeliveries")
+	c.finish("bulkMove", c.all(queue), to(target), options(vars{"pace": vars{}, "holdDeliveries": true})).wantCounts(8, 0)
+	awaitDepth(t, target, 8)
+	awaitDepth(t, queue, 2)
+}
+
 func TestAMessageThatIsScheduledInMidRunStays(t *testing.T) {
 	needsUserIDs(t)
 	queue, target := queueWith(t, paging), newQueue(t)

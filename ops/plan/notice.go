@@ -63,7 +63,7 @@ func (p *planner) describeLockHold(paceHelps bool) {
 func (p *planner) describePace() {
 	if p.Queue.Consumers > 0 && !p.a.HoldDeliveries {
 		p.Notify(report.Warnf("SOURCE_HAS_CONSUMERS",
-			"The queue has %s, so unless it is paused each batch is read first, which is slow, and the action may end short. A failed delivery with no user id that is scheduled just then can be dropped until the broker's next restart. `holdDeliveries: true` avoids both.",
+			"The queue has %s, so unless it is paused each batch is read first, which is slow, and the action may end short. `holdDeliveries: true` avoids that.",
 			report.Plural(p.Queue.Consumers, "consumer")))
 	}
 	if passed := p.passedOver(); passed >= largeAction {

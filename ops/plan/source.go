@@ -89,7 +89,7 @@ func (p *planner) checkScheduled(ctx context.Context, delivers bool) (err error)
 	if err := p.kind.checkCanLeaveScheduled(p.Write, p.a); err != nil {
 		return err
 	}
-	if p.scheduled, err = bulk.ListScheduled(ctx, p.Reader, p.Queue, false); err != nil {
+	if p.scheduled, err = bulk.ListScheduled(ctx, p.Reader, p.Queue, p.a.Plan.Redelivers); err != nil {
 		return err
 	}
 	return p.scheduled.Check(p.a.Paced, p.address.Paging, delivers)
