@@ -50,7 +50,7 @@ func (c importCommand) readExport(s *session, file io.Reader, each eachLine) err
 		if !c.Partial {
 			return exitf(refused, format+" Nothing was imported. Export it again, or give --partial to import what is there.", number)
 		}
-		s.say("warning: "+format, number)
+		s.say("warning: "+format+" If you import a whole export afterwards, messages that are in both can arrive twice.", number)
 		return nil
 	}
 	// open is the number of a first line whose last has not come, and since counts the messages after it.
