@@ -93,12 +93,15 @@ func (s Scheduled) Check(paced, paging, delivering bool) error {
 	if !s.Nameless || paced && !paging && !delivering {
 		return nil
 	}
+	const mayFail = "Messages are in flight, and a failure would put them into a redelivery delay"
 	danger, remedy := "The queue holds "+report.Plural(s.Count, "scheduled message"), "Wait until they are due, or use bulkDeliverNow first."
-	if s.onlyInFlight {
-		danger, remedy = "Messages are in flight, and a failure would put them into a redelivery delay", "Use queuePause, and wait until none is in flight or use consumerClose."
-	}
-	if paced && !paging {
-		remedy = "Give `holdDeliveries: true`."
+	switch holdHelps := paced && !paging; {
+	case s.onlyInFlight && holdHelps:
+		danger, remedy = mayFail, "Give `holdDeliveries: true`."
+	case s.onlyInFlight:
+		danger, remedy = mayFail, "Use queuePause, and wait until none is in flight or use consumerClose."
+	case holdHelps:
+		remedy = "Give `holdDeliveries: true`, or use bulkDeliverNow first."
 	}
 	return report.Errorf(report.WouldLoseMessages,
 		"%s. This could make the broker drop those until its next restart, and no selector can leave them out: some have no user id, or they are more than limits.listedMessages. %s",

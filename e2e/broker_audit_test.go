@@ -39,8 +39,10 @@ func TestTheManualsFilterKeepsPollsOutOfABrokersAuditLogAndWritesIn(t *testing.T
 	c.awaitState("ACTIVE")
 	c.watchDepth("a", "depth")
 	c.awaitHistory("a", 4, 1)
-	if added := read(logFile)[before:]; added != "" {
-		t.Errorf("polling has logged:\n%.2000s", added)
+	for line := range strings.Lines(read(logFile)[before:]) {
+		if !strings.Contains(line, "CORE connection") { // the sender's, whose end can be logged late
+			t.Fatalf("polling has logged: %s", line)
+		}
 	}
 	wantContains(t, read(filepath.Join(dir, "broker.log")), "is getting message count")
 	c.mutate("queuePause", c.named("a")).succeeded()

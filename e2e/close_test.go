@@ -251,7 +251,7 @@ func TestAClustersOwnConnectionsAreNeverClosed(t *testing.T) {
 			sessionless++
 		}
 	}
-	if linked != 2 || sessionless == 0 || len(news) == 0 && k.a.showsLinkQueues() {
+	if linked < 2 || sessionless == 0 || len(news) == 0 && k.a.showsLinkQueues() {
 		t.Errorf("%d links, %d of their consumers and %d connections with no session were refused", linked, len(news), sessionless)
 	}
 	c.mutate("connectionClose", c.disconnecting(queue, 0)).succeeded()

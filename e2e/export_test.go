@@ -85,7 +85,7 @@ func TestABinIsExportedWithTheOriginsAndTheMasksThatItsMessagesHad(t *testing.T)
 
 	copied := newQueue(t)
 	desk.importLines(copied, whole.text).wantImported(5)
-	c.finish("bulkRetry", c.matching(copied, vars{"originalAddress": first})).wantCounts(2, 0)
+	c.finish("bulkRetry", c.matching(copied, vars{"originalAddress": first}), paced).wantCounts(2, 0)
 	c.bodies(first).want(`["a", "b"]`)
 
 	c.wantExportRefused(path+"&selector=a%3D1", http.StatusBadRequest, "INVALID_INPUT", "whole")

@@ -99,7 +99,7 @@ func drawAMQP(seed int, exotic bool) *amqp.Message {
 		items := slices.Delete(slices.Clone(values), 3, 4) // the broker cannot convert binary in a list
 		bodies := []*amqp.Message{
 			{Value: text}, {Value: amqp.Null{}}, {Value: data}, {Data: [][]byte{data}}, {Data: [][]byte{bytes.Repeat([]byte(text+"x"), 150_000/(len(text)+1))}},
-			{Value: byName(r, values)}, {Value: items}, {Sequence: [][]any{items}}, {Value: int64(seed)}, {},
+			{Value: byName(r, values)}, {Value: items}, {Sequence: [][]any{items}}, {},
 			{Data: [][]byte{[]byte(text)}, Properties: &amqp.MessageProperties{ContentType: new("text/plain"), ContentEncoding: new("identity")}},
 			{Data: [][]byte{data}, Properties: &amqp.MessageProperties{ContentType: new("application/x-java-serialized-object")}},
 		}
@@ -109,6 +109,7 @@ func drawAMQP(seed int, exotic bool) *amqp.Message {
 			bodies = []*amqp.Message{
 				{Value: nested, Annotations: amqp.Annotations{"x-opt-jms-msg-type": int8(1)}}, {Value: append(values, nested)}, {Sequence: [][]any{values}},
 				{Value: amqp.UUID{1}, Annotations: amqp.Annotations{"x-opt-trace": nested}, Footer: amqp.Annotations{"x-opt-sum": data}},
+				{Value: int64(seed)}, // for this the broker gives a core consumer whatever its pool of buffers holds
 			}
 		}
 		m := bodies[seed%len(bodies)]

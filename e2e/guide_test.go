@@ -32,10 +32,11 @@ func TestTheGuideEmptiesADeadLetterQueue(t *testing.T) {
 	dead := queueWith(t, vars{"maxSizeBytes": 1 << 20, "pageSizeBytes": 1 << 19})
 	orders := queueWith(t, vars{"deadLetterAddress": dead, "maxDeliveryAttempts": 1})
 	newsletter := newQueue(t)
+	c := startFletch(t, fourBrokers(overAMQP())).with(t, vars{"role": "operator"}, vars{"role": "auditor"}).on(guarded)
+	eventually(t, "fletch knows the dead-letter queue", func() bool { return c.queue(dead, "stats { purpose }").at("stats.purpose").is(`"DEAD_LETTER"`) })
 	sendMany(t, dead, stale, failedIn(newsletter))
 	sendMany(t, dead, failed, failedIn(orders))
 
-	c := startFletch(t, fourBrokers(overAMQP())).with(t, vars{"role": "operator"}, vars{"role": "auditor"}).on(guarded)
 	g := guide{t, findAll(t, graphQLBlock, "docs/dead-letters.md"), strings.NewReplacer(
 		`"default"`, asJSON(guarded), `"DLQ"`, asJSON(dead), `"orders"`, asJSON(orders), `"newsletter"`, asJSON(newsletter),
 		"orders-after-the-stock-outage", unique("key"))}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,8 +37,11 @@ func TestTheTrailIsPrunedBesideAServerThatGoesOnWriting(t *testing.T) {
 func TestASearchOfALongTrailEndsItsPageWithACursor(t *testing.T) {
 	anyVersion(t)
 	c := ownServer(t)
-	c.server.sql(t, `WITH RECURSIVE ids (id) AS (SELECT 3 UNION ALL SELECT id + 1 FROM ids WHERE id < 10100)
-		INSERT INTO audit_entries SELECT id, 0, 0, 'other', 'queuePause', '', '', 'q', 'q', '', '[]', '', 'REFUSED', '', '{}', '', '', '' FROM ids`)
+	// In parts, so as never to keep the server from its database for long.
+	for first := 3; first <= 10100; first += 1000 {
+		c.server.sql(t, fmt.Sprintf(`WITH RECURSIVE ids (id) AS (SELECT %d UNION ALL SELECT id + 1 FROM ids WHERE id < %d)
+			INSERT INTO audit_entries SELECT id, 0, 0, 'other', 'queuePause', '', '', 'q', 'q', '', '[]', '', 'REFUSED', '', '{}', '', '', '' FROM ids`, first, min(first+999, 10100)))
+	}
 	const search = `query($after: String) { auditEntries(filter: {action: "token*"}, after: $after) { nodes { id } pageInfo { hasNextPage endCursor } } }`
 	c.query(search).at("auditEntries").want(`{"nodes": [], "pageInfo": {"hasNextPage": true, "endCursor": "101"}}`)
 	c.query(search, vars{"after": "101"}).at("auditEntries").want(`{"nodes": [{"id": "2"}, {"id": "1"}], "pageInfo": {"hasNextPage": false, "endCursor": "1"}}`)

@@ -19,7 +19,8 @@ import (
 
 func connectDirectly(t *testing.T, timeout time.Duration) *broker.Connection {
 	t.Helper()
-	settings := config.Broker{Name: open, URL: artemis.URL, AMQP: artemis.AMQPURL, Username: artemis.User, Password: config.NewSecret(artemis.Password), Timeout: timeout}
+	settings := config.Broker{Name: open, URL: artemis.URL, AMQP: artemis.AMQPURL, Origin: "http://localhost",
+		Username: artemis.User, Password: config.NewSecret(artemis.Password), Timeout: timeout}
 	limits := config.Default().Limits
 	limits.WholeMessageBytes = 3 << 20
 	conn, err := broker.Connect(settings, limits)
