@@ -122,6 +122,7 @@ func withAnnotation(name string) string {
 var badLines = map[string]string{
 	`{"body":{"type":"TEXT","text":"SECRET`: "incomplete", `{`: "jq -c", `["SECRET"]`: "not a JSON object", `<?xml version="1.0"?>`: "not a JSON object",
 	`{"body":SECRET}`: "not JSON from byte", `{` + anyBody + `}{` + anyBody + `}`: "a line of its own", `{}`: "body is missing",
+	`{"priority":1,"priority":2,` + anyBody + `}`:      "a key for the second time",
 	`{"body":{"type":"TEXT","text":"` + "\xe9" + `"}}`: "not UTF-8", `{"body":{"type":"TEXT","text":"\ud83d\ude00\\\ud83d"}}`: "half of a character",
 	`{"body":{"type":"TEXT"}}`: "body.text is missing", `{"body":{"type":"TEXT","text":5}}`: "in quotes", `{"body":{"type":"text","text":""}}`: "body.type must be",
 	`{"body":{"type":"BYTES","base64":"SECRET!"}}`: "Base64", `{"body":{"type":"BYTES","text":"a","base64":"YQ=="}}`: "body.base64 is no field",

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"fletch/memory"
@@ -128,14 +129,16 @@ func (s *Server) readRequest(w http.ResponseWriter, r *http.Request) (req reques
 	return req, http.StatusOK, nil
 }
 
+var kindNames = map[jsontext.Kind]string{'"': "string", '0': "number", 't': "bool", 'f': "bool", '[': "array", '{': "object"}
+
 // malformed words a failure to decode a request, without the names of Go's types.
 func malformed(err error) error {
-	cause := err.Error()
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if wrong.Value == "array" && wrong.Type == reflect.TypeFor[request]() {
+	cause := strings.TrimPrefix(err.Error(), "jsontext: ")
+	if wrong, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
+		if wrong.JSONKind == '[' && wrong.GoType == reflect.TypeFor[request]() {
 			return report.Errorf(report.InvalidInput, "The request is a batch, which fletch does not take. Turn batching off in the client, and send each operation by itself.")
 		}
-		cause = fmt.Sprintf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "it, or a part of it,"), wrong.Value)
+		cause = fmt.Sprintf("%s cannot be a JSON %s", cmp.Or(wrong.JSONPointer.LastToken(), "it, or a part of it,"), kindNames[wrong.JSONKind])
 	}
 	return report.Errorf(report.InvalidInput, `The request is not JSON of the form {"query": "...", "variables": {...}}: %s.`, cause)
 }
@@ -161,7 +164,7 @@ func readJSON(ctx context.Context, from io.Reader, into any) error {
 	if err = cmp.Or(err, in.refusal); err != nil {
 		return err
 	}
-	return decodeJSON(bytes.NewReader(in.text), into)
+	return decodeJSON(in.text, into)
 }
 
 // busyStatus sets the header for a request that the server has no room for, and returns its status.

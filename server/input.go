@@ -1,11 +1,15 @@
 package server
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"io"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"fletch/memory"
+	"fletch/record"
 	"fletch/report"
 )
 
@@ -103,9 +107,9 @@ func (in *input) close() {
 	in.decoding.Close()
 }
 
-// decodeJSON keeps numbers as they were written, so that 64 bits stay exact.
-func decodeJSON(from io.Reader, into any) error {
-	decoder := json.NewDecoder(from)
-	decoder.UseNumber()
-	return decoder.Decode(into)
+// lenient takes what encoding/json does, which is several times slower on the long text of an import.
+var lenient = jsonv2.JoinOptions(jsonv2.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+func decodeJSON(text []byte, into any) error {
+	return jsonv2.UnmarshalDecode(jsontext.NewDecoder(bytes.NewBuffer(text), lenient), into, record.ExactNumbers)
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -50,7 +49,7 @@ type socketMessage struct {
 // id is the text of a string or a number, and otherwise empty.
 func (m socketMessage) id() string {
 	var id any
-	_ = decodeJSON(bytes.NewReader(m.ID), &id) // there may be none
+	_ = decodeJSON(m.ID, &id) // there may be none
 	switch id.(type) {
 	case string, json.Number:
 		return fmt.Sprint(id)
@@ -129,7 +128,7 @@ func (k *socket) start(ctx context.Context, m socketMessage, in *input) *closing
 	}
 	var req request
 	op := &socketOperation{socket: k, id: m.id(), rawID: m.ID}
-	if op.id == "" || len(m.ID) > longestID || decodeJSON(bytes.NewReader(m.Payload), &req) != nil {
+	if op.id == "" || len(m.ID) > longestID || decodeJSON(m.Payload, &req) != nil {
 		return &closing{closeBadMessage, fmt.Sprintf("%s needs an id of up to %d bytes, and a payload with a query", m.Type, longestID)}
 	}
 	// Only this goroutine adds operations.
