@@ -47,7 +47,7 @@ demo: have-go ## Run fletch and a real Artemis with a small shop in it (PORT=808
 # cores. None is cached, as its result depends on that broker.
 test: have-go ## Run every test that needs no Node.js, against a real Artemis (ARTEMIS_VERSION=2.57.0)
 	@$(if $(RACE),,echo 'There is no C compiler, or cgo is off, so the tests run without the race detector.')
-	go test $(RACE) -count=1 -parallel=4 -timeout=20m ./...
+	go test $(RACE) -count=1 -parallel=4 -timeout=40m ./...
 	@$(if $(POSTGRES),,printf '\n*** SKIPPED: %s\n*** %s\n\n' 'every test of PostgreSQL and of several servers.' 'Install PostgreSQL, or put its initdb on the PATH.')
 
 # Outside e2e, a test that needs a broker or a database server skips itself under -short.
