@@ -20,7 +20,7 @@ var ErrFailed = errors.New("part of the work may have been done")
 type call struct {
 	Type  string `json:"type"`
 	MBean string `json:"mbean,omitempty"`
-	// Attribute is a list of names, or one name with a Path into its value.
+	// Attribute is a list of names, or one name. Path leads into the value of that one, or of an operation.
 	Attribute any    `json:"attribute,omitempty"`
 	Path      string `json:"path,omitempty"`
 	Operation string `json:"operation,omitempty"`

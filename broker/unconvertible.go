@@ -141,17 +141,15 @@ func (r *Reader) screenPage(ctx context.Context, q QueueRef, match selector.Sele
 	ctx = memory.With(ctx, scratch)
 	// Every AMQP message has a group sequence, which is 0 unless it is set.
 	match = selector.And(selector.Fails(selector.EqualsNumber("JMSXGroupSeq", 0)), match)
-	var kinds []struct {
-		Type int `json:"type"`
-	}
-	if err := r.lockedRead(ctx, id.queue(q).operation(browseSignature, &kinds, page, size, filterOf(match))); err != nil {
+	var types []int
+	onlyTypes := id.queue(q).operation(browseSignature, &types, page, size, filterOf(match))
+	onlyTypes.Path = "*/type" // which spares the broker two thirds of the work
+	if err := r.lockedRead(ctx, onlyTypes); err != nil {
 		return nil, false, err
 	}
-	for _, kind := range kinds {
-		if kind.Type == streamTypeNumber {
-			rows, err := r.Browse(ctx, q, match, page, size)
-			return slices.DeleteFunc(rows, func(m Message) bool { return !m.mayNotConvert() }), len(kinds) == size, err
-		}
+	if !slices.Contains(types, streamTypeNumber) {
+		return nil, len(types) == size, nil
 	}
-	return nil, len(kinds) == size, nil
+	rows, err := r.Browse(ctx, q, match, page, size)
+	return slices.DeleteFunc(rows, func(m Message) bool { return !m.mayNotConvert() }), len(types) == size, err
 }

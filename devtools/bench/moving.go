@@ -55,8 +55,8 @@ func (b *movingBench) cases() []movingCase {
 }
 
 func (b *movingBench) runAll(ctx context.Context) error {
-	fmt.Printf("\n| %d messages | fletch | Baseline | Its time | Time ratio | The server's peak memory | At ten times the size | The command's | At ten times the size |\n", b.moved)
-	fmt.Println("|---|---|---|---|---|---|---|---|---|")
+	fmt.Printf("\n| %d messages | fletch | Baseline | Its time | Time ratio | fletch at ten times the size | The server's peak memory | At ten times the size | The command's | At ten times the size |\n", b.moved)
+	fmt.Println("|---|---|---|---|---|---|---|---|---|---|")
 	for _, c := range b.cases() {
 		if !b.only.MatchString(c.name) {
 			continue
@@ -79,8 +79,8 @@ func (b *movingBench) runAll(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 		took, against := percentile(ours[1:], 50).Seconds(), percentile(baseline[1:], 50).Seconds()
-		fmt.Printf("| %s | %.1f s | %s | %.1f s | %.2f | %s | %s | %s | %s |\n",
-			c.name, took, c.against, against, took/against, small.serverPeak, large.serverPeak, small.commandPeak, large.commandPeak)
+		fmt.Printf("| %s | %.1f s | %s | %.1f s | %.2f | %.1f s | %s | %s | %s | %s |\n",
+			c.name, took, c.against, against, took/against, large.took.Seconds(), small.serverPeak, large.serverPeak, small.commandPeak, large.commandPeak)
 	}
 	return nil
 }
