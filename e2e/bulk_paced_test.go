@@ -281,7 +281,7 @@ func TestKillingTheServerAtRandomPointsLosesNothingAndNeverPassesTheLimit(t *tes
 		if round%3 < 2 {
 			release = proxy.Inject("moveMessages", []faultproxy.Fault{hang, faultproxy.HangAfter}[round%3])
 			calls = proxy.Count("moveMessages")
-			eventually(t, "a batch is held", func() bool { return proxy.Count("moveMessages") >= calls && proxy.InFlight("moveMessages") == 1 })
+			eventually(t, "a batch is held", func() bool { return proxy.Count("moveMessages") >= calls && proxy.Held("moveMessages") == 1 })
 		}
 		check(t, f.kill())
 		eventually(t, "the proxy has seen the server go", func() bool { return proxy.InFlight("moveMessages") == 0 })

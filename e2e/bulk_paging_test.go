@@ -224,7 +224,7 @@ func TestARetryOfADeepQueueMakesNoPassOverItAndStillFindsEveryOriginOnce(t *test
 	release := proxy.Inject("moveMessages", faultproxy.HangAfter)
 	started := c.bulk("bulkRetry", c.all(dead), paced).wantOutcome("STARTED")
 	started.wantNotice("ORIGINS_SAMPLED")
-	eventually(t, "a batch is out", func() bool { return proxy.InFlight("moveMessages") == 1 })
+	eventually(t, "a batch is out", func() bool { return proxy.Held("moveMessages") == 1 })
 	if proxy.Count("countMessages") > 0 {
 		t.Error("it has counted the queue")
 	}

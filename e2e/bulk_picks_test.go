@@ -95,7 +95,7 @@ func TestAPickThatFailsInMidRunKeepsItsSchedule(t *testing.T) {
 	c := f.admin(t)
 	release := proxy.Inject("changeMessagePriority", faultproxy.HangAfter)
 	started := c.start("bulkChangePriority", c.picked(queue, c.picks(queue, 0, 1, 2)...), vars{"priority": 9}, pace(vars{"batchSize": 1}))
-	eventually(t, "a batch is out", func() bool { return proxy.InFlight("changeMessagePriority") == 1 })
+	eventually(t, "a batch is out", func() bool { return proxy.Held("changeMessagePriority") == 1 })
 	stop, err := artemis.Reject(t.Context(), queue)
 	check(t, err)
 	awaitScheduled(t, queue, "3")

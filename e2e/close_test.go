@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -209,20 +210,32 @@ func TestAnIDFromBeforeABrokerLostItsJournalClosesNobody(t *testing.T) {
 	check(t, err)
 	t.Cleanup(b.Stop)
 	c := startFletch(t, oneEnvironment(configOf(open, b))).admin(t)
-	attach := func() value {
+	// The broker's ids start from about the same number, so some of several are given out again.
+	attach := func() []value {
 		eventually(t, "the broker is read", func() bool {
 			return c.query(`{ broker(name: "open-1") { state } }`).at("broker.state").is(`"ACTIVE"`) && !c.sendQueue("DLQ", "consumers { id }").has("errors")
 		})
-		connectAMQP(t, b).hold("DLQ", 0)
-		return c.consumers("DLQ", "id consumerId connectionId").at("0")
+		connection := connectAMQP(t, b)
+		for range 20 {
+			connection.hold("DLQ", 0)
+		}
+		return c.consumers("DLQ", "id consumerId connectionId").items()
 	}
-	old := attach()
+	before := attach()
 	b.Stop()
 	c.awaitState("UNREACHABLE")
 	check(t, os.RemoveAll(filepath.Join(dir, "data")))
 	check(t, b.Restart(t.Context()))
-	current := attach()
-	current.at("consumerId").want(old.at("consumerId").String())
+	var old, current value
+	reused := slices.ContainsFunc(attach(), func(now value) bool {
+		return slices.ContainsFunc(before, func(then value) bool {
+			old, current = then, now
+			return now.at("consumerId").text() == then.at("consumerId").text()
+		})
+	})
+	if !reused {
+		t.Fatal("the broker has used no id again")
+	}
 
 	closing := func(id value) vars { return merged(c.named("DLQ"), because, vars{"consumerId": id.text()}) }
 	c.mutate("consumerClose", closing(old.at("id"))).refused("NOT_FOUND")

@@ -58,7 +58,7 @@ func startHeld(t *testing.T, name string, args func(client) vars) (c client, act
 	c = f.admin(t)
 	release = proxy.Inject("moveMessages", faultproxy.HangAfter)
 	action = c.start(name, args(c))
-	eventually(t, "a batch is out", func() bool { return proxy.InFlight("moveMessages") == 1 })
+	eventually(t, "a batch is out", func() bool { return proxy.Held("moveMessages") == 1 })
 	return c, action, release
 }
 

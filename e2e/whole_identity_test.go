@@ -60,7 +60,7 @@ func TestAPositionIsNotTrustedOnceTheQueueHasMoved(t *testing.T) {
 	release := proxy.Inject("AMQUserID IS NULL", faultproxy.HangAfter)
 
 	browsing := c.begin(c.queueDocument(queue, "messages(pageSize: 2) { nodes { "+anyBody+" } }"))
-	eventually(t, "the positions have been read", func() bool { return proxy.InFlight("AMQUserID IS NULL") == 1 })
+	eventually(t, "the positions have been read", func() bool { return proxy.Held("AMQUserID IS NULL") == 1 })
 	onQueue(t, queue, "removeMessage(long)", nil, head)
 	release()
 	for _, body := range browsing().at("data.queue.messages.nodes.*.body").items() {

@@ -74,6 +74,19 @@ func (p *Proxy) InFlight(match string) int {
 	return sumMatching(p.open, match)
 }
 
+// Held returns how many of those wait for their fault to be removed. Under HangAfter the target has then answered.
+func (p *Proxy) Held(match string) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return sumMatching(p.held, match)
+}
+
+func (p *Proxy) countHeld(body string, change int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.held[body] += change
+}
+
 // arrive counts a request and picks its fault in one step, so that a request
 // that has been counted is not affected by a later Inject.
 func (p *Proxy) arrive(body string) injection {

@@ -26,11 +26,11 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 		p.forward(r, body)
 		reset(r)
 	case Hang:
-		if injected.outwaitedBy(r) {
+		if p.outwaits(r, key, injected) {
 			p.forward(r, body).write(w)
 		}
 	case HangAfter:
-		if answer := p.forward(r, body); injected.outwaitedBy(r) {
+		if answer := p.forward(r, body); p.outwaits(r, key, injected) {
 			answer.write(w)
 		}
 	case HalfReply:
@@ -51,9 +51,11 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// outwaitedBy waits for the fault to be removed, and reports whether the
+// outwaits waits for the fault to be removed, and reports whether the
 // request's caller stayed that long.
-func (i injection) outwaitedBy(r *http.Request) bool {
+func (p *Proxy) outwaits(r *http.Request, body string, i injection) bool {
+	p.countHeld(body, 1)
+	defer p.countHeld(body, -1)
 	select {
 	case <-i.removed:
 	case <-r.Context().Done():

@@ -29,9 +29,9 @@ type Proxy struct {
 	server    *http.Server   // nil while down
 	running   sync.WaitGroup // the server and its connections
 
-	mu         sync.Mutex
-	injections []*injection
-	seen, open map[string]int // numbers of requests, by body
+	mu               sync.Mutex
+	injections       []*injection
+	seen, open, held map[string]int // numbers of requests, by body
 }
 
 // connKey holds a request's connection in its context.
@@ -66,6 +66,7 @@ func start(target string, config *tls.Config, caPEM []byte) (*Proxy, error) {
 		address:   "127.0.0.1:0",
 		seen:      map[string]int{},
 		open:      map[string]int{},
+		held:      map[string]int{},
 	}
 	if err := p.Up(); err != nil {
 		return nil, err
