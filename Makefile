@@ -62,7 +62,7 @@ test-interop: have-go $(NODE_TOOLS) ## Test with the GraphQL clients from npm an
 test-browser: have-go $(NODE_TOOLS) ## Test the dashboard and GraphiQL in headless Chromium (needs Node.js, and chromium or CHROMIUM=path)
 	go test $(RACE) -count=1 -tags interop -run '^TestBrowser' ./e2e
 
-bench: build ## Measure everything beside its baseline, in about 20 minutes (ARGS='-suite live', ARGS=-help)
+bench: build ## Measure everything beside its baseline, in about an hour (ARGS='-suite live', ARGS=-help)
 	$(if $(ARGS),,go test -run '^$$' -bench . -p 1 ./mask ./audit ./bulk)
 	@go build -o bin/bench ./devtools/bench
 	@exec bin/bench -fletch bin/fletch $(ARGS)
