@@ -65,7 +65,7 @@ func (c retryCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return c.start(ctx, s, job{"Retry", source(match), "bulkRetry", queueFlags{match.Queue, match.Broker}, func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
+	return c.start(ctx, s, job{"Retry", source(match), "bulkRetry", queueOf(match), func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
 		answer, err := client.Retry(ctx, s.api, match, o, c.Reason, dryRun)
 		return answer.Result, err
 	}})
@@ -87,7 +87,7 @@ func (c parkCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return c.start(ctx, s, job{"Park", source(match), "bulkPark", queueFlags{match.Queue, match.Broker}, func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
+	return c.start(ctx, s, job{"Park", source(match), "bulkPark", queueOf(match), func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
 		answer, err := client.Park(ctx, s.api, match, o, c.Reason, dryRun)
 		return answer.Result, err
 	}})
@@ -109,7 +109,7 @@ func (c deleteCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return c.start(ctx, s, job{"Delete", source(match) + " for good", "bulkDelete", queueFlags{match.Queue, match.Broker}, func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
+	return c.start(ctx, s, job{"Delete", source(match) + " for good", "bulkDelete", queueOf(match), func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
 		answer, err := client.Delete(ctx, s.api, match, o, c.Reason, dryRun)
 		return answer.Result, err
 	}})
@@ -136,13 +136,15 @@ func (c moveCommand) Run(ctx context.Context, s *session) error {
 	}
 	way := fmt.Sprintf("%s to %q", source(match), c.Target)
 	if c.ToBroker != nil && *c.ToBroker != match.Broker {
-		return c.start(ctx, s, job{"Move", way + " on " + *c.ToBroker, "bulkTransfer", queueFlags{match.Queue, match.Broker}, func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
+		return c.start(ctx, s, job{"Move", way + " on " + *c.ToBroker, "bulkTransfer", queueOf(match), func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
 			answer, err := client.Transfer(ctx, s.api, match, *c.ToBroker, c.Target, o, c.Reason, dryRun)
 			return answer.Result, err
 		}})
 	}
-	return c.start(ctx, s, job{"Move", way, "bulkMove", queueFlags{match.Queue, match.Broker}, func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
+	return c.start(ctx, s, job{"Move", way, "bulkMove", queueOf(match), func(ctx context.Context, o client.BulkOptions, dryRun bool) (client.BulkResult, error) {
 		answer, err := client.Move(ctx, s.api, match, c.Target, o, c.Reason, dryRun)
 		return answer.Result, err
 	}})
 }
+
+func queueOf(match client.MessageMatch) queueFlags { return queueFlags{match.Queue, match.Broker} }

@@ -31,6 +31,8 @@ func (c importCommand) read(ctx context.Context, s *session, file io.Reader, eac
 	switch {
 	case errors.Is(err, io.EOF) && len(bytes.TrimSpace(start)) == 0:
 		return exitf(refused, "INVALID_INPUT: The file is empty, so what was to write it may have failed. Nothing was imported.")
+	case slices.Contains(start[:min(2, len(start))], 0):
+		return exitf(refused, "INVALID_INPUT: The file looks like UTF-16 with no byte-order mark. Save it as UTF-8. Nothing was imported.")
 	case xmlStart.Match(start):
 		err = c.readXML(text, each)
 	case len(c.FromQueue) > 0:

@@ -54,8 +54,7 @@ func TestAFileGivesTheSameMessagesHoweverItWasSaved(t *testing.T) {
 			"gzipped in two":      gzipped(clean[:50]) + gzipped(clean[50:]),
 			"PowerShell's":        wide(strings.ReplaceAll(clean, "\n", "\r\n"), unicode.LittleEndian, unicode.UseBOM),
 			"declared UTF-16":     wide(strings.Replace(clean, "?>", ` encoding="utf-16"?>`, 1), unicode.BigEndian, unicode.UseBOM),
-			"unmarked UTF-16LE":   wide(clean, unicode.LittleEndian, unicode.IgnoreBOM),
-			"gzipped in UTF-16BE": gzipped(wide(clean, unicode.BigEndian, unicode.IgnoreBOM)),
+			"gzipped in UTF-16BE": gzipped(wide(clean, unicode.BigEndian, unicode.UseBOM)),
 		} {
 			if got, err := messagesOf(t, importCommand{}, saved); err != nil || !slices.Equal(got, want) {
 				t.Errorf("%s gives %q, %v", name, got, err)
@@ -73,10 +72,12 @@ func TestAFileThatCannotBeReadIsRefusedWithTheCause(t *testing.T) {
 		packed[:len(packed)-30]: "gzipped file is cut",
 		packed[:len(packed)-1]:  "gzipped file is cut",
 		"PK\x03\x04\x14\x00":    "zip",
-		"INFO starting\n<activemq-journal>\n</activemq-journal>": "Line 1: there is text outside",
-		`<?xml version="1.0" encoding="ISO-8859-1"?><messages/>`: "Line 1: the file says that it is in",
-		"<messages>\n<message><body><![CDATA[caf\xe9]]></body>":  "Line 2: it is not UTF-8",
-		strings.Replace(anExport, "ü", "\xfc", 1):                "Line 2: it is not UTF-8",
+		"INFO starting\n<activemq-journal>\n</activemq-journal>":     "Line 1: there is text outside",
+		`<?xml version="1.0" encoding="ISO-8859-1"?><messages/>`:     "Line 1: the file says that it is in",
+		"<messages>\n<message><body><![CDATA[caf\xe9]]></body>":      "Line 2: it is not UTF-8",
+		strings.Replace(anExport, "ü", "\xfc", 1):                    "Line 2: it is not UTF-8",
+		wide(anExport, unicode.BigEndian, unicode.IgnoreBOM):         "UTF-16 with no byte-order mark",
+		wide("<messages/>", unicode.LittleEndian, unicode.IgnoreBOM): "UTF-16 with no byte-order mark",
 	} {
 		if _, err := messagesOf(t, importCommand{Partial: true}, file); statusOf(err) != refused || !strings.Contains(err.Error(), says) {
 			t.Errorf("%q: want a refusal with %q, got %v", file, says, err)

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"bufio"
-	"bytes"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -15,7 +14,7 @@ import (
 // packings has the starts of the files that must be unpacked first.
 var packings = map[string]string{"PK\x03\x04": "zip", "\x28\xb5\x2f\xfd": "zstd", "\xfd7zXZ": "xz", "BZh": "bzip2", "7z\xbc\xaf": "7z"}
 
-// asText gives a file as UTF-8, be it gzipped or in UTF-16. Reading it ends with ctx.
+// asText gives a file as UTF-8, be it gzipped or in UTF-16 with a byte-order mark. Reading it ends with ctx.
 func asText(ctx context.Context, file io.Reader) (*bufio.Reader, error) {
 	const buffer = 64 << 10
 	raw := bufio.NewReaderSize(interruptible{ctx, file}, buffer)
@@ -31,11 +30,7 @@ func asText(ctx context.Context, file io.Reader) (*bufio.Reader, error) {
 			return nil, exitf(refused, "INVALID_INPUT: The file is packed with %s. Unpack it first: only gzip is read as it is.", name)
 		}
 	}
-	var unmarked transform.Transformer = transform.Nop
-	if start, _ := raw.Peek(2); bytes.Count(start, []byte{0}) == 1 {
-		unmarked = unicode.UTF16(unicode.Endianness(start[0] != 0), unicode.IgnoreBOM).NewDecoder()
-	}
-	return bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(unmarked)), buffer), nil
+	return bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), buffer), nil
 }
 
 func startsWith(r *bufio.Reader, prefix string) bool {
