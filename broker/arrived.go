@@ -136,8 +136,10 @@ func amqpProperty(name string, value any) Property {
 
 func (m Message) arrivedBody() (MessageType, *Body) {
 	data, isData := m.raw.Value.([]byte)
-	if len(m.raw.Data) > 0 {
-		data, isData = slices.Concat(m.raw.Data...), true
+	if sections := m.raw.Data; len(sections) == 1 {
+		data, isData = sections[0], true
+	} else if len(sections) > 1 {
+		data, isData = slices.Concat(sections...), true
 	}
 	switch text, isText := m.raw.Value.(string); {
 	case isText:

@@ -56,7 +56,7 @@ func binaryBody(kind MessageType, bytes []byte, whole bool) *Body {
 	if text, ok := asText(bytes, whole); ok && !encoded {
 		return textBody(text, whole)
 	}
-	body := &Body{Base64: new(base64.StdEncoding.EncodeToString(bytes)), Complete: whole, Notices: cutNotices(whole)}
+	body := &Body{Base64: new(inBase64(bytes)), Complete: whole, Notices: cutNotices(whole)}
 	if encoded {
 		body.Notices = append(body.Notices, report.Infof("BODY_ENCODED",
 			"This %s body is shown in the binary form in which the broker stores it. A messaging client can decode it.", strings.ToLower(string(kind))))
@@ -74,7 +74,20 @@ func asText(bytes []byte, whole bool) (string, bool) {
 			}
 		}
 	}
-	return string(bytes), utf8.Valid(bytes)
+	if !utf8.Valid(bytes) {
+		return "", false
+	}
+	return string(bytes), true
+}
+
+// inBase64 spares the second copy that EncodeToString makes.
+func inBase64(bytes []byte) string {
+	var text strings.Builder
+	text.Grow(base64.StdEncoding.EncodedLen(len(bytes)))
+	encoder := base64.NewEncoder(base64.StdEncoding, &text)
+	_, _ = encoder.Write(bytes) // a Builder takes all
+	_ = encoder.Close()
+	return text.String()
 }
 
 // amqpBody undoes Java's printing of an AMQP body, as far as that can be done.

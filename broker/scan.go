@@ -47,7 +47,7 @@ type Scan struct {
 	seen map[key]int
 	// largest is the bytes of the largest message so far.
 	largest  int
-	screened screening
+	screened *screening
 }
 
 // StartScan begins a pass over the matches. It takes the management lock to count them, and to look at the core ones.
@@ -88,7 +88,7 @@ func (s *Scan) Next(ctx context.Context) (Message, bool, error) {
 	}
 	b := s.browser
 	if s.issued == s.screened.reach && !s.screened.blocked {
-		if err := s.screened.extend(ctx, s.reader, b.from.QueueRef); err != nil {
+		if err := s.screened.extend(ctx); err != nil {
 			return Message{}, false, err
 		}
 	}

@@ -1,15 +1,6 @@
 package broker
 
-import (
-	"context"
-	"encoding/binary"
-	"math"
-	"slices"
-
-	"fletch/memory"
-	"fletch/report"
-	"fletch/selector"
-)
+import "encoding/binary"
 
 // The broker cannot turn a core stream that has bytes among its items into AMQP, and then dead-letters
 // it, or drops it if there is no such address. It does so for a browser too. No selector sees a
@@ -20,9 +11,6 @@ const (
 		"fletch can rule that out only in a stream that management shows whole, within management-message-attribute-size-limit."
 	// mostUnconvertible bounds those that a selector leaves out, which must fit in one frame.
 	mostUnconvertible = 1000
-	// A page of the look has at most so many rows, or about so many bytes.
-	screenRows, screenBytes, rowBytes = 4000, 16 << 20, 1500
-	streamTypeNumber                  = 6
 )
 
 // mayNotConvert reports whether a row must be kept from AMQP.
@@ -65,91 +53,4 @@ func streamStringWidth(item []byte) (width int, ok bool) {
 	default:
 		return 9 + 2*length, true
 	}
-}
-
-// screening is what a look at a queue's matches has found.
-type screening struct {
-	// safe is the matches less leftOut, which has those that may not convert and any that no selector tells from them.
-	safe    selector.Selector
-	leftOut []Message
-	// reach is how many of safe, from the head, are known to be so.
-	reach int64
-	// pageSize is that of the look, and blocked is set once it has met one that safe does not leave out.
-	pageSize int
-	blocked  bool
-}
-
-// screen looks at the core messages among the matches, until it has seen at least most.
-func (r *Reader) screen(ctx context.Context, q Queue, match selector.Selector, most int64) (screening, error) {
-	ctx, err := AsOneCall(ctx)
-	if err != nil {
-		return screening{}, err
-	}
-	size := int(min(most, screenRows, max(50, screenBytes/(rowBytes+q.BytesEach()))))
-	found := screening{safe: match, reach: math.MaxInt64, pageSize: size}
-	var risky []Message
-	for page := 1; len(risky) <= mostUnconvertible; page++ {
-		some, full, err := r.screenPage(ctx, q.QueueRef, match, page, size)
-		if err != nil {
-			return found, err
-		}
-		if risky = append(risky, some...); !full {
-			break
-		}
-		if seen := int64(page * size); seen >= min(most, q.Depth+1) {
-			found.reach = seen
-			break
-		}
-	}
-	if len(risky) > 0 && len(risky) <= mostUnconvertible {
-		found.safe = selector.And(selector.Fails(likeAny(risky)), match)
-		found.leftOut, err = r.Browse(ctx, q.QueueRef, selector.And(likeAny(risky), match), 1, mostUnconvertible+1)
-		found.reach = max(0, found.reach-int64(len(found.leftOut)))
-	}
-	if max(len(risky), len(found.leftOut)) > mostUnconvertible {
-		return found, report.Errorf(report.Unsupported,
-			"Over %d of the matches are core streams that may hold bytes, which the broker would dead-letter if they were read over AMQP. Leave them out with a selector.", mostUnconvertible)
-	}
-	return found, err
-}
-
-// extend looks at one more page, for a pass that may well end before it has needed all.
-func (s *screening) extend(ctx context.Context, r *Reader, q QueueRef) error {
-	ctx = context.WithValue(context.WithValue(ctx, lockCalls, nil), brokerCalls, nil) // the first look has been charged
-	page := int(s.reach)/s.pageSize + 1
-	risky, full, err := r.screenPage(ctx, q, s.safe, page, s.pageSize)
-	switch {
-	case err != nil:
-	case len(risky) > 0:
-		s.blocked = true
-	case full:
-		s.reach = int64(page * s.pageSize)
-	default:
-		s.reach = math.MaxInt64
-	}
-	return err
-}
-
-// screenPage reads a page whole only if it has a stream.
-func (r *Reader) screenPage(ctx context.Context, q QueueRef, match selector.Selector, page, size int) (risky []Message, full bool, _ error) {
-	id, err := r.c.identify(ctx)
-	if err != nil {
-		return nil, false, err
-	}
-	scratch := memory.From(ctx).Part()
-	defer scratch.Close()
-	ctx = memory.With(ctx, scratch)
-	// Every AMQP message has a group sequence, which is 0 unless it is set.
-	match = selector.And(selector.Fails(selector.EqualsNumber("JMSXGroupSeq", 0)), match)
-	var types []int
-	onlyTypes := id.queue(q).operation(browseSignature, &types, page, size, filterOf(match))
-	onlyTypes.Path = "*/type" // which spares the broker two thirds of the work
-	if err := r.lockedRead(ctx, onlyTypes); err != nil {
-		return nil, false, err
-	}
-	if !slices.Contains(types, streamTypeNumber) {
-		return nil, len(types) == size, nil
-	}
-	rows, err := r.Browse(ctx, q, match, page, size)
-	return slices.DeleteFunc(rows, func(m Message) bool { return !m.mayNotConvert() }), len(types) == size, err
 }

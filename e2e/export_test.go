@@ -248,3 +248,22 @@ func TestAStreamThatTheBrokerCannotConvertIsNeverReadOverAMQP(t *testing.T) {
 		t.Errorf("a core consumer got %v", got)
 	}
 }
+
+func TestAStreamThatTheBrokerCannotConvertIsFoundHoweverDeepItLies(t *testing.T) {
+	t.Parallel()
+	c, dead := withAMQP(t), newQueue(t)
+	q := queueWith(t, vars{"deadLetterAddress": dead})
+	// The look's pages double: these are the first of its third page, and one in the second half of that.
+	for _, before := range []int{8000, 6000} {
+		sendMany(t, q, before, message{Text: "plain"})
+		send(t, q, message{Type: localbroker.TypeStream, Bytes: coreStream(t, []any{[]byte{1}})})
+	}
+	sendMany(t, q, 2500, message{Text: "plain"})
+
+	ending := c.export(q).wantIncomplete("SKIPPED").ending
+	ending.at("count").want("16500")
+	ending.at("skipped").want("2")
+	c.queue(q, `search(text: "absent") { complete scanned }`).at("search").want(`{"complete": false, "scanned": 8000}`)
+	wantDepth(t, q, 16502)
+	wantDepth(t, dead, 0)
+}
