@@ -99,37 +99,6 @@ func (w *Writer) setPriority(ctx context.Context, q QueueRef, match selector.Sel
 	return count, err
 }
 
-// afterReadAhead makes a change of priority once the queue has finished reading ahead. From
-// SinceRelabelling the call moves the queue's own page cursor, and if the queue moves it at the
-// same time it skips messages until the broker restarts. A consumer sets that off too.
-func (w *Writer) afterReadAhead(ctx context.Context, q QueueRef, signature string, into any, args ...any) error {
-	id, err := w.identify(ctx)
-	if err != nil {
-		return err
-	}
-	return w.lockedWrite(ctx, append(flushes(id.queue(q)), id.queue(q).operation(signature, into, args...))...)
-}
-
-// FinishReadAhead reads a paging queue once it has read as far ahead as it will.
-func (w *Writer) FinishReadAhead(ctx context.Context, q QueueRef) (Queue, error) {
-	id, err := w.identify(ctx)
-	if err != nil {
-		return Queue{}, err
-	}
-	var read queueAttributes
-	err = w.c.poll(ctx, append(flushes(id.queue(q)), id.queue(q).attributes(&read, id.queueAttributeNames()...))...)
-	return read.queue(q), err
-}
-
-// flushes waits for a queue's reading ahead. That is a chain of tasks, each queued by the one before, and a flush waits for only one.
-func flushes(queue mbean) (calls []*call) {
-	const chain = 4 // a commit, a delivery that finds room, the reading, and a delivery that finds none
-	for range chain {
-		calls = append(calls, queue.operation("flushExecutor()", nil))
-	}
-	return calls
-}
-
 // WithPriority selects the messages of one priority.
 func WithPriority(priority int) selector.Selector {
 	return selector.EqualsNumber(PriorityHeader, int64(priority))

@@ -32,6 +32,8 @@ type pageGuard struct {
 	pins   []selector.Selector
 	// inFiles is set if the last batch reached into the files, and allPinned while every match in memory is a pin.
 	inFiles, allPinned bool
+	// refilled is set from a count until the next move.
+	refilled bool
 	// priority is that of the last batch.
 	priority int
 }
@@ -64,7 +66,12 @@ func (r *pacedRun) loadAndCount(ctx context.Context, match selector.Selector, pr
 // countLoaded is how many matches of one priority the queue has in memory. Like a batch, the call must meet
 // no delivery and no scheduled message. Reading ahead starts the delay that an AMQP sender has asked for, so that ends first.
 func (r *pacedRun) countLoaded(ctx context.Context, turn *broker.Turn, match selector.Selector, priority int) (int64, error) {
-	source, err := turn.Writer.FinishReadAhead(ctx, r.action.From())
+	await := turn.Writer.Refill
+	if r.pages.refilled {
+		await = turn.Writer.FinishReadAhead
+	}
+	source, err := await(ctx, r.action.From())
+	r.pages.refilled = err == nil && source.Consumers == 0
 	if err == nil && source.Consumers > 0 {
 		_, err = r.hooks.Recheck(ctx, r.action, nil)
 	}

@@ -118,6 +118,7 @@ func (r *pacedRun) round(ctx context.Context, turn *broker.Turn, b *batch, moves
 		part := move
 		part.count = r.pages.take(move)
 		n, err := r.sendMove(ctx, turn, part, b.clearance)
+		r.pages.refilled = false
 		b.moved[move.target.Name] += n
 		r.ended.moved += n
 		if report.Is(err, report.NoAnswer) || errors.Is(err, broker.ErrFailed) {
