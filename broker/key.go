@@ -156,8 +156,18 @@ func bodiesAgree(row, got Message) bool {
 	case row.Type == ObjectMessage && row.Protocol != amqpProtocol:
 		return got.Type == ObjectMessage // a browse shows its length first
 	}
-	shown, whole := row.Body.Content(), got.Body.Content()
+	shown := row.Body.Content()
+	whole := got.Body.start(len(shown) + 1) // which is enough to tell the two apart
 	return shown == whole || !row.Body.Complete && strings.HasPrefix(whole, shown) || !got.Body.Complete && strings.HasPrefix(shown, whole)
+}
+
+// start is Content, but need not have more than the first n bytes.
+func (b *Body) start(n int) string {
+	if b.Base64 == nil {
+		return b.Content()
+	}
+	encoded := (*b.Base64)[:min(len(*b.Base64), base64.StdEncoding.EncodedLen(n))]
+	return (&Body{Base64: &encoded}).Content()
 }
 
 // Content is the body's text, or its bytes.

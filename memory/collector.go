@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
-	"slices"
 	"time"
 )
 
@@ -23,9 +22,6 @@ func PaceCollector(ctx context.Context, budget int) {
 		idleServer = 64 << 20
 		// leastGarbage is the room that is always left above what is in use.
 		leastGarbage = 48 << 20
-		// lasting is for how many seconds memory must be in use to raise the limit. A collection
-		// finds live all that was allocated while it ran, and under a flood that is much.
-		lasting = 4
 	)
 	needed := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"},
@@ -34,14 +30,12 @@ func PaceCollector(ctx context.Context, budget int) {
 	}
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	var recent [lasting]int64
-	for second := 0; ; second++ {
+	for {
 		metrics.Read(needed)
-		recent[second%lasting] = 0
+		var inUse int64
 		for _, sample := range needed {
-			recent[second%lasting] += int64(sample.Value.Uint64())
+			inUse += int64(sample.Value.Uint64())
 		}
-		inUse := slices.Min(recent[:])
 		limit := max(int64(budget)+idleServer, inUse+max(leastGarbage, inUse/6))
 		if limit != debug.SetMemoryLimit(-1) {
 			debug.SetMemoryLimit(limit)

@@ -55,7 +55,9 @@ func executionOf(ctx context.Context) *execution {
 func aroundRootField(ctx context.Context, next graphql.RootResolver) graphql.Marshaler {
 	work := memory.From(ctx).Part()
 	defer work.Close()
-	return executionOf(ctx).write(ctx, next(memory.With(ctx, work)))
+	var held results
+	defer held.drop()
+	return executionOf(ctx).write(ctx, next(context.WithValue(memory.With(ctx, work), resultsKey{}, &held)))
 }
 
 // aroundField counts the goroutine of a resolver, which may wait long, and the items of a list.
@@ -64,13 +66,14 @@ func aroundField(ctx context.Context, next graphql.Resolver) (any, error) {
 	if x == nil {
 		return openStream(ctx, next)
 	}
+	field := graphql.GetFieldContext(ctx)
+	noteResult(ctx, field)
 	if x.mutation {
 		return next(ctx)
 	}
 	if err := x.awaitTurn(ctx); err != nil {
 		return nil, err
 	}
-	field := graphql.GetFieldContext(ctx)
 	if field.IsResolver {
 		if err := x.take(ctx, goroutineBytes); err != nil {
 			return nil, err
@@ -157,6 +160,7 @@ func (x *execution) spliced(data []byte) (pieces [][]byte) {
 		}
 		pieces = append(pieces, between)
 	}
+	x.values = nil // for the reason that results gives
 	return pieces
 }
 
