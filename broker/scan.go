@@ -87,10 +87,8 @@ func (s *Scan) Next(ctx context.Context) (Message, bool, error) {
 		return Message{}, false, nil
 	}
 	b := s.browser
-	if s.issued == s.screened.reach && !s.screened.blocked {
-		if err := s.screened.extend(ctx); err != nil {
-			return Message{}, false, err
-		}
+	if err := s.screened.stayAhead(ctx, s.issued); err != nil {
+		return Message{}, false, err
 	}
 	if s.received == s.screened.reach {
 		return Message{}, false, nil

@@ -31,6 +31,14 @@ type screening struct {
 	smallest, largest int64
 	// blocked is set once it has met one that safe does not leave out.
 	blocked bool
+	// looking gives the next page, if that has been asked for.
+	looking chan screenedPage
+}
+
+type screenedPage struct {
+	risky []Message
+	reach int64
+	err   error
 }
 
 // screen looks until it has seen at least most.
@@ -84,14 +92,28 @@ func (s *screening) sizePages(ctx context.Context, q Queue, most int64) error {
 	return nil
 }
 
-// extend looks at one more page, for a pass that may well end before it has needed all.
-func (s *screening) extend(ctx context.Context) error {
-	ctx = context.WithValue(context.WithValue(ctx, lockCalls, nil), brokerCalls, nil) // the first look has been charged
-	risky, reach, err := s.nextPage(ctx)
-	if s.blocked = len(risky) > 0; err == nil && !s.blocked {
-		s.reach = reach
+// stayAhead is for a pass that may well end before it has needed all, and has asked for so
+// many. It looks at the next page while the pass goes on, and waits only if that has caught up.
+func (s *screening) stayAhead(ctx context.Context, asked int64) error {
+	if s.looking == nil && !s.blocked && asked >= s.reach/2 {
+		// The first look has been charged.
+		ctx := context.WithValue(context.WithValue(ctx, lockCalls, nil), brokerCalls, nil)
+		looking := make(chan screenedPage, 1)
+		s.looking = looking
+		go func() {
+			risky, reach, err := s.nextPage(ctx)
+			looking <- screenedPage{risky, reach, err}
+		}()
 	}
-	return err
+	if s.looking == nil || asked < s.reach && len(s.looking) == 0 {
+		return nil
+	}
+	page := <-s.looking
+	s.looking, s.blocked = nil, len(page.risky) > 0
+	if page.err == nil && !s.blocked {
+		s.reach = page.reach
+	}
+	return page.err
 }
 
 // nextPage returns those after reach that may not convert, and how far it has looked. It reads whole only the parts that have a stream.
