@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"sync"
+	"weak"
 
 	"github.com/99designs/gqlgen/graphql"
 )
@@ -10,8 +11,9 @@ import (
 // results has the resolvers' fields under one field at the top. gqlgen keeps each result in its field's
 // context, and a stopped timer or an idle connection can keep that context long after its memory has been given back.
 type results struct {
-	mu     sync.Mutex
-	fields []*graphql.FieldContext
+	mu sync.Mutex
+	// fields are weak, so that one which has failed or ended is freed as early as without this.
+	fields []weak.Pointer[graphql.FieldContext]
 }
 
 type resultsKey struct{}
@@ -23,7 +25,7 @@ func noteResult(ctx context.Context, field *graphql.FieldContext) {
 	if r, ok := ctx.Value(resultsKey{}).(*results); ok {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.fields = append(r.fields, field)
+		r.fields = append(r.fields, weak.Make(field))
 	}
 }
 
@@ -31,8 +33,8 @@ func noteResult(ctx context.Context, field *graphql.FieldContext) {
 func (r *results) drop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, field := range r.fields {
-		for ; field.Parent != nil; field = field.Parent {
+	for _, noted := range r.fields {
+		for field := noted.Value(); field != nil && field.Parent != nil; field = field.Parent {
 			field.Result = nil
 		}
 	}
