@@ -86,8 +86,12 @@ func (r *Reader) Settings(ctx context.Context, address string) (Settings, error)
 	return settings(), err
 }
 
-// AddressNames lists every address, sorted.
+// AddressNames lists every address, sorted. The rows of a response share the list.
 func (r *Reader) AddressNames(ctx context.Context) ([]string, error) {
+	return onceForRows(ctx, r.c, "address names", r.addressNames)
+}
+
+func (r *Reader) addressNames(ctx context.Context) ([]string, error) {
 	id, err := r.c.identify(ctx)
 	if err != nil {
 		return nil, err

@@ -72,6 +72,26 @@ func TestAListCostsAFewBrokerRequestsAndEachRowGetsItsOwnAnswer(t *testing.T) {
 	}
 }
 
+func TestTheBrokerOfEveryRowIsAskedOnce(t *testing.T) {
+	names, pattern := manyQueues(t, 50)
+	prepare(t, localbroker.Branch{Address: names[0], Sends: texts("a")})
+	c, proxy := rarelyPolling(t)
+	c.awaitListed(map[string]int{names[49]: 0})
+
+	fields := fmt.Sprintf(`addresses(name: %q, first: 2, offset: 1) { name } diverts { totalCount } divert(name: "none") { name }
+		transactions { inDoubtCount inDoubt { xid } } transaction(xid: "none") { xid } connections(first: 0) { totalCount }`, pattern)
+	var rows value
+	requests := requestsDuring(proxy, func() {
+		rows = c.query(fmt.Sprintf(`{ queues(filter: {names: [%q]}) { nodes { broker { %s } } } }`, pattern, fields)).at("queues.nodes")
+	})
+	if requests > 30 || len(rows.items()) != len(names) {
+		t.Errorf("%d rows cost %d requests", len(rows.items()), requests)
+	}
+	for _, row := range rows.items() {
+		row.at("broker.addresses.*.name").want("%s", names[1:3])
+	}
+}
+
 func TestABusyQueueCostsAListOnlyItsOwnRow(t *testing.T) {
 	t.Parallel()
 	names, pattern := manyQueues(t, 3)

@@ -12,6 +12,7 @@ import (
 	"fletch/ops/gate"
 	"fletch/pattern"
 	"fletch/policy"
+	"fletch/watch"
 )
 
 // Address is an address that the caller may view. It lives for one request.
@@ -44,33 +45,32 @@ func (s *Service) Addresses(ctx context.Context, c policy.Caller, b *Broker, nam
 	if err != nil {
 		return nil, err
 	}
-	names, err := reader.AddressNames(ctx)
+	names, err := reader.AddressNames(broker.ForRow(ctx, nil))
 	if err != nil {
 		return nil, err
 	}
-	visible := b.broker.Granted(rights, policy.BrokerView)
-	through, queuesOn := map[string]string{}, map[string][]broker.QueueRef{}
-	for _, sample := range b.broker.Poller.Samples() {
-		if visible.Has(sample.Name, sample.Address) {
-			through[sample.Address] = sample.Name
-			queuesOn[sample.Address] = append(queuesOn[sample.Address], sample.QueueRef)
-		}
-	}
+	visible, queues := b.broker.Viewable(rights), b.broker.Poller.ByAddress()
+	mayView := func(q *watch.Sample) bool { return visible.Has(q.Name, q.Address) }
 	wanted := pattern.Compile(cmp.Or(name, "*"))
-	var addresses []*Address
-	for _, name := range names {
-		if wanted.Match(name) && (through[name] != "" || visible.Has(name, name)) {
-			addresses = append(addresses, &Address{Name: name, broker: b.broker, through: through[name]})
+	var matches []string
+	for i := 0; i < len(names) && len(matches)-offset < first; i++ {
+		if name := names[i]; wanted.Match(name) && (visible.Has(name, name) || slices.ContainsFunc(queues.On(name), mayView)) {
+			matches = append(matches, name)
 		}
 	}
-	if addresses, err = window(addresses, first, offset, s.limits.Queues); err != nil {
+	if matches, err = window(matches, first, offset, s.limits.Queues); err != nil {
 		return nil, err
 	}
-	list := &broker.List{}
-	for _, a := range addresses {
-		a.list = list
-		list.Rows = append(list.Rows, broker.QueueRef{Address: a.Name})
-		list.Rows = append(list.Rows, queuesOn[a.Name]...)
+	addresses, list := make([]*Address, len(matches)), &broker.List{}
+	for i, name := range matches {
+		addresses[i] = &Address{Name: name, broker: b.broker, list: list}
+		list.Rows = append(list.Rows, broker.QueueRef{Address: name})
+		for _, q := range queues.On(name) {
+			if mayView(q) {
+				addresses[i].through = q.Name
+				list.Rows = append(list.Rows, q.QueueRef)
+			}
+		}
 	}
 	return counted(ctx, addresses)
 }

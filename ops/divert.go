@@ -100,7 +100,7 @@ func (s *Service) diverts(c policy.Caller, at *gate.Broker, read func(gate.Reade
 func (s *Service) Diverts(ctx context.Context, c policy.Caller, b *Broker, order DivertOrder, descending bool, first, offset int) (*DivertList, error) {
 	var notices []report.Notice
 	all, err := s.diverts(c, b.broker, func(r gate.Reader) ([]broker.Divert, error) {
-		found, err := r.Diverts(ctx)
+		found, err := r.Diverts(broker.ForRow(ctx, nil))
 		notices = broker.DivertsDenied(found)
 		return slices.DeleteFunc(found, func(d broker.Divert) bool { return d.Denied != nil }), err
 	})
@@ -123,7 +123,7 @@ func (s *Service) Diverts(ctx context.Context, c policy.Caller, b *Broker, order
 
 // Divert returns the named divert, or nil.
 func (s *Service) Divert(ctx context.Context, c policy.Caller, b *Broker, name string) (*Divert, error) {
-	all, err := s.diverts(c, b.broker, func(r gate.Reader) ([]broker.Divert, error) { return r.Diverts(ctx) })
+	all, err := s.diverts(c, b.broker, func(r gate.Reader) ([]broker.Divert, error) { return r.Diverts(broker.ForRow(ctx, nil)) })
 	if at := slices.IndexFunc(all, func(d *Divert) bool { return d.Name == name }); at >= 0 {
 		return all[at], all[at].Denied
 	}

@@ -44,7 +44,7 @@ func (s *Service) Transactions(ctx context.Context, c policy.Caller, b *Broker) 
 	if err != nil {
 		return nil, err
 	}
-	all, err := reader.Resolutions(ctx)
+	all, err := reader.Resolutions(broker.ForRow(ctx, nil))
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (s *Service) inDoubt(ctx context.Context, c policy.Caller, at *gate.Broker)
 	if err != nil {
 		return nil, err
 	}
-	found, err := reader.Transactions(ctx)
+	found, err := reader.Transactions(broker.ForRow(ctx, nil))
 	if err != nil {
 		return nil, err
 	}

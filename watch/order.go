@@ -3,6 +3,7 @@ package watch
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -18,28 +19,32 @@ const (
 	ByOutRate   Order = "OUT_RATE"
 	ByConsumers Order = "CONSUMERS"
 	ByAge       Order = "AGE"
+	// byAddress is only for finding an address's queues.
+	byAddress Order = "ADDRESS"
 )
 
 // Compare breaks ties by name, and then by broker.
 func (o Order) Compare(a, b *Sample) int {
-	var byNumber int
+	var first int
 	switch o {
 	case ByName:
+	case byAddress:
+		first = strings.Compare(a.Address, b.Address)
 	case ByDepth:
-		byNumber = cmp.Compare(b.Depth, a.Depth)
+		first = cmp.Compare(b.Depth, a.Depth)
 	case ByInRate:
-		byNumber = cmp.Compare(rateOrLast(b.InRate), rateOrLast(a.InRate))
+		first = cmp.Compare(rateOrLast(b.InRate), rateOrLast(a.InRate))
 	case ByOutRate:
-		byNumber = cmp.Compare(rateOrLast(b.OutRate), rateOrLast(a.OutRate))
+		first = cmp.Compare(rateOrLast(b.OutRate), rateOrLast(a.OutRate))
 	case ByConsumers:
-		byNumber = cmp.Compare(b.Consumers, a.Consumers)
+		first = cmp.Compare(b.Consumers, a.Consumers)
 	case ByAge:
-		byNumber = cmp.Compare(ageOrLast(b), ageOrLast(a))
+		first = cmp.Compare(ageOrLast(b), ageOrLast(a))
 	default:
 		panic(fmt.Sprintf("no order %q", o))
 	}
-	if byNumber != 0 {
-		return byNumber
+	if first != 0 {
+		return first
 	}
 	if byName := strings.Compare(a.Name, b.Name); byName != 0 {
 		return byName
@@ -59,4 +64,17 @@ func rateOrLast(rate *float64) float64 {
 		return -1
 	}
 	return *rate
+}
+
+// Addresses is one broker's samples, by address and then by name. It is shared and must not be changed.
+type Addresses []*Sample
+
+// On returns the queues of one address.
+func (all Addresses) On(address string) []*Sample {
+	start, _ := slices.BinarySearchFunc(all, address, func(s *Sample, address string) int { return strings.Compare(s.Address, address) })
+	end := start
+	for end < len(all) && all[end].Address == address {
+		end++
+	}
+	return all[start:end]
 }

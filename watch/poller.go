@@ -124,6 +124,9 @@ func (p *Poller) Samples() []*Sample { return p.table.all() }
 // Sorted returns the newest sample of every queue, in a slice that is shared and must not be changed.
 func (p *Poller) Sorted(order Order) []*Sample { return p.table.inOrder(order) }
 
+// ByAddress returns the newest sample of every queue, to be looked up by address.
+func (p *Poller) ByAddress() Addresses { return p.table.inOrder(byAddress) }
+
 // History returns the past samples.
 func (p *Poller) History() *History {
 	p.table.mu.RLock()
