@@ -26,7 +26,8 @@ type Address struct {
 	list    *broker.List
 	details struct {
 		sync.Once
-		address broker.Address
+		// address is large, and most rows never read it.
+		address *broker.Address
 		err     error
 	}
 }
@@ -61,6 +62,9 @@ func (s *Service) Addresses(ctx context.Context, c policy.Caller, b *Broker, nam
 	if matches, err = window(matches, first, offset, s.limits.Queues); err != nil {
 		return nil, err
 	}
+	if _, err := counted(ctx, matches); err != nil {
+		return nil, err
+	}
 	addresses, list := make([]*Address, len(matches)), &broker.List{}
 	for i, name := range matches {
 		addresses[i] = &Address{Name: name, broker: b.broker, list: list}
@@ -72,7 +76,7 @@ func (s *Service) Addresses(ctx context.Context, c policy.Caller, b *Broker, nam
 			}
 		}
 	}
-	return counted(ctx, addresses)
+	return addresses, nil
 }
 
 func (s *Service) readAddress(c policy.Caller, a *Address) (gate.Reader, error) {
@@ -85,8 +89,11 @@ func (s *Service) AddressDetails(ctx context.Context, c policy.Caller, a *Addres
 	if err != nil {
 		return broker.Address{}, err
 	}
-	a.details.Do(func() { a.details.address, a.details.err = reader.Address(broker.ForRow(ctx, a.list), a.Name) })
-	return a.details.address, a.details.err
+	a.details.Do(func() {
+		address, err := reader.Address(broker.ForRow(ctx, a.list), a.Name)
+		a.details.address, a.details.err = &address, err
+	})
+	return *a.details.address, a.details.err
 }
 
 // AddressStats reads what the address holds, and has routed.

@@ -43,7 +43,7 @@ func counted[T any](ctx context.Context, list []T) ([]T, error) {
 	if ok && b.spent.Add(int64(len(list))) > int64(b.limit) {
 		return nil, report.Exceeded("objects", b.limit, "The answer would hold too many brokers, addresses and queues")
 	}
-	const objectBytes = 128
+	const objectBytes = 256
 	if err := memory.Take(ctx, len(list)*objectBytes); err != nil {
 		return nil, err
 	}
