@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -344,6 +345,24 @@ func TestRequeueReordersOnEveryVersionAndSaysWhatItCosts(t *testing.T) {
 	}
 	c.bulk("bulkChangePriority", c.where(newQueue(t, message{}, message{Priority: new(9)}), "JMSPriority < 5"), requeue).refused("UNSUPPORTED", "priority")
 	c.bulk("bulkChangePriority", c.all(pagingQueue(t, 30)), requeue).refused("UNSUPPORTED", "paging")
+}
+
+func TestARequeueReachesEveryMessageWhosePriorityItChanged(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct{ depth, picks int }{"all": {depth: 20_000}, "picked": {depth: 50, picks: 50}} {
+		t.Run(name, func(t *testing.T) {
+			c, queue := admin(t), filled(t, test.depth, message{})
+			match := c.all(queue)
+			if test.picks > 0 {
+				match = c.picked(queue, c.picks(queue, everyNth(1, test.picks)...)...)
+			}
+			c.finish("bulkChangePriority", match, vars{"priority": 9, "requeue": true}).wantCounts(test.depth, 0)
+			awaitDepth(t, queue, test.depth)
+			if got := attribute(t, queue, "MessagesAcknowledged"); got != fmt.Sprint(test.depth) {
+				t.Errorf("the broker requeued %s messages of %d", got, test.depth)
+			}
+		})
+	}
 }
 
 func TestDeliverNowMakesTheScheduledMatchesDue(t *testing.T) {

@@ -102,31 +102,43 @@ func (p *planner) matchesOnceChanged(ctx context.Context) (selector.Selector, er
 }
 
 func callChangePriority(ctx context.Context, w *broker.Writer, a *bulk.Action, s scope) bulk.Answer {
-	answer := exactly(w.ChangePriorities(ctx, a.Source, s.selector(), *a.Priority))
+	call, cause := relabel, "either had that priority already or are in page files"
+	if a.Plan.Requeue != "" {
+		call, cause = requeue, "had left the queue or were with a consumer"
+	}
+	answer := exactly(call(ctx, w, a, s))
 	if answer.Err != nil {
 		return answer
 	}
-	if a.Plan.Requeue != "" && a.Matches.Value > 0 {
-		answer = exactly(requeue(ctx, w, a, s.only, max(a.Matches.Value, answer.Done.Value)))
-	}
 	answer.Skipped = max(0, a.Matches.Value-answer.Done.Value)
 	if answer.Skipped > 0 {
-		answer.Notices = []report.Notice{report.Infof("SKIPPED",
-			"The broker left %s alone, which either had that priority already or are in page files.", report.Plural(answer.Skipped, "message"))}
+		answer.Notices = []report.Notice{report.Infof("SKIPPED", "The broker left %s alone, which %s.", report.Plural(answer.Skipped, "message"), cause)}
 	}
 	return answer
 }
 
-func requeue(ctx context.Context, w *broker.Writer, a *bulk.Action, only selector.Selector, count int64) (moved int64, err error) {
+func relabel(ctx context.Context, w *broker.Writer, a *bulk.Action, s scope) (int64, error) {
+	return w.ChangePriorities(ctx, a.Source, s.selector(), *a.Priority)
+}
+
+func requeue(ctx context.Context, w *broker.Writer, a *bulk.Action, s scope) (moved int64, _ error) {
+	count, err := w.Reorder(ctx, a.Source, func() (int64, error) { return relabel(ctx, w, a, s) })
+	if err != nil || a.Matches.Value == 0 {
+		return count, err
+	}
 	changed, err := selector.ParseStored(a.Plan.Requeue)
 	if err == nil {
-		moved, err = w.RequeueMessages(ctx, a.Source, selector.And(changed, only), count)
+		moved, err = w.RequeueMessages(ctx, a.Source, selector.And(changed, s.only), max(a.Matches.Value, count))
 	}
 	return moved, midway(err)
 }
 
 func changePriorityByID(ctx context.Context, w *broker.Writer, a *bulk.Action, id int64) error {
-	if err := w.ChangePriority(ctx, a.Source, id, *a.Priority); err != nil || a.Plan.Requeue == "" {
+	change := func() error { return w.ChangePriority(ctx, a.Source, id, *a.Priority) }
+	if a.Plan.Requeue == "" {
+		return change()
+	}
+	if _, err := w.Reorder(ctx, a.Source, func() (int64, error) { return 1, change() }); err != nil {
 		return err
 	}
 	return midway(w.RequeueMessage(ctx, a.Source, id))
