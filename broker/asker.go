@@ -72,6 +72,10 @@ func (l callLimit) spend(ctx context.Context) error {
 
 // AsOneCall charges limits.lockCalls once for a series of calls that has a bound of its own.
 func AsOneCall(ctx context.Context) (context.Context, error) {
-	free := context.WithValue(context.WithValue(ctx, lockCalls, nil), brokerCalls, nil)
-	return free, lockCalls.spend(ctx)
+	return uncharged(ctx), lockCalls.spend(ctx)
+}
+
+// uncharged returns a context whose calls count toward neither limit.
+func uncharged(ctx context.Context) context.Context {
+	return context.WithValue(context.WithValue(ctx, lockCalls, nil), brokerCalls, nil)
 }

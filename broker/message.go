@@ -37,10 +37,11 @@ const (
 	GenericMessage MessageType = "GENERIC"
 )
 
-// The broker's numbers for the types that can be published.
+// The broker's numbers for some of the types.
 const (
-	textTypeNumber  = 3
-	bytesTypeNumber = 4
+	textTypeNumber   = 3
+	bytesTypeNumber  = 4
+	streamTypeNumber = 6
 )
 
 var messageTypes = map[int]MessageType{

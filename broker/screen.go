@@ -15,7 +15,6 @@ const (
 	screenRows, screenBytes, rowBytes = 4000, 16 << 20, 1500
 	// A page of types has at most so many rows, and takes about this share of the broker's global-max-size.
 	mostTypes, typesShare = 64_000, 16
-	streamTypeNumber      = 6
 )
 
 // screening is a look at the core messages among a queue's matches, for those that may not convert.
@@ -96,12 +95,10 @@ func (s *screening) sizePages(ctx context.Context, q Queue, most int64) error {
 // many. It looks at the next page while the pass goes on, and waits only if that has caught up.
 func (s *screening) stayAhead(ctx context.Context, asked int64) error {
 	if s.looking == nil && !s.blocked && asked >= s.reach/2 {
-		// The first look has been charged.
-		ctx := context.WithValue(context.WithValue(ctx, lockCalls, nil), brokerCalls, nil)
 		looking := make(chan screenedPage, 1)
 		s.looking = looking
 		go func() {
-			risky, reach, err := s.nextPage(ctx)
+			risky, reach, err := s.nextPage(uncharged(ctx)) // the first look has been charged
 			looking <- screenedPage{risky, reach, err}
 		}()
 	}
